@@ -1,0 +1,139 @@
+package graph
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// Model is a network with its weights.
+type Model struct {
+	// Opset is the version of the ONNX operator set that gives Nodes their meaning.
+	Opset int
+	Input Input
+	// Output names the value that holds the result: a classifier's logits.
+	Output string
+	// Nodes are sorted: each comes after the nodes that it reads.
+	Nodes []*Node
+	// Tensors holds every stored value by name: weights, statistics and constants.
+	Tensors map[string]*Tensor
+	// Classes names the columns of Output, where they are known.
+	Classes []string
+	// Metadata is free text that travels with the model, such as its recipe.
+	Metadata map[string]string
+	// Source is the ONNX file that a foreign model came from, nil otherwise.
+	// Export writes changes into it, so that all it does not model survives.
+	Source []byte
+}
+
+// Input says what a model takes, and how a sample from package dataset
+// (pixels in 0..1, or a signal in its own units) becomes that.
+type Input struct {
+	Name string
+	// Shape is one sample's: channels, height, width; or channels, length.
+	Shape []int
+	// Signal is set where the values are measurements, not pixels.
+	Signal bool
+	// ChannelsLast is set where the graph takes NHWC instead of NCHW.
+	ChannelsLast bool
+	// Batch is the batch size that the graph was written for, 0 if any.
+	Batch int
+	// BGR reverses the channels. Mean and Deviation follow the new order.
+	BGR bool
+	// The graph receives (value × Scale − Mean) / Deviation. A zero Scale
+	// means 1. Mean and Deviation hold no value, one, or one for each channel.
+	Scale           float32
+	Mean, Deviation []float32
+}
+
+// Clone returns a copy that can be trained or edited without changing m.
+func (m *Model) Clone() *Model {
+	c := *m
+	c.Classes = slices.Clone(m.Classes)
+	c.Metadata = maps.Clone(m.Metadata)
+	c.Nodes = make([]*Node, len(m.Nodes))
+	for i, n := range m.Nodes {
+		c.Nodes[i] = n.Clone()
+	}
+	c.Tensors = make(map[string]*Tensor, len(m.Tensors))
+	for name, t := range m.Tensors {
+		c.Tensors[name] = t.Clone()
+	}
+	return &c
+}
+
+// Producer returns the node that computes a value, or nil.
+func (m *Model) Producer(value string) *Node {
+	for _, n := range m.Nodes {
+		if slices.Contains(n.Outputs, value) {
+			return n
+		}
+	}
+	return nil
+}
+
+// Consumers returns the nodes that read a value.
+func (m *Model) Consumers(value string) []*Node {
+	var readers []*Node
+	for _, n := range m.Nodes {
+		if slices.Contains(n.Inputs, value) {
+			readers = append(readers, n)
+		}
+	}
+	return readers
+}
+
+// Next returns the only reader of a node's result, or nil if there is not
+// exactly one or the result is the model's output.
+func (m *Model) Next(n *Node) *Node {
+	if readers := m.Consumers(n.Output()); len(readers) == 1 && n.Output() != m.Output {
+		return readers[0]
+	}
+	return nil
+}
+
+// Ancestors returns, in order, the nodes that must run to compute the values.
+func (m *Model) Ancestors(values ...string) []*Node {
+	needed := map[string]bool{}
+	for _, v := range values {
+		needed[v] = true
+	}
+	var nodes []*Node
+	for _, n := range slices.Backward(m.Nodes) {
+		if !slices.ContainsFunc(n.Outputs, func(v string) bool { return v != "" && needed[v] }) {
+			continue
+		}
+		nodes = append(nodes, n)
+		for _, v := range n.Inputs {
+			needed[v] = true
+		}
+	}
+	slices.Reverse(nodes)
+	return nodes
+}
+
+// FreshName returns base, numbered if a node, value or tensor has that name.
+func (m *Model) FreshName(base string) string {
+	name := base
+	for i := 2; m.uses(name); i++ {
+		name = base + "_" + strconv.Itoa(i)
+	}
+	return name
+}
+
+func (m *Model) uses(name string) bool {
+	return name == m.Input.Name || m.Tensors[name] != nil || slices.ContainsFunc(m.Nodes, func(n *Node) bool {
+		return n.Name == name || slices.Contains(n.Outputs, name)
+	})
+}
+
+// ParameterCount returns how many values backprop can change.
+func (m *Model) ParameterCount() int {
+	count := 0
+	for _, t := range m.Tensors {
+		if t.Role == Parameter {
+			count += len(t.Floats)
+		}
+	}
+	return count
+}
