@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
+)
+
+// Runner computes one value of a model whose weights stay as they are.
+type Runner struct {
+	// Input takes a batch of samples, channels last. Run leaves the value in Output.
+	Input, Output []float32
+	steps         []*step
+}
+
+// NewRunner compiles the part of m that leads to the named value.
+func NewRunner(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool) (_ *Runner, err error) {
+	defer contain(&err)
+	p, err := newPlan(m, batch, pool)
+	if err != nil {
+		return nil, err
+	}
+	out, err := p.compute(output, layout)
+	if err != nil {
+		return nil, err
+	}
+	p.fuse()
+	p.input.data = kernel.Alloc[float32](p.input.size)
+	p.input.readers++
+	// A buffer goes back to the free list after its last reader. The one
+	// freed last is taken first, as it is the likeliest to be in cache.
+	var free [][]float32
+	for _, s := range p.steps {
+		var memory []float32
+		if len(free) > 0 {
+			memory, free = free[len(free)-1], free[:len(free)-1]
+		}
+		s.out.data = kernel.Grow(&memory, s.out.size)
+		p.bind(s)
+		for _, v := range s.in {
+			if v != nil && v.Const == nil {
+				if v.readers--; v.readers == 0 {
+					free = append(free, v.data)
+				}
+			}
+		}
+	}
+	return &Runner{p.input.data, out.data, slices.Clip(p.steps)}, nil
+}
+
+// Run computes Output from Input.
+func (r *Runner) Run() (err error) {
+	defer contain(&err)
+	for _, s := range r.steps {
+		s.forward()
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package op
+
+import (
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/patch"
+)
+
+// bandPositions is enough positions to repay reading the weights, and few
+// enough that a band's input and result stay in the second-level cache.
+const bandPositions = 256
+
+// correlation slides filters over images. A convolution is one correlation,
+// and its input gradient a few more.
+type correlation struct {
+	*Env
+	// grid may have more positions than out, to make whole tiles.
+	grid    *patch.Grid
+	out     patch.XY
+	filters int
+	pixel   int // distance between the pixels of a band's result
+	method  method
+}
+
+// method is a way to compute a correlation, one band at a time.
+type method interface {
+	setFilters(filterView)
+	// apply writes a result for each of the band's positions. Bias may be nil.
+	apply(s *scratch, b patch.Band, result, loaded, bias []float32)
+	// addWeightGrad adds a band's share to the thread's weightSums.
+	addWeightGrad(part int, b patch.Band, loaded, outGrad []float32)
+	// weightGrad totals them: a row for each weight of a filter, a column for each filter.
+	weightGrad() kernel.Matrix
+}
+
+// filterView reads, from weights stored filter by filter, the matrix of one tap.
+type filterView struct {
+	data      []float32
+	taps      kernel.Offsets
+	stride    int
+	groupStep int
+	// transposed is set where a row of the matrix is an output channel.
+	transposed bool
+}
+
+// pack fills panels with one group's weights: inputs rows for each tap.
+func (v filterView) pack(e *Env, panels *kernel.Panels, group, inputs int) {
+	const block = 64
+	blocks := ceilDiv(inputs, block)
+	e.pool.Split(v.taps.Len()*blocks, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			tap, row := i/blocks, i%blocks*block
+			matrix := kernel.Rows(v.data[group*v.groupStep+v.taps.At(tap):], v.stride)
+			if v.transposed {
+				panels.PackTransposed(tap*inputs+row, min(block, inputs-row), matrix.From(0, row))
+			} else {
+				panels.Pack(tap*inputs+row, min(block, inputs-row), matrix.From(row, 0))
+			}
+		}
+	})
+}
+
+// newCorrelation chooses a method. Bands hold whole windows of pool, and
+// positions that fill no window are left out.
+func newCorrelation(e *Env, g patch.Geometry, filters, groups int, pool patch.XY, fixed bool) *correlation {
+	g.Out = patch.XY{Y: g.Out.Y / pool.Y * pool.Y, X: g.Out.X / pool.X * pool.X}
+	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters}
+	if groups == 1 && winogradPays(g, filters, e.pool.Threads(), fixed) {
+		c.method = newWinograd(c, g, pool.Y)
+		return c
+	}
+	positions := bandPositions
+	if pool != patch.One {
+		// The result is pooled at once, so it can stay in the first-level cache.
+		positions = min(max(6144/filters, 64), bandPositions)
+	}
+	c.grid = patch.NewGrid(g, positions, pool.Y)
+	c.method = newDirect(c, groups)
+	return c
+}
+
+// band computes one band into result, or into scratch if that is nil.
+func (c *correlation) band(part int, b patch.Band, result, x, bias []float32) []float32 {
+	s := &c.scratch[part]
+	if result == nil {
+		result = kernel.Grow(&s.result, c.grid.Positions(c.grid.Largest)*c.pixel)
+	}
+	c.method.apply(s, b, result, c.grid.Load(b, x, &s.band, 0), bias)
+	return result
+}
+
+// target is where results go: the distances between images, rows and pixels.
+type target struct {
+	data              []float32
+	image, row, pixel int
+}
+
+func (c *correlation) contiguous(data []float32) target {
+	return target{data, c.out.Area() * c.filters, c.out.X * c.filters, c.filters}
+}
+
+// run sets dst = clamp(filters∗x + bias + residual). The last two may be nil.
+func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.Range) {
+	finish := func(pixels, at int, result kernel.Matrix) {
+		size, to := kernel.Size{Rows: pixels, Cols: c.filters}, kernel.Rows(dst.data[at:], dst.pixel)
+		if residual != nil {
+			kernel.Add(size, to, result, kernel.Rows(residual[at:], dst.pixel), clamp)
+		} else {
+			kernel.Clamp(size, to, result, clamp)
+		}
+	}
+	inPlace := c.grid.Out == c.out && dst.pixel == c.pixel && dst.row == c.out.X*c.pixel && dst.image == c.out.Y*dst.row
+	c.grid.Each(c.pool, func(part int, b patch.Band) {
+		at := b.Image*dst.image + b.Row*dst.row
+		if inPlace {
+			result := c.band(part, b, dst.data[at:], x, bias)
+			if residual != nil || clamp != kernel.Unbounded {
+				finish(c.grid.Positions(b), at, kernel.Rows(result, c.pixel))
+			}
+			return
+		}
+		result := kernel.Rows(c.band(part, b, nil, x, bias), c.pixel)
+		for i := range b.Images {
+			for y := range min(b.Rows, c.out.Y-b.Row) {
+				finish(c.out.X, at+i*dst.image+y*dst.row, result.From((i*b.Rows+y)*c.grid.Out.X, 0))
+			}
+		}
+	})
+}
+
+// weightGrad writes the gradient of the weights, filter by filter.
+func (c *correlation) weightGrad(dst, x, outGrad []float32) {
+	c.grid.Each(c.pool, func(part int, b patch.Band) {
+		c.method.addWeightGrad(part, b, c.grid.Load(b, x, &c.scratch[part].band, 0), outGrad)
+	})
+	size := kernel.Size{Rows: len(dst) / c.filters, Cols: c.filters}
+	c.transposeMatrix(size, kernel.Rows(dst, size.Rows), c.method.weightGrad())
+}

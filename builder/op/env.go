@@ -1,0 +1,62 @@
+package op
+
+import (
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
+)
+
+// Env is what the kernels of one compiled program share.
+type Env struct {
+	Opset    int
+	Training bool
+	// Seed and Step decide every random choice, so that a step can be repeated.
+	Seed, Step uint64
+
+	pool    *parallel.Pool
+	scratch []scratch
+	// Gradients summed per thread. Kernels run in turn, so one of each will do.
+	weightSums, channelSums partials
+}
+
+// scratch is one thread's working memory. Kernels share it to keep it in cache.
+type scratch struct {
+	band, result, gradBand, tiles, products []float32
+	tags                                    []int32
+	panels                                  kernel.Panels
+	sparse                                  kernel.Sparse
+}
+
+// NewEnv returns an environment for inference on the threads of pool.
+func NewEnv(pool *parallel.Pool, opset int) *Env {
+	threads := pool.Threads()
+	return &Env{Opset: opset, pool: pool, scratch: make([]scratch, threads),
+		weightSums: make(partials, threads), channelSums: make(partials, threads)}
+}
+
+// partials holds one running sum for each thread.
+type partials [][]float32
+
+// of returns a thread's n sums, which start at zero.
+func (p partials) of(part, n int) []float32 {
+	if len(p[part]) == 0 {
+		clear(kernel.Grow(&p[part], n))
+	}
+	return p[part]
+}
+
+// total adds the threads' sums, always in the same order, and starts afresh.
+// The result lasts until the next call of of.
+func (p partials) total(e *Env) []float32 {
+	total := p[0]
+	e.pool.SplitFlat(len(total), func(lo, hi int) {
+		for _, sums := range p[1:] {
+			if len(sums) > 0 {
+				kernel.Accumulate(kernel.Flat(hi-lo), kernel.Row(total[lo:]), kernel.Row(sums[lo:]))
+			}
+		}
+	})
+	for i := range p {
+		p[i] = p[i][:0]
+	}
+	return total
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A mapping describes an elementwise kernel by what it does to one vector of
+// each operand. Its twin in package kernel says the same for one float.
+type mapping struct {
+	name              string
+	operands, scalars int
+	body              func(e element)
+}
+
+// element is one vector's worth of a mapping's operands.
+type element struct {
+	isa
+	scalar []vector
+	get    func(operand int) vector
+	set    func(operand int, v vector)
+}
+
+// fma returns a·b + c, overwriting c.
+func fma(a, b, c vector) vector {
+	VFMADD231PS(a, b, c)
+	return c
+}
+
+// setClamped stores v between the first two scalars.
+func (e element) setClamped(operand int, v vector) {
+	e.set(operand, e.clamp(v, e.scalar[0], e.scalar[1]))
+}
+
+// inside keeps g where y lies strictly between the first two scalars.
+func (e element) inside(g, y vector) vector {
+	return e.keep(e.keep(g, e.compare(y, greater, e.scalar[0])), e.compare(y, less, e.scalar[1]))
+}
+
+var maps = []mapping{
+	{"Clamp", 2, 2, func(e element) { e.setClamped(0, e.get(1)) }},
+	{"ClampGrad", 3, 2, func(e element) { e.set(0, e.inside(e.get(1), e.get(2))) }},
+	{"Add", 3, 2, func(e element) { e.setClamped(0, e.apply(VADDPS, e.get(1), e.get(2))) }},
+	{"Mul", 3, 0, func(e element) { e.set(0, e.apply(VMULPS, e.get(1), e.get(2))) }},
+	{"AddProduct", 3, 0, func(e element) { e.set(0, fma(e.get(1), e.get(2), e.get(0))) }},
+	{"Scale", 2, 1, func(e element) { e.set(0, e.apply(VMULPS, e.get(1), e.scalar[0])) }},
+	{"Blend", 3, 2, func(e element) {
+		e.set(0, fma(e.get(1), e.scalar[0], e.apply(VMULPS, e.get(2), e.scalar[1])))
+	}},
+	{"Affine", 4, 2, func(e element) { e.setClamped(0, fma(e.get(1), e.get(2), e.get(3))) }},
+	{"AffineAdd", 5, 2, func(e element) {
+		e.setClamped(0, e.apply(VADDPS, fma(e.get(1), e.get(2), e.get(3)), e.get(4)))
+	}},
+	{"Moments", 4, 0, func(e element) {
+		d := e.apply(VSUBPS, e.get(2), e.get(3))
+		e.set(0, e.apply(VADDPS, e.get(0), d))
+		e.set(1, fma(d, d, e.get(1)))
+	}},
+	{"NormGradSums", 6, 2, func(e element) {
+		g := e.inside(e.get(2), e.get(3))
+		e.set(0, e.apply(VADDPS, e.get(0), g))
+		e.set(1, fma(g, e.apply(VSUBPS, e.get(4), e.get(5)), e.get(1)))
+	}},
+	{"NormGrad", 7, 2, func(e element) {
+		e.set(0, fma(e.inside(e.get(1), e.get(2)), e.get(4), fma(e.get(3), e.get(5), e.get(6))))
+	}},
+	{"Adam", 4, 8, func(e element) {
+		s := e.scalar
+		g := e.apply(VADDPS, e.get(1), s[7])
+		mean := fma(g, s[1], e.apply(VMULPS, e.get(2), s[0]))
+		square := fma(e.apply(VMULPS, g, g), s[3], e.apply(VMULPS, e.get(3), s[2]))
+		e.set(2, mean)
+		e.set(3, square)
+		VSQRTPS(square, square)
+		step := e.apply(VDIVPS, mean, e.apply(VADDPS, square, s[4]))
+		e.set(0, fma(step, s[5], e.apply(VMULPS, e.get(0), s[6])))
+	}},
+}
+
+// elementwise emits the loops over rows and columns around a mapping.
+func (x isa) elementwise(m mapping) string {
+	name := x.begin("map"+m.name, "func(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)")
+	e := element{isa: x}
+	for i := range m.scalars {
+		e.scalar = append(e.scalar, x.broadcast(slot("scalars", i)))
+	}
+	rows := make([]reg.Register, m.operands)
+	for i := range rows {
+		rows[i] = copyOf(slot("operands", i))
+	}
+	row := x.across(slot("cols"), func(column, mask reg.Register) {
+		e.get = func(i int) vector { return x.loadMasked(indexed(rows[i], column), mask) }
+		e.set = func(i int, v vector) { x.storeMasked(v, indexed(rows[i], column), mask) }
+		m.body(e)
+	})
+	repeat(param("rows"), func() {
+		row()
+		for i, r := range rows {
+			LEAQ(indexed(r, copyOf(slot("strides", i))), r)
+		}
+	})
+	end()
+	return name
+}

@@ -1,0 +1,50 @@
+package kernel
+
+// maxPanelVectors is the widest panel whose tile of sums fits the registers.
+const maxPanelVectors = 3
+
+// Panels is the right-hand matrix of a [Product], cut into strips of columns
+// that each lie contiguously in memory, in the order that they are read.
+type Panels struct {
+	data       []float32
+	rows, cols int
+	width      int // of every panel but the last, in whole vectors
+}
+
+// Resize makes p a matrix of the given size and unspecified contents.
+func (p *Panels) Resize(rows, cols int, channelwise bool) {
+	// Equal widths beat a wide panel followed by a narrow one.
+	vectors := ceilDiv(cols, active.lanes)
+	p.rows, p.cols = rows, cols
+	p.width = ceilDiv(vectors, ceilDiv(vectors, maxPanelVectors)) * active.lanes
+	if channelwise {
+		p.width = active.lanes
+	}
+	Grow(&p.data, rows*Padded(cols))
+}
+
+// Count returns the number of panels.
+func (p *Panels) Count() int { return ceilDiv(p.cols, p.width) }
+
+// Panel returns panel i, which holds n columns from col on.
+func (p *Panels) Panel(i int) (panel Matrix, col, n int) {
+	col = i * p.width
+	n = min(p.width, p.cols-col)
+	return Rows(p.data[col*p.rows:][:p.rows*Padded(n)], Padded(n)), col, n
+}
+
+// Pack copies count rows of src to p, from row on.
+func (p *Panels) Pack(row, count int, src Matrix) {
+	for i := range p.Count() {
+		panel, col, n := p.Panel(i)
+		Copy(Size{count, n}, panel.From(row, 0), src.From(0, col))
+	}
+}
+
+// PackTransposed copies count columns of src to rows of p, from row on.
+func (p *Panels) PackTransposed(row, count int, src Matrix) {
+	for i := range p.Count() {
+		panel, col, n := p.Panel(i)
+		Transpose(Size{n, count}, panel.From(row, 0), src.From(col, 0))
+	}
+}

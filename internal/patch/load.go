@@ -1,0 +1,61 @@
+package patch
+
+import "github.com/wtaonnx/wtaonnx/internal/kernel"
+
+// Load returns the pixels that a band reads: a part of images itself or, where
+// windows reach outside, a copy in scratch with a border of fill.
+func (g *Grid) Load(b Band, images []float32, scratch *[]float32, fill float32) []float32 {
+	if !g.padded {
+		return images[b.Image*g.imageStep+b.Row*g.Stride.Y*g.Pitch:]
+	}
+	band := kernel.Grow(scratch, g.Size())
+	filled := 0
+	g.overlap(b, func(size kernel.Size, inImages, inBand int) {
+		kernel.Copy(size, kernel.Rows(band[inBand:], g.Pitch), kernel.Rows(images[inImages:], g.In.X*g.Channels))
+		for row := range size.Rows {
+			start := inBand + row*g.Pitch
+			set(band[filled:start], fill)
+			filled = start + size.Cols
+		}
+	})
+	set(band[filled:], fill)
+	return band
+}
+
+// Size returns the number of floats in the largest loaded band.
+func (g *Grid) Size() int {
+	return (g.Largest.Images-1)*g.imageStep + g.Cover(XY{g.Largest.Rows, 1}).Y*g.Pitch
+}
+
+// AddBack adds a buffer laid out like a loaded band to the pixels it stands
+// for. An image's first band clears it, so bands must come from EachByImage.
+func (g *Grid) AddBack(b Band, images, band []float32) {
+	if size := g.In.Area() * g.Channels; b.Row == 0 {
+		clear(images[b.Image*size:][:b.Images*size])
+	}
+	g.overlap(b, func(size kernel.Size, inImages, inBand int) {
+		kernel.Accumulate(size, kernel.Rows(images[inImages:], g.In.X*g.Channels), kernel.Rows(band[inBand:], g.Pitch))
+	})
+}
+
+// overlap visits the rectangle that each of a band's images shares with it.
+func (g *Grid) overlap(b Band, visit func(size kernel.Size, inImages, inBand int)) {
+	cover := g.Cover(XY{b.Rows, g.Out.X})
+	corner := XY{b.Row*g.Stride.Y - g.Pad.Y, -g.Pad.X}
+	from := XY{max(corner.Y, 0), max(corner.X, 0)}
+	size := kernel.Size{Rows: min(corner.Y+cover.Y, g.In.Y) - from.Y, Cols: (min(corner.X+cover.X, g.In.X) - from.X) * g.Channels}
+	for i := 0; i < b.Images && size.Rows > 0 && size.Cols > 0; i++ {
+		visit(size, (((b.Image+i)*g.In.Y+from.Y)*g.In.X+from.X)*g.Channels,
+			i*g.imageStep+g.Offset(XY{from.Y - corner.Y, from.X - corner.X}))
+	}
+}
+
+func set(s []float32, v float32) {
+	if v == 0 {
+		clear(s)
+		return
+	}
+	for i := range s {
+		s[i] = v
+	}
+}
