@@ -3,6 +3,7 @@
 package parallel
 
 import (
+	"cmp"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -79,6 +80,20 @@ func (p *Pool) Split(n int, body func(part, lo, hi int)) {
 func (p *Pool) SplitFlat(n int, body func(lo, hi int)) {
 	const block = 4096
 	p.Split((n+block-1)/block, func(_, lo, hi int) { body(lo*block, min(hi*block, n)) })
+}
+
+// Try calls body for each of n items, and returns the earliest item's error.
+func (p *Pool) Try(n int, body func(part, i int) error) error {
+	errs := make([]error, p.Parts(n))
+	p.Split(n, func(part, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if err := body(part, i); err != nil {
+				errs[part] = err
+				return
+			}
+		}
+	})
+	return cmp.Or(errs...)
 }
 
 func (p *Pool) work(i int) {

@@ -1,0 +1,22 @@
+package builder
+
+import (
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
+
+// Description holds the shape of each computed value, for a batch of one, and
+// how each layer reads its input.
+type Description = engine.Description
+
+// Describe checks the part of m that leads to the named value, without running it.
+func Describe(m *graph.Model, value string) (Description, error) { return engine.Describe(m, value) }
+
+// KernelTier names the instruction set in use, such as avx512, avx2 or go. It
+// is the fastest that the processor has, unless the environment variable
+// WTAONNX_KERNELS names another.
+func KernelTier() string {
+	tier, _ := kernel.Active() // compiling a model reports the error
+	return tier.Name
+}

@@ -1,0 +1,136 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
+	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
+)
+
+// RunOptions say how a model is run.
+type RunOptions struct {
+	// Threads is the number for each call. The default is all cores.
+	Threads int
+	// Value names an inner value to compute instead of the model's output.
+	// It comes with its channels last, as samples do.
+	Value string
+}
+
+// Network is a model compiled for inference. It is safe for concurrent use,
+// takes any number of samples, and does not see later changes to the model.
+type Network struct {
+	model       *graph.Model
+	opts        RunOptions
+	outputShape []int
+	chunk       int // most samples run at once
+
+	mu   sync.Mutex
+	idle map[int][]*runner // by batch size
+}
+
+type runner struct {
+	*engine.Runner
+	pool *parallel.Pool
+}
+
+// Compile prepares m for inference.
+func Compile(m *graph.Model, opts RunOptions) (*Network, error) {
+	output := cmp.Or(opts.Value, m.Output)
+	d, err := Describe(m, output)
+	if err != nil {
+		return nil, err
+	}
+	// A chunk is as large as lets each thread's activations stay in cache.
+	const cacheFloats, mostPerThread = 1 << 20, 64
+	largest := 1
+	for _, shape := range d.Shapes {
+		largest = max(largest, graph.Size(shape))
+	}
+	chunk := parallel.New(opts.Threads).Threads() * min(max(cacheFloats/largest, 1), mostPerThread)
+	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: chunk, idle: map[int][]*runner{}}, nil
+}
+
+// OutputSize returns the number of values that one sample gives.
+func (n *Network) OutputSize() int { return graph.Size(n.outputShape) }
+
+// Run returns the outputs of samples that lie end to end, each as
+// [dataset.Source] describes: channels last, and pixels in 0..1.
+func (n *Network) Run(ctx context.Context, samples []float32) ([]float32, error) {
+	size := graph.Size(n.model.Input.Shape)
+	if len(samples)%size != 0 {
+		return nil, fmt.Errorf("%d values are not whole samples of shape %s", len(samples), graph.FormatShape(n.model.Input.Shape))
+	}
+	return n.run(ctx, len(samples)/size, func(i int, dst []float32) error {
+		copy(dst, samples[i*size:][:size])
+		return nil
+	})
+}
+
+// RunSet returns the outputs of all the samples in a set.
+func (n *Network) RunSet(ctx context.Context, set *dataset.Set) ([]float32, error) {
+	if set.Len() > 0 && !slices.Equal(set.Shape, n.model.Input.Shape) {
+		return nil, fmt.Errorf("samples of shape %s do not fit the model's input of shape %s",
+			graph.FormatShape(set.Shape), graph.FormatShape(n.model.Input.Shape))
+	}
+	return n.run(ctx, set.Len(), set.Read)
+}
+
+func (n *Network) run(ctx context.Context, count int, read func(i int, dst []float32) error) ([]float32, error) {
+	size := graph.Size(n.model.Input.Shape)
+	outputs := make([]float32, 0, count*n.OutputSize())
+	for done := 0; done < count; {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		// Taking the rest in powers of two keeps the number of programs small.
+		batch := n.chunk
+		if rest := count - done; rest < batch {
+			batch = 1 << (bits.Len(uint(rest)) - 1)
+		}
+		r, err := n.acquire(batch)
+		if err != nil {
+			return nil, err
+		}
+		err = r.pool.Try(batch, func(_, i int) error { return read(done+i, r.Input[i*size:][:size]) })
+		if err == nil {
+			err = r.Run()
+		}
+		if err != nil {
+			return nil, err
+		}
+		outputs, done = append(outputs, r.Output...), done+batch
+		n.release(batch, r)
+	}
+	return outputs, nil
+}
+
+func (n *Network) acquire(batch int) (*runner, error) {
+	n.mu.Lock()
+	if idle := n.idle[batch]; len(idle) > 0 {
+		defer n.mu.Unlock()
+		n.idle[batch] = idle[:len(idle)-1]
+		return idle[len(idle)-1], nil
+	}
+	n.mu.Unlock()
+	output, layout := n.model.Output, op.Plain
+	if n.opts.Value != "" {
+		output, layout = n.opts.Value, op.ChannelsLast
+	}
+	pool := parallel.New(n.opts.Threads)
+	r, err := engine.NewRunner(n.model, output, layout, batch, pool)
+	return &runner{r, pool}, err
+}
+
+func (n *Network) release(batch int, r *runner) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.idle[batch] = append(n.idle[batch], r)
+}
