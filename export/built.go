@@ -22,6 +22,11 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	if err := checkBuilt(m); err != nil {
 		return nil, err
 	}
+	shapes, err := sampleShapes(m)
+	if err != nil {
+		return nil, err
+	}
+	outputShape := shapes[m.Output]
 	m.Nodes = m.Ancestors(m.Output)
 	if err := moveNormalisationInside(m); err != nil {
 		return nil, err
@@ -29,7 +34,9 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	for _, l := range m.Layers() {
 		foldGain(m, l)
 	}
-	makePortable(m)
+	if err := makePortable(m); err != nil {
+		return nil, err
+	}
 
 	input := imageName
 	if m.Input.Signal {
@@ -37,7 +44,7 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	}
 	claimName(m, m.Input.Name, input)
 	claimName(m, m.Output, logitsName)
-	output, shape := logitsName, outlines(m)[logitsName]
+	output := logitsName
 	if opts.Probabilities {
 		claimName(m, "", probabilitiesName)
 		m.Nodes = append(m.Nodes, softmax(m, probabilitiesName))
@@ -49,7 +56,7 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 		return nil, err
 	}
 	file.Graph.Input = []*onnxpb.ValueInfoProto{declareBatch(input, m.Input.Shape)}
-	file.Graph.Output = []*onnxpb.ValueInfoProto{declareBatch(output, shape)}
+	file.Graph.Output = []*onnxpb.ValueInfoProto{declareBatch(output, outputShape)}
 	return file, writeMetadata(file, m)
 }
 
@@ -61,17 +68,6 @@ func checkBuilt(m *graph.Model) error {
 		return errors.New("a model built here takes its channels first, in RGB order")
 	case m.Producer(m.Output) == nil:
 		return fmt.Errorf("no node computes the output %q", m.Output)
-	}
-	known := map[string]bool{"": true, m.Input.Name: true}
-	for _, n := range m.Nodes {
-		for _, name := range n.Inputs {
-			if !known[name] && m.Tensors[name] == nil {
-				return fmt.Errorf("%s reads %q, which nothing before it computes", n, name)
-			}
-		}
-		for _, name := range n.Outputs {
-			known[name] = true
-		}
 	}
 	return nil
 }

@@ -52,7 +52,10 @@ func (c *chain) add(op string, attrs graph.Attrs, inputs ...string) *chain {
 func (c *chain) layer(op string, attrs graph.Attrs, shape ...int) *chain {
 	bound := float32(math.Sqrt(3 / float64(graph.Size(shape[1:]))))
 	c.shape[0] = shape[0]
-	return c.add(op, attrs, c.tensor(graph.Parameter, -bound, bound, shape...), c.tensor(graph.Parameter, -0.1, 0.3, shape[0]))
+	c.add(op, attrs, c.tensor(graph.Parameter, -bound, bound, shape...), c.tensor(graph.Parameter, -0.1, 0.3, shape[0]))
+	n := c.Nodes[len(c.Nodes)-1]
+	rename(c.Model, n.Input(1), n.Name+".weight")
+	return c
 }
 
 // window returns the attributes of a sliding window, and applies it to the shape.
@@ -78,6 +81,11 @@ func (c *chain) relu() *chain                    { return c.add("Relu", nil) }
 func (c *chain) pool(op string, size int) *chain { return c.add(op, c.window(size, size, 0)) }
 func (c *chain) dropout() *chain {
 	return c.add("Dropout", nil, c.tensor(graph.Constant, 0.25, 0.25))
+}
+
+func (c *chain) globalPool() *chain {
+	c.shape = []int{c.shape[0], 1, 1}
+	return c.add("GlobalAveragePool", nil)
 }
 
 func (c *chain) flatten() *chain {
@@ -122,7 +130,7 @@ func paperNetwork(filters int) *graph.Model {
 
 // smallNetwork has every kind of node that onnx-go can run.
 func smallNetwork() *graph.Model {
-	m := newChain(3, 10, 10).perChannel("Sub", 0.4, 0.6).perChannel("Mul", 2, 4).
+	m := newChain(3, 10, 10).perChannel("Add", -0.6, -0.4).perChannel("Mul", 2, 4).
 		conv(4, 3, 1, 1).competitive().relu().pool("MaxPool", 2).
 		conv(7, 3, 1, 0).competitive().norm().relu().dropout().flatten().
 		dense(7).competitive().relu().dense(6).norm().relu().dense(3).Model

@@ -3,13 +3,17 @@ package export
 import (
 	"slices"
 
+	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
 // makePortable rewrites nodes into equivalent forms that onnx-go and onnx2torch
 // also accept.
-func makePortable(m *graph.Model) {
-	shapes := outlines(m)
+func makePortable(m *graph.Model) error {
+	shapes, err := sampleShapes(m)
+	if err != nil {
+		return err
+	}
 	for _, n := range slices.Clone(m.Nodes) {
 		if n.Attrs == nil {
 			n.Attrs = graph.Attrs{}
@@ -30,13 +34,16 @@ func makePortable(m *graph.Model) {
 			removeFlatNormalisation(m, n)
 		}
 	}
-	shapes = outlines(m)
+	if shapes, err = sampleShapes(m); err != nil {
+		return err
+	}
 	for _, n := range m.Nodes {
 		if n.Is("Add", "Sub", "Mul", "Div") {
 			reshapeOperand(owned(m, n, 0), len(shapes[n.Output()]))
 			reshapeOperand(owned(m, n, 1), len(shapes[n.Output()]))
 		}
 	}
+	return nil
 }
 
 func allEqual(values []int, want int) bool {
@@ -93,36 +100,17 @@ func scaleOutputs(m *graph.Model, n *graph.Node, scale, shift []float32) bool {
 	return true
 }
 
-// outlines returns the shape of one sample of each value of a built model, as
-// far as the weights tell it: the rank and the channels. Other sizes are 0.
-func outlines(m *graph.Model) map[string][]int {
+// sampleShapes returns the shape of one sample of each value that leads to the output.
+func sampleShapes(m *graph.Model) (map[string][]int, error) {
+	description, err := builder.Describe(m, m.Output)
+	if err != nil {
+		return nil, err
+	}
 	shapes := map[string][]int{m.Input.Name: m.Input.Shape}
-	filters := map[*graph.Node]int{}
-	for _, l := range m.Layers() {
-		filters[l.Node] = l.Filters()
+	for name, shape := range description.Shapes {
+		if len(shape) > 0 && m.Tensors[name] == nil {
+			shapes[name] = shape[1:]
+		}
 	}
-	for _, n := range m.Nodes {
-		in := shapes[n.Input(0)]
-		if len(in) == 0 {
-			in = shapes[n.Input(1)]
-		}
-		if len(in) == 0 {
-			continue
-		}
-		out := make([]int, len(in))
-		switch {
-		case n.Is("Conv", "Gemm", "MatMul"):
-			out[0] = filters[n]
-		case n.Is("Flatten"):
-			out = []int{graph.Size(in)}
-		case n.Is("GlobalAveragePool", "GlobalMaxPool"):
-			out = append([]int{in[0]}, slices.Repeat([]int{1}, len(in)-1)...)
-		case n.Is("MaxPool", "AveragePool"):
-			out[0] = in[0]
-		case n.Is("Relu", "Dropout", "BatchNormalization", "Add", "Sub", "Mul", "Div"):
-			out = in
-		}
-		shapes[n.Output()] = out
-	}
-	return shapes
+	return shapes, nil
 }

@@ -29,8 +29,8 @@ func TestContract(t *testing.T) {
 		"recipe": "whitened", "seed": "1", formatKey: "1",
 		classesKey: `["cat","\"dog\", \u003cb\u003e","été"]`,
 		inputKey:   `{"name":"image","kind":"image","layout":"NCHW","shape":[3,10,10],"channel_order":"RGB","scale":1}`,
-		competitiveKey: `[{"layer":"conv2","weight":"t2","norm":1},{"layer":"conv6","weight":"t5","norm":1},` +
-			`{"layer":"gemm12","weight":"t13","norm":1}]`,
+		competitiveKey: `[{"layer":"conv2","weight":"conv2.weight","norm":1},{"layer":"conv6","weight":"conv6.weight","norm":1},` +
+			`{"layer":"gemm12","weight":"gemm12.weight","norm":1}]`,
 	}
 	if got := metadataOf(file); !reflect.DeepEqual(got, want) {
 		t.Errorf("metadata\n%v, want\n%v", got, want)
@@ -58,7 +58,7 @@ func TestWhereGainsGo(t *testing.T) {
 		"Conv Relu Flatten Gemm":            start().relu().dropout().flatten().dense(3),
 		"Conv Mul Relu Conv Flatten Gemm":   start().relu().conv(2, 3, 1, 0).competitive().flatten().dense(3),
 		"Conv Mul Relu Conv Add":            residual.conv(4, 3, 1, 1).add("Add", nil, skip),
-		"Conv Mul Sigmoid Conv":             start().add("Sigmoid", nil).conv(2, 1, 1, 0),
+		"Conv Mul Add Conv":                 start().perChannel("Add", 0, 1).conv(2, 1, 1, 0),
 		"Conv Mul":                          start(),
 		"Conv Mul Relu Conv Relu":           newChain(2, 8, 8).conv(4, 3, 1, 0).perChannel("Mul", -1, -0.5).relu().conv(2, 1, 1, 0).relu(),
 		"Flatten Gemm Relu Gemm":            newChain(1, 2, 2).flatten().dense(4).norm().relu().dense(2),
@@ -109,12 +109,12 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	}
 	good := must(os.ReadFile(path))
 	for phrase, spoil := range map[string]func(*graph.Model){
-		"NaN":               func(m *graph.Model) { m.Tensors["t2"].Floats[0] = float32(math.NaN()) },
-		"but 1 values":      func(m *graph.Model) { m.Tensors["t2"].Floats = []float32{1} },
-		"nothing before it": func(m *graph.Model) { delete(m.Tensors, "t2") },
-		"no node computes":  func(m *graph.Model) { m.Output = "other" },
-		"is a float64":      func(m *graph.Model) { m.Nodes[0].Attrs["alpha"] = 0.5 },
-		"reserved":          func(m *graph.Model) { m.Metadata[classesKey] = "" },
+		"NaN":              func(m *graph.Model) { m.Tensors["conv2.weight"].Floats[0] = float32(math.NaN()) },
+		"but 1 values":     func(m *graph.Model) { m.Tensors["conv2.weight"].Floats = []float32{1} },
+		"conv2.weight":     func(m *graph.Model) { delete(m.Tensors, "conv2.weight") },
+		"no node computes": func(m *graph.Model) { m.Output = "other" },
+		"alpha":            func(m *graph.Model) { m.Nodes[0].Attrs["alpha"] = 0.5 },
+		"reserved":         func(m *graph.Model) { m.Metadata[classesKey] = "" },
 	} {
 		m := smallNetwork()
 		spoil(m)
