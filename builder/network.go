@@ -22,6 +22,8 @@ type RunOptions struct {
 	// Value names an inner value to compute instead of the model's output.
 	// It comes with its channels last, as samples do.
 	Value string
+	// Batch is the most samples to run at once. The default suits the cache.
+	Batch int
 }
 
 // Network is a model compiled for inference. It is safe for concurrent use,
@@ -55,7 +57,7 @@ func Compile(m *graph.Model, opts RunOptions) (*Network, error) {
 		largest = max(largest, graph.Size(shape))
 	}
 	chunk := parallel.New(opts.Threads).Threads() * min(max(cacheFloats/largest, 1), mostPerThread)
-	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: chunk, idle: map[int][]*runner{}}, nil
+	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: cmp.Or(max(opts.Batch, 0), chunk), idle: map[int][]*runner{}}, nil
 }
 
 // OutputSize returns the number of values that one sample gives.
@@ -68,27 +70,37 @@ func (n *Network) Run(ctx context.Context, samples []float32) ([]float32, error)
 	if len(samples)%size != 0 {
 		return nil, fmt.Errorf("%d values are not whole samples of shape %s", len(samples), graph.FormatShape(n.model.Input.Shape))
 	}
-	return n.run(ctx, len(samples)/size, func(i int, dst []float32) error {
+	read := func(i int, dst []float32) error {
 		copy(dst, samples[i*size:][:size])
 		return nil
-	})
+	}
+	outputs := make([]float32, 0, len(samples)/size*n.OutputSize())
+	err := n.run(ctx, len(samples)/size, read, func(chunk []float32) { outputs = append(outputs, chunk...) })
+	return outputs, err
 }
 
 // RunSet returns the outputs of all the samples in a set.
 func (n *Network) RunSet(ctx context.Context, set *dataset.Set) ([]float32, error) {
-	if set.Len() > 0 && !slices.Equal(set.Shape, n.model.Input.Shape) {
-		return nil, fmt.Errorf("samples of shape %s do not fit the model's input of shape %s",
-			graph.FormatShape(set.Shape), graph.FormatShape(n.model.Input.Shape))
-	}
-	return n.run(ctx, set.Len(), set.Read)
+	outputs := make([]float32, 0, set.Len()*n.OutputSize())
+	err := n.Each(ctx, set, func(chunk []float32) { outputs = append(outputs, chunk...) })
+	return outputs, err
 }
 
-func (n *Network) run(ctx context.Context, count int, read func(i int, dst []float32) error) ([]float32, error) {
+// Each passes visit the outputs of a set's samples, in order and several at a
+// time. Visit may change them, but they last only until it returns.
+func (n *Network) Each(ctx context.Context, set *dataset.Set, visit func(outputs []float32)) error {
+	if set.Len() > 0 && !slices.Equal(set.Shape, n.model.Input.Shape) {
+		return fmt.Errorf("samples of shape %s do not fit the model's input of shape %s",
+			graph.FormatShape(set.Shape), graph.FormatShape(n.model.Input.Shape))
+	}
+	return n.run(ctx, set.Len(), set.Read, visit)
+}
+
+func (n *Network) run(ctx context.Context, count int, read func(i int, dst []float32) error, visit func([]float32)) error {
 	size := graph.Size(n.model.Input.Shape)
-	outputs := make([]float32, 0, count*n.OutputSize())
 	for done := 0; done < count; {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return err
 		}
 		// Taking the rest in powers of two keeps the number of programs small.
 		batch := n.chunk
@@ -97,19 +109,20 @@ func (n *Network) run(ctx context.Context, count int, read func(i int, dst []flo
 		}
 		r, err := n.acquire(batch)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		err = r.pool.Try(batch, func(_, i int) error { return read(done+i, r.Input[i*size:][:size]) })
 		if err == nil {
 			err = r.Run()
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		outputs, done = append(outputs, r.Output...), done+batch
+		visit(r.Output)
+		done += batch
 		n.release(batch, r)
 	}
-	return outputs, nil
+	return nil
 }
 
 func (n *Network) acquire(batch int) (*runner, error) {

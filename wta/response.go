@@ -1,0 +1,98 @@
+package wta
+
+import (
+	"context"
+	"math"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
+
+// moments gathers the mean and variance of each column of many rows.
+type moments struct {
+	count         int
+	sums, squares []float64
+	centre        []float32
+}
+
+func (m *moments) add(rows Matrix) {
+	if m.centre == nil {
+		m.sums, m.squares, m.centre = make([]float64, rows.Cols), make([]float64, rows.Cols), rows.columnMeans()
+	}
+	sums, squares := make([]float32, rows.Cols), make([]float32, rows.Cols)
+	kernel.Moments(rows.size(), kernel.Row(sums), kernel.Row(squares), rows.view(), kernel.Row(m.centre))
+	for i := range sums {
+		m.sums[i] += float64(sums[i])
+		m.squares[i] += float64(squares[i])
+	}
+	m.count += rows.Rows
+}
+
+func (m *moments) of(column int) (mean, variance float64) {
+	offset := m.sums[column] / float64(m.count)
+	return float64(m.centre[column]) + offset, max(0, m.squares[column]/float64(m.count)-offset*offset)
+}
+
+// response is how filters answer the patches that their layer receives.
+type response struct {
+	mean, deviation []float32
+	wins            []int
+	// present is the typical deviation of the filters that the layer has now.
+	present float64
+}
+
+// measure tries filters on a fresh sample of patches, flat ones included.
+func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
+	r, old := &response{}, readFilters(j.layer)
+	for group := range j.groups {
+		candidates := j.ofGroup(filters, group)
+		patches, err := j.sample(ctx, (&Task{Filters: candidates}).enoughPatches(), group, true, j.random)
+		if err != nil {
+			return nil, err
+		}
+		mean, deviation := j.spread(candidates, patches)
+		r.mean, r.deviation = append(r.mean, mean...), append(r.deviation, deviation...)
+		if j.opts.KeepGraph {
+			_, deviations := j.spread(j.ofGroup(old, group), patches)
+			r.present = math.Hypot(r.present, rootMeanSquare(deviations)/math.Sqrt(float64(j.groups)))
+		}
+
+		c := newContest(newMatrix(candidates.Rows, candidates.Cols), j.pool)
+		copy(c.filters.Data, candidates.Data)
+		for f := 0; f < candidates.Rows && !j.opts.Unscaled; f++ {
+			kernel.Scale(c.filters.Row(f), 1/deviation[f], c.filters.Row(f))
+			c.bias[f] = -mean[f] / deviation[f]
+		}
+		c.playRows(patches)
+		r.wins = append(r.wins, c.wins...)
+	}
+	return r, nil
+}
+
+// spread returns the mean and deviation of each filter's response.
+func (j *job) spread(filters, patches Matrix) (mean, deviation []float32) {
+	const enough, block = 16384, 1024
+	var m moments
+	responses := newMatrix(block, filters.Rows)
+	for lo := 0; lo < min(patches.Rows, enough); lo += block {
+		rows := patches.slice(lo, min(lo+block, patches.Rows))
+		multiply(j.pool, responses.slice(0, rows.Rows), rows.plain(), filters.transposed())
+		m.add(responses.slice(0, rows.Rows))
+	}
+	for f := range filters.Rows {
+		centre, variance := m.of(f)
+		mean, deviation = append(mean, float32(centre)), append(deviation, float32(math.Sqrt(variance)))
+	}
+	// A filter that barely responds must not get a huge gain.
+	floor := float32(rootMeanSquare(deviation) / 100)
+	if floor == 0 {
+		floor = 1
+	}
+	for f := range deviation {
+		deviation[f] = max(deviation[f], floor)
+	}
+	return mean, deviation
+}
+
+func rootMeanSquare(values []float32) float64 {
+	return math.Sqrt(float64(kernel.Dot(values, values)) / float64(len(values)))
+}

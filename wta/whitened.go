@@ -1,0 +1,83 @@
+package wta
+
+import (
+	"cmp"
+	"context"
+	"math"
+)
+
+func init() { rules["whitened"] = Whitened{} }
+
+// Whitened is winner-take-all on whitened patches, the default rule. Filters
+// start from patches, and start again from another whenever they stop winning.
+// The whitening is folded into the result.
+type Whitened struct{}
+
+// Learn implements Rule.
+func (Whitened) Learn(ctx context.Context, t *Task) error {
+	const (
+		mostPasses = 40
+		settled    = 1.002 // growth of the winning responses in a pass
+	)
+	patches, whitening, err := t.whitenedPatches(ctx)
+	if err != nil {
+		return err
+	}
+	if UnitPatches {
+		patches.normalize()
+	}
+	restart := func(filter int) {
+		row := t.Filters.slice(filter, filter+1)
+		copy(row.Data, patches.Row(t.Random.IntN(patches.Rows)))
+		row.normalize()
+		// A little noise tells apart filters that start from equal patches.
+		for i := range row.Data {
+			row.Data[i] += float32(0.05 * t.Random.NormFloat64() / math.Sqrt(float64(row.Cols)))
+		}
+		row.normalize()
+	}
+	share := cmp.Or(t.Rate, 1)
+	if t.Refine {
+		whitening.unfold(t.Filters)
+		t.Filters.normalize()
+		share = cmp.Or(t.Rate, 0.05)
+	}
+	for f := 0; f < t.Filters.Rows && !t.Refine; f++ {
+		restart(f)
+	}
+
+	c := newContest(t.Filters, t.pool)
+	batches := max(1, patches.Rows/max(4096, 24*t.Filters.Rows))
+	steps, wins := cmp.Or(t.Steps, mostPasses*batches), make([]int, t.Filters.Rows)
+	var score, lastScore float64
+	for step := range steps {
+		batch, pass := step%batches, step/batches
+		c.playRows(patches.slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
+		c.reward(c.rateFor(share / (1 + float64(pass)/4)))
+		if err := t.Step(ctx, steps); err != nil {
+			return err
+		}
+		score += c.score
+		for f := range wins {
+			wins[f] += c.wins[f]
+		}
+		if batch < batches-1 || t.Refine {
+			continue
+		}
+		// A filter that wins only the patch it started from is as good as dead.
+		restarted := false
+		for f := range wins {
+			if wins[f] <= 1 && patches.Rows >= 8*len(wins) {
+				restart(f)
+				restarted = true
+			}
+		}
+		if t.Steps == 0 && !restarted && score < lastScore*settled {
+			break
+		}
+		clear(wins)
+		score, lastScore = 0, score
+	}
+	whitening.fold(t.Filters)
+	return nil
+}

@@ -1,0 +1,111 @@
+package wta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
+
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
+)
+
+// maxWhitened bounds the values in a patch: whitening takes their number cubed.
+const maxWhitened = 8192
+
+// whitening maps patches to a space where their covariance is the identity.
+//
+// It uses the Cholesky factor L of the covariance: z = L⁻¹x. That differs from
+// ZCA by a rotation, which a contest cannot notice, and is far cheaper to find.
+type whitening struct {
+	factor, inverse Matrix
+	// brightness is set where each patch's own mean is removed first.
+	brightness bool
+	pool       *parallel.Pool
+}
+
+// Constants of the whitening.
+var (
+	FirstEps, DeepEps = 0.1, 1.0
+	UnitPatches       = false
+)
+
+// whitenedPatches returns a sample of the task's patches, whitened.
+func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) {
+	if t.Filters.Cols > maxWhitened {
+		return Matrix{}, nil, fmt.Errorf("its filters have %d weights, and whitening takes at most %d: pool before it, or leave it out of the layers", t.Filters.Cols, maxWhitened)
+	}
+	patches, err := t.Patches(ctx, t.enoughPatches())
+	if err != nil {
+		return Matrix{}, nil, err
+	}
+	// The floor keeps directions of tiny variance, mostly noise, from being blown up.
+	floor := DeepEps
+	if t.First {
+		floor = FirstEps
+	}
+	w := &whitening{brightness: t.First && patches.Cols > t.Channels, pool: t.pool}
+	if w.brightness {
+		patches.removeRowMeans()
+	}
+	patches.centre()
+	if err := w.fit(patches, floor); err != nil {
+		return Matrix{}, nil, err
+	}
+	w.transform(patches, w.inverse.transposed())
+	return patches, w, nil
+}
+
+// fit factors the covariance of centred patches, with floor times the mean
+// eigenvalue added to each eigenvalue.
+func (w *whitening) fit(patches Matrix, floor float64) error {
+	d := patches.Cols
+	w.factor, w.inverse = newMatrix(d, d), newMatrix(d, d)
+	multiply(w.pool, w.factor, patches.transposed(), patches.plain())
+	covariance, trace := blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: make([]float64, d*d)}, 0.0
+	for i := range d {
+		for j, sum := range w.factor.Row(i)[:i+1] {
+			covariance.Data[i*d+j] = float64(sum) / float64(patches.Rows)
+		}
+		trace += covariance.Data[i*d+i]
+	}
+	for i := range d {
+		covariance.Data[i*d+i] += floor * trace / float64(d)
+	}
+	lower, ok := lapack64.Potrf(covariance)
+	if !ok {
+		return errors.New("the patches that it receives are all alike, or not finite")
+	}
+	for i, v := range lower.Data {
+		w.factor.Data[i] = float32(v)
+	}
+	lapack64.Trtri(lower) // cannot fail: a Cholesky factor's diagonal is positive
+	for i, v := range lower.Data {
+		w.inverse.Data[i] = float32(v)
+	}
+	return nil
+}
+
+// transform multiplies each row of m by a square matrix, in place.
+func (w *whitening) transform(m Matrix, by factor) {
+	result := newMatrix(min(m.Rows, 2048), m.Cols)
+	for lo := 0; lo < m.Rows; lo += result.Rows {
+		rows := m.slice(lo, min(lo+result.Rows, m.Rows))
+		multiply(w.pool, result.slice(0, rows.Rows), rows.plain(), by)
+		copy(rows.Data, result.Data)
+	}
+}
+
+// fold turns filters for whitened patches into filters that respond the same,
+// but for a constant, to the patches themselves.
+func (w *whitening) fold(filters Matrix) {
+	w.transform(filters, w.inverse.plain())
+	if w.brightness {
+		filters.removeRowMeans()
+	}
+}
+
+// unfold undoes fold.
+func (w *whitening) unfold(filters Matrix) { w.transform(filters, w.factor.plain()) }
