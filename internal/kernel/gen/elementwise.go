@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -15,21 +17,17 @@ type mapping struct {
 
 // element is one vector's worth of a mapping's operands.
 type element struct {
-	isa
+	arithmetic
 	scalar []vector
 	get    func(operand int) vector
 	set    func(operand int, v vector)
 }
 
-// fma returns a·b + c, overwriting c.
-func fma(a, b, c vector) vector {
-	VFMADD231PS(a, b, c)
-	return c
-}
+func (e element) constant(f float32) vector { return e.bits(math.Float32bits(f)) }
 
 // setClamped stores v between the first two scalars.
 func (e element) setClamped(operand int, v vector) {
-	e.set(operand, e.clamp(v, e.scalar[0], e.scalar[1]))
+	e.set(operand, e.do(smaller, e.scalar[1], e.do(larger, e.scalar[0], v)))
 }
 
 // inside keeps g where y lies strictly between the first two scalars.
@@ -40,47 +38,46 @@ func (e element) inside(g, y vector) vector {
 var maps = []mapping{
 	{"Clamp", 2, 2, func(e element) { e.setClamped(0, e.get(1)) }},
 	{"ClampGrad", 3, 2, func(e element) { e.set(0, e.inside(e.get(1), e.get(2))) }},
-	{"Add", 3, 2, func(e element) { e.setClamped(0, e.apply(VADDPS, e.get(1), e.get(2))) }},
-	{"Mul", 3, 0, func(e element) { e.set(0, e.apply(VMULPS, e.get(1), e.get(2))) }},
-	{"AddProduct", 3, 0, func(e element) { e.set(0, fma(e.get(1), e.get(2), e.get(0))) }},
-	{"Scale", 2, 1, func(e element) { e.set(0, e.apply(VMULPS, e.get(1), e.scalar[0])) }},
+	{"Add", 3, 2, func(e element) { e.setClamped(0, e.do(plus, e.get(1), e.get(2))) }},
+	{"Mul", 3, 0, func(e element) { e.set(0, e.do(times, e.get(1), e.get(2))) }},
+	{"AddProduct", 3, 0, func(e element) { e.set(0, e.fma(e.get(1), e.get(2), e.get(0))) }},
+	{"Scale", 2, 1, func(e element) { e.set(0, e.do(times, e.get(1), e.scalar[0])) }},
 	{"Blend", 3, 2, func(e element) {
-		e.set(0, fma(e.get(1), e.scalar[0], e.apply(VMULPS, e.get(2), e.scalar[1])))
+		e.set(0, e.fma(e.get(1), e.scalar[0], e.do(times, e.get(2), e.scalar[1])))
 	}},
-	{"Affine", 4, 2, func(e element) { e.setClamped(0, fma(e.get(1), e.get(2), e.get(3))) }},
+	{"Affine", 4, 2, func(e element) { e.setClamped(0, e.fma(e.get(1), e.get(2), e.get(3))) }},
 	{"AffineAdd", 5, 2, func(e element) {
-		e.setClamped(0, e.apply(VADDPS, fma(e.get(1), e.get(2), e.get(3)), e.get(4)))
+		e.setClamped(0, e.do(plus, e.fma(e.get(1), e.get(2), e.get(3)), e.get(4)))
 	}},
 	{"Moments", 4, 0, func(e element) {
-		d := e.apply(VSUBPS, e.get(2), e.get(3))
-		e.set(0, e.apply(VADDPS, e.get(0), d))
-		e.set(1, fma(d, d, e.get(1)))
+		d := e.do(minus, e.get(2), e.get(3))
+		e.set(0, e.do(plus, e.get(0), d))
+		e.set(1, e.fma(d, d, e.get(1)))
 	}},
 	{"NormGradSums", 6, 2, func(e element) {
 		g := e.inside(e.get(2), e.get(3))
-		e.set(0, e.apply(VADDPS, e.get(0), g))
-		e.set(1, fma(g, e.apply(VSUBPS, e.get(4), e.get(5)), e.get(1)))
+		e.set(0, e.do(plus, e.get(0), g))
+		e.set(1, e.fma(g, e.do(minus, e.get(4), e.get(5)), e.get(1)))
 	}},
 	{"NormGrad", 7, 2, func(e element) {
-		e.set(0, fma(e.inside(e.get(1), e.get(2)), e.get(4), fma(e.get(3), e.get(5), e.get(6))))
+		e.set(0, e.fma(e.inside(e.get(1), e.get(2)), e.get(4), e.fma(e.get(3), e.get(5), e.get(6))))
 	}},
 	{"Adam", 4, 8, func(e element) {
 		s := e.scalar
-		g := e.apply(VADDPS, e.get(1), s[7])
-		mean := fma(g, s[1], e.apply(VMULPS, e.get(2), s[0]))
-		square := fma(e.apply(VMULPS, g, g), s[3], e.apply(VMULPS, e.get(3), s[2]))
+		g := e.do(plus, e.get(1), s[7])
+		mean := e.fma(g, s[1], e.do(times, e.get(2), s[0]))
+		square := e.fma(e.do(times, g, g), s[3], e.do(times, e.get(3), s[2]))
 		e.set(2, mean)
 		e.set(3, square)
-		VSQRTPS(square, square)
-		step := e.apply(VDIVPS, mean, e.apply(VADDPS, square, s[4]))
-		e.set(0, fma(step, s[5], e.apply(VMULPS, e.get(0), s[6])))
+		step := e.do(over, mean, e.do(plus, e.do(root, square), s[4]))
+		e.set(0, e.fma(step, s[5], e.do(times, e.get(0), s[6])))
 	}},
 }
 
 // elementwise emits the loops over rows and columns around a mapping.
 func (x isa) elementwise(m mapping) string {
 	name := x.begin("map"+m.name, "func(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)")
-	e := element{isa: x}
+	e := element{arithmetic: x}
 	for i := range m.scalars {
 		e.scalar = append(e.scalar, x.broadcast(slot("scalars", i)))
 	}
