@@ -59,6 +59,7 @@ func TestDamagedFiles(t *testing.T) {
 		"parts":             field(7, field(1, bytes.Repeat(field(5, nil), 3e6))),
 		"fields":            field(7, field(1, bytes.Repeat(field(1, nil), 5e6))),
 		"integer lists":     field(7, field(5, field(7, make([]byte, 20<<20)))),
+		"32-bit":            field(7, field(5, field(5, make([]byte, 81<<20)))),
 		"repeats more than": must(verbatim(repeated, []int{1}, nil).Marshal()),
 		"upgrade":           must(newer.Marshal()),
 		"cycle":             spoiled(func(g *onnxpb.GraphProto) { g.Node[1].Input[0] = "logits" }),

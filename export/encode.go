@@ -141,7 +141,7 @@ func dimensions(shape []int) []*dimension {
 
 // convert changes the integer type of a list. An empty list becomes nil.
 func convert[To, From int | int64](values []From) []To {
-	var converted []To
+	converted := slices.Grow([]To(nil), len(values))
 	for _, v := range values {
 		converted = append(converted, To(v))
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
 )
 
-// maxNodes bounds the nodes of a graph. The largest CNNs have a few thousand.
-const maxNodes = 100_000
+// maxNodes bounds the nodes, and the tensors, of a graph. The largest CNNs have a few thousand.
+const maxNodes = 50_000
 
 // imported is a file, the model that it means, and the links between the two
 // along which changes to the model are written back.
@@ -35,6 +35,12 @@ type imported struct {
 }
 
 func importFile(file *onnxpb.ModelProto) (*imported, error) {
+	switch g := file.Graph; {
+	case len(g.Output) == 0:
+		return nil, errors.New("the graph has no output")
+	case len(g.Node) > maxNodes || len(g.Initializer) > maxNodes:
+		return nil, fmt.Errorf("the graph has %d nodes and %d tensors; the limit is %d of each", len(g.Node), len(g.Initializer), maxNodes)
+	}
 	f := &imported{
 		file:  file,
 		model: &graph.Model{Opset: opsetOf(file), Tensors: map[string]*graph.Tensor{}},
@@ -74,9 +80,6 @@ func (f *imported) define(name string, o *origin) {
 }
 
 func (f *imported) readNodes() error {
-	if len(f.file.Graph.Node) > maxNodes {
-		return fmt.Errorf("the graph has %d nodes; the limit is %d", len(f.file.Graph.Node), maxNodes)
-	}
 	sorted, err := sortNodes(f.file.Graph.Node)
 	if err != nil {
 		return err
@@ -165,12 +168,8 @@ func (f *imported) next(value string) *graph.Node {
 }
 
 func (f *imported) findOutput() error {
-	outputs := f.file.Graph.Output
-	if len(outputs) == 0 {
-		return errors.New("the graph has no output")
-	}
 	var names []string
-	for _, out := range outputs {
+	for _, out := range f.file.Graph.Output {
 		if out.GetName() == "" || !f.values[out.GetName()] {
 			return fmt.Errorf("no node computes the output %q", out.GetName())
 		}

@@ -19,6 +19,9 @@ func sortNodes(nodes []*onnxpb.NodeProto) ([]*onnxpb.NodeProto, error) {
 	producers := map[string]*visit{}
 	for i, n := range nodes {
 		visits[i] = visit{node: n, unread: valuesRead(n)}
+		if len(producers)+len(n.Output) > 4*maxNodes {
+			return nil, fmt.Errorf("the graph computes more than %d values", 4*maxNodes)
+		}
 		for _, name := range n.Output {
 			if producers[name] != nil && name != "" {
 				return nil, fmt.Errorf("%s computes %q, which is already computed", describe(n), name)

@@ -20,10 +20,12 @@ const MaxSize = math.MaxInt32
 // recurses without limit. These bounds keep its memory and its stack small.
 const (
 	maxDepth    = 100
-	maxMessages = 500_000
-	maxFields   = 4_000_000
-	// maxPacked bounds the bytes in lists of 64-bit integers, which grow eightfold.
-	maxPacked = 16 << 20
+	maxMessages = 250_000
+	maxFields   = 1_000_000
+	// Packed integers grow up to eightfold. Lists of 32-bit ones get more room
+	// because they may hold float16 weights.
+	maxPacked64 = 4 << 20
+	maxPacked32 = 80 << 20
 )
 
 // Decode returns the model in data, after [Check] has passed it.
@@ -52,7 +54,8 @@ func Check(r io.ReaderAt, size int64) error {
 // layout tells which fields of a message grow when they are decoded.
 type layout struct {
 	messages map[uint64]*layout
-	integers map[uint64]bool
+	// integers gives the bits in each element of the fields that hold integers.
+	integers map[uint64]int
 }
 
 var modelLayout = sync.OnceValue(func() *layout {
@@ -60,7 +63,7 @@ var modelLayout = sync.OnceValue(func() *layout {
 	layouts := map[string]*layout{}
 	named := func(name string) *layout {
 		if layouts[name] == nil {
-			layouts[name] = &layout{map[uint64]*layout{}, map[uint64]bool{}}
+			layouts[name] = &layout{map[uint64]*layout{}, map[uint64]int{}}
 		}
 		return layouts[name]
 	}
@@ -73,7 +76,9 @@ var modelLayout = sync.OnceValue(func() *layout {
 				case descriptor.FieldDescriptorProto_TYPE_MESSAGE:
 					named(name).messages[number] = named(field.GetTypeName())
 				case descriptor.FieldDescriptorProto_TYPE_INT64, descriptor.FieldDescriptorProto_TYPE_UINT64:
-					named(name).integers[number] = true
+					named(name).integers[number] = 64
+				case descriptor.FieldDescriptorProto_TYPE_INT32:
+					named(name).integers[number] = 32
 				}
 			}
 			describe(name, message.NestedType)
@@ -92,7 +97,7 @@ type scanner struct {
 	windowAt int64
 	buffer   [4096]byte
 
-	messages, fields, packed int64
+	messages, fields, packed32, packed64 int64
 }
 
 func (s *scanner) message(l *layout, end int64, depth int) error {
@@ -110,8 +115,9 @@ func (s *scanner) message(l *layout, end int64, depth int) error {
 			return fmt.Errorf("the model has more than %d parts (nodes, attributes and tensors)", maxMessages)
 		case s.fields > maxFields:
 			return fmt.Errorf("the model has more than %d fields", maxFields)
-		case s.packed > maxPacked:
-			return fmt.Errorf("the model has more than %d bytes of integer lists", maxPacked)
+		case s.packed64 > maxPacked64 || s.packed32 > maxPacked32:
+			return fmt.Errorf("the model has more than %d bytes of 64-bit or %d of 32-bit integer lists: save its tensors as raw data",
+				maxPacked64, maxPacked32)
 		}
 	}
 	return nil
@@ -145,8 +151,10 @@ func (s *scanner) field(l *layout, end int64, depth int) error {
 		return s.overrun(end)
 	case wire == proto.WireBytes && l.messages[number] != nil:
 		return s.message(l.messages[number], s.at+int64(length), depth+1)
-	case l.integers[number]:
-		s.packed += int64(length)
+	case l.integers[number] == 32:
+		s.packed32 += int64(length)
+	case l.integers[number] == 64:
+		s.packed64 += int64(length)
 	}
 	s.at += int64(length)
 	return nil
