@@ -14,14 +14,26 @@ func (b *Bytes) Len() int { return len(b.Pixels) / b.Size }
 
 // Read implements Source.
 func (b *Bytes) Read(i int, dst []float32) error {
-	for j, p := range b.Pixels[i*b.Size:][:len(dst)] {
-		dst[j] = unitPixel[p]
-	}
+	toUnit(dst, b.Pixels[i*b.Size:])
 	return nil
 }
 
 // Name implements Source.
 func (b *Bytes) Name(i int) string { return "#" + strconv.Itoa(i) }
+
+// toUnit fills dst with pixels in 0..1.
+func toUnit(dst []float32, pixels []byte) {
+	table := &unitPixel
+	for len(dst) >= 8 {
+		d, p := dst[:8], pixels[:8]
+		d[0], d[1], d[2], d[3] = table[p[0]], table[p[1]], table[p[2]], table[p[3]]
+		d[4], d[5], d[6], d[7] = table[p[4]], table[p[5]], table[p[6]], table[p[7]]
+		dst, pixels = dst[8:], pixels[8:]
+	}
+	for i := range dst {
+		dst[i] = table[pixels[i]]
+	}
+}
 
 // unitPixel holds the quotients by 255, which other runtimes also compute.
 var unitPixel = func() (table [256]float32) {

@@ -1,97 +1,199 @@
 package dataset
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"image"
-	_ "image/jpeg"
-	_ "image/png"
-	"io"
 	"io/fs"
 	"os"
-	"path"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 )
 
-// Open reads the data at path.
+// Open reads the data at path, which is one of:
+//
+//   - a folder of images, in class folders or with a table of labels or neither;
+//   - such a table, in the folder of its images;
+//   - a folder of IDX, NumPy or CIFAR files, or one such file;
+//   - a tar or zip archive of any such folder;
+//   - WebDataset shards: their folder, or a pattern such as shard-{000..099}.tar;
+//   - mnist, fashion-mnist or cifar10, downloaded once if no file has that name.
 func Open(ctx context.Context, path string, opts Options) (*Data, error) {
-	return OpenFS(ctx, os.DirFS(path), opts)
-}
-
-// OpenFS reads the data in a file system.
-func OpenFS(ctx context.Context, fsys fs.FS, opts Options) (*Data, error) {
-	if names, _ := fs.Glob(fsys, "train-images*"); names != nil {
-		train, err := idxSet(fsys, "train")
-		test, testErr := idxSet(fsys, "t10k")
-		return &Data{Train: train, Test: test}, errors.Join(err, testErr)
-	}
-	classes := opts.Classes
-	train, err := folderSet(fsys, "train", &classes)
-	test, testErr := folderSet(fsys, "test", &classes)
-	if err == nil && train == nil {
-		err = errors.New("found no training data")
-	}
-	return &Data{Train: train, Test: test}, errors.Join(err, testErr, ctx.Err())
-}
-
-func idxSet(fsys fs.FS, split string) (*Set, error) {
-	var content [2][]byte
-	for i, kind := range []string{"-images*", "-labels*"} {
-		names, _ := fs.Glob(fsys, split+kind)
-		if names == nil {
-			return nil, nil
-		}
-		data, err := fs.ReadFile(fsys, names[0])
-		if unpacked, gzipErr := gzip.NewReader(bytes.NewReader(data)); gzipErr == nil {
-			data, err = io.ReadAll(unpacked)
-		}
-		if err != nil || len(data) < 16-8*i {
-			return nil, fmt.Errorf("%s: not an IDX file", names[0])
-		}
-		content[i] = data
-	}
-	h, w := int(binary.BigEndian.Uint32(content[0][8:])), int(binary.BigEndian.Uint32(content[0][12:]))
-	var labels []int
-	var classes []string
-	for _, label := range content[1][8:] {
-		labels = append(labels, int(label))
-		for len(classes) <= int(label) {
-			classes = append(classes, strconv.Itoa(len(classes)))
-		}
-	}
-	return New(&Bytes{content[0][16:], h * w}, []int{1, h, w}, labels, classes), nil
-}
-
-func folderSet(fsys fs.FS, split string, classes *[]string) (*Set, error) {
-	names, _ := fs.Glob(fsys, split+"/*/*")
-	var pixels []byte
-	var labels []int
-	var size image.Point
-	for _, name := range names {
-		data, _ := fs.ReadFile(fsys, name)
-		img, _, err := image.Decode(bytes.NewReader(data))
+	return run(ctx, opts, func(l *loader) (*Data, error) {
+		list, err := l.list(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, err
 		}
-		size = img.Bounds().Size()
-		for i := range size.X * size.Y {
-			r, g, b, _ := img.At(i%size.X, i/size.X).RGBA()
-			pixels = append(pixels, byte(r>>8), byte(g>>8), byte(b>>8))
+		return l.read(path, list)
+	})
+}
+
+// OpenFS is [Open] for a folder in any file system. The cache cannot tell when
+// such files change, so it is used only for data larger than memory.
+func OpenFS(ctx context.Context, fsys fs.FS, opts Options) (*Data, error) {
+	return run(ctx, opts, func(l *loader) (*Data, error) {
+		l.store.transient = true
+		listing, err := files.ListFS(ctx, fsys)
+		if err != nil {
+			return nil, err
 		}
-		class := strings.TrimPrefix(path.Dir(name), split+"/")
-		if !slices.Contains(*classes, class) {
-			*classes = append(*classes, class)
-		}
-		labels = append(labels, slices.Index(*classes, class))
+		return l.read("the file system", listing.Files)
+	})
+}
+
+// loader is the state of one call that reads data.
+type loader struct {
+	ctx   context.Context
+	opts  Options
+	store *store
+	files files.Reader
+	notes []string
+	// table is the table of labels that the user named, if any.
+	table *files.File
+}
+
+func run(ctx context.Context, opts Options, read func(*loader) (*Data, error)) (*Data, error) {
+	if err := opts.resolve(); err != nil {
+		return nil, err
 	}
-	if labels == nil {
-		return nil, nil
+	l := &loader{ctx: ctx, opts: opts}
+	l.store = &store{opts: opts, free: opts.Memory, note: l.note}
+	l.files.Unpack = l.store.unpack
+	defer l.store.closeUnpacked()
+	defer l.files.Close()
+	data, err := read(l)
+	if err != nil {
+		(&Data{files: l.store.blocks}).Close()
+		return nil, err
 	}
-	return New(&Bytes{pixels, 3 * size.X * size.Y}, []int{3, size.Y, size.X}, labels, *classes), nil
+	data.Notes, data.files = l.notes, l.store.blocks
+	return data, nil
+}
+
+func (l *loader) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
+}
+
+// list returns the files that a path stands for.
+func (l *loader) list(path string) ([]*files.File, error) {
+	info, err := os.Stat(path)
+	if source, known := published[strings.ToLower(path)]; known && errors.Is(err, fs.ErrNotExist) {
+		paths, err := l.download(strings.ToLower(path), source)
+		if err != nil {
+			return nil, err
+		}
+		return statAll(paths)
+	}
+	if err != nil {
+		return listPattern(path, err)
+	}
+	if info.IsDir() {
+		return l.listFolder(path)
+	}
+	file, err := files.Stat(path)
+	if err != nil || !isTable(file) && file.Ext() != ".txt" {
+		return []*files.File{file}, err
+	}
+	l.table = file
+	return l.listFolder(filepath.Dir(path))
+}
+
+func (l *loader) listFolder(dir string) ([]*files.File, error) {
+	listing, err := files.List(l.ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(listing.Broken) > 0 {
+		l.note("skipped %s: %s", count(len(listing.Broken), "broken link"), some(listing.Broken))
+	}
+	return listing.Files, nil
+}
+
+// listPattern lists the files that match a pattern, or else returns notFound.
+func listPattern(pattern string, notFound error) ([]*files.File, error) {
+	names := files.Expand(pattern)
+	if names == nil && errors.Is(notFound, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w; the names that need no file are %s", pattern, fs.ErrNotExist, publishedNames())
+	}
+	if names == nil {
+		return nil, notFound
+	}
+	return statAll(names)
+}
+
+func statAll(names []string) ([]*files.File, error) {
+	list := make([]*files.File, len(names))
+	for i, name := range names {
+		var err error
+		if list[i], err = files.Stat(name); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+// read turns a listing into sets.
+func (l *loader) read(name string, list []*files.File) (*Data, error) {
+	found := sortFiles(list)
+	if len(found.archives) > 0 && len(found.arrays) == 0 && found.imagesAreStray(found.archives) {
+		members, err := l.members(found.archives)
+		if err != nil {
+			return nil, err
+		}
+		tables, names := found.tables, found.classLists
+		l.noteIgnored(found.images, "image", " beside the archives")
+		found = sortFiles(members)
+		found.tables, found.classLists = append(found.tables, tables...), append(found.classLists, names...)
+	}
+	if l.table != nil {
+		found.tables = []*files.File{l.table}
+	}
+	var c *catalogue
+	var err error
+	switch {
+	case len(found.arrays) > 0 && found.imagesAreStray(found.arrays):
+		l.noteIgnored(found.images, "image", " beside the arrays")
+		c, err = l.catalogueArrays(found)
+	case len(found.images) > 0:
+		l.noteIgnored(slices.Concat(found.arrays, found.archives, found.others), "file", " of other kinds")
+		c, err = l.catalogueFiles(found.images, found.tables, &imageSamples{loader: l, files: found.images})
+	case len(found.others) > 0:
+		err = fmt.Errorf("%s has no images or arrays that can be read, only %s; %s", name, some(fileNames(found.others)), readable)
+	default:
+		err = fmt.Errorf("%s has no images or arrays; %s", name, readable)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.assemble(name, c)
+}
+
+const readable = "the formats are PNG, JPEG, GIF, BMP, TIFF, WebP, IDX, NumPy and binary CIFAR"
+
+// members lists archives as one folder. A split in an archive's name or folder
+// applies to all its members.
+func (l *loader) members(archives []*files.File) ([]*files.File, error) {
+	var all []*files.File
+	for _, archive := range archives {
+		members, err := l.files.Members(l.ctx, archive)
+		if err != nil {
+			return nil, err
+		}
+		if split := splitInPath(archive.Path); split != noSplit && len(archives) > 1 {
+			for _, member := range members {
+				member.Under = split.String()
+			}
+		}
+		all = append(all, members...)
+	}
+	return all, nil
+}
+
+func (l *loader) noteIgnored(list []*files.File, noun, detail string) {
+	if len(list) > 0 {
+		l.note("ignored %s%s: %s", count(len(list), noun), detail, some(fileNames(list)))
+	}
 }

@@ -1,5 +1,26 @@
 package dataset
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	defaultMemory     = 512 << 20
+	defaultCacheLimit = 50 << 30
+	maxSize           = 8192
+	// maxSampleSize bounds the values in one sample.
+	maxSampleSize = 3 * maxSize * maxSize
+)
+
 // Options says how data is read. The zero value works.
 type Options struct {
 	// Size resizes images to Size×Size. By default small images of one size
@@ -39,4 +60,53 @@ type Options struct {
 	// Progress is called as work advances, by one goroutine at a time. The stage
 	// is "download", counted in bytes, or "read", counted in samples.
 	Progress func(stage string, done, total int)
+}
+
+// resolve checks the options and fills in the defaults.
+func (o *Options) resolve() error {
+	o.Layout = strings.ToUpper(o.Layout)
+	values := 1.0
+	for _, n := range o.Shape {
+		values *= float64(max(n, 0))
+	}
+	switch {
+	case o.Size < 0 || o.Size > maxSize:
+		return fmt.Errorf("the size must lie between 1 and %d, not %d", maxSize, o.Size)
+	case len(o.Shape) == 1 || len(o.Shape) > 3 || values == 0 || values > maxSampleSize:
+		return fmt.Errorf("samples cannot have the shape %v", o.Shape)
+	case o.Layout != "" && !slices.Contains(layouts, o.Layout):
+		return fmt.Errorf("the layout must be one of %s, not %q", strings.Join(layouts, ", "), o.Layout)
+	case o.Limit < 0 || o.Memory < 0 || o.CacheLimit < 0:
+		return errors.New("a limit on samples, memory or the cache cannot be negative")
+	}
+	if o.Progress == nil {
+		o.Progress = func(string, int, int) {}
+	}
+	o.CacheDir = cmp.Or(o.CacheDir, os.Getenv("WTAONNX_CACHE"))
+	if dir, err := os.UserCacheDir(); err == nil && o.CacheDir == "" {
+		o.CacheDir = filepath.Join(dir, "wtaonnx")
+	}
+	return errors.Join(
+		defaultBytes(&o.Memory, "WTAONNX_MEMORY", defaultMemory),
+		defaultBytes(&o.CacheLimit, "WTAONNX_CACHE_LIMIT", defaultCacheLimit))
+}
+
+func defaultBytes(option *int64, variable string, otherwise int64) error {
+	if text := os.Getenv(variable); text != "" && *option == 0 {
+		bytes, err := humanize.ParseBytes(text)
+		if err != nil || bytes == 0 || bytes > math.MaxInt64 {
+			return fmt.Errorf("%s is %q, not a size such as 2GB", variable, text)
+		}
+		*option = int64(bytes)
+	}
+	*option = cmp.Or(*option, otherwise)
+	return nil
+}
+
+// cacheFolder returns a folder within the cache.
+func (o *Options) cacheFolder(elem ...string) (string, error) {
+	if o.CacheDir == "" {
+		return "", errors.New("this user has no cache folder: set WTAONNX_CACHE")
+	}
+	return filepath.Join(o.CacheDir, filepath.Join(elem...)), nil
 }

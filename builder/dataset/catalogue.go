@@ -1,0 +1,131 @@
+package dataset
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+)
+
+// catalogue says what samples there are, before any is read.
+type catalogue struct {
+	entries []entry
+	// classes is the order of the classes, where the data states one.
+	classes []string
+	samples samples
+}
+
+// entry describes a sample. Its label is empty if it has none.
+type entry struct {
+	label string
+	split split
+	skip  bool
+}
+
+// set returns the set that the sample belongs to, or noSplit.
+func (e entry) set(poolOnly bool) split {
+	switch {
+	case e.skip || e.split.heldOut() && (poolOnly || e.label == ""):
+		return noSplit
+	case e.split.heldOut():
+		return e.split
+	case poolOnly || e.label == "" || e.split == unlabeledSplit:
+		return unlabeledSplit
+	}
+	return trainSplit
+}
+
+func (c *catalogue) count(where func(entry) bool) (n int) {
+	for _, e := range c.entries {
+		if where(e) {
+			n++
+		}
+	}
+	return n
+}
+
+func anyEntry(entry) bool { return true }
+
+// labels returns the distinct labels of some entries, sorted.
+func (c *catalogue) labels(where func(entry) bool) []string {
+	seen := map[string]bool{}
+	for _, e := range c.entries {
+		if e.label != "" && where(e) {
+			seen[e.label] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
+// assemble reads a catalogue's samples and deals them into sets.
+func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
+	l.clearPlaceholders(c)
+	l.nameClasses(c)
+	classes, classOf, err := l.matchClasses(c)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if n := c.count(func(e entry) bool { return e.split.heldOut() && e.label == "" }); n > 0 && !l.opts.PoolOnly {
+		l.note("ignored %s without labels in the validation and test splits", count(n, "sample"))
+	}
+	rows, training := l.pick(c)
+	if len(rows) == 0 && len(c.entries) > 0 {
+		return nil, fmt.Errorf("%s has only validation or test samples, which are not used for learning, and need labels to be scored", name)
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%s has no samples", name)
+	}
+	format, err := c.samples.prepare(rows, training)
+	if err != nil {
+		return nil, err
+	}
+	data := &Data{}
+	sets := map[split]**Set{trainSplit: &data.Train, valSplit: &data.Val, testSplit: &data.Test, unlabeledSplit: &data.Unlabeled}
+	sizes := map[split]int{}
+	for _, row := range rows {
+		sizes[c.entries[row].set(l.opts.PoolOnly)]++
+	}
+	damaged, err := l.load(c.samples, format, rows, tolerated(len(rows)), func(row int, loaded sample) {
+		split := c.entries[row].set(l.opts.PoolOnly)
+		set := sets[split]
+		if *set == nil {
+			*set = &Set{Shape: format.shape, Signal: format.signal, Classes: classes, samples: make([]sample, 0, sizes[split])}
+		}
+		if split != unlabeledSplit {
+			loaded.label = classOf[c.entries[row].label]
+		}
+		(*set).samples = append((*set).samples, loaded)
+	})
+	if len(damaged) > 0 {
+		l.note("skipped %s that cannot be read: %s", count(len(damaged), "image"), some(damaged))
+	}
+	return data, err
+}
+
+// tolerated returns how many of n files may be damaged before that looks like a
+// fault in all of them.
+func tolerated(n int) int { return min(max(n/50, 2), n/3) }
+
+// pick returns the entries to read, in order, and those among them that may
+// decide the samples' shape: held-out samples do so only where there are no others.
+func (l *loader) pick(c *catalogue) (rows, training []int) {
+	var bySet [unlabeledSplit + 1][]int
+	for row, e := range c.entries {
+		set := e.set(l.opts.PoolOnly)
+		bySet[set] = append(bySet[set], row)
+	}
+	for set := trainSplit; set <= unlabeledSplit; set++ {
+		if limit := l.opts.Limit; limit > 0 && len(bySet[set]) > limit {
+			shuffle(rand.New(rand.NewPCG(l.opts.Seed, limitStream+uint64(set))), bySet[set])
+			l.note("read a sample of %d of the %d %s samples", limit, len(bySet[set]), set)
+			bySet[set] = bySet[set][:limit]
+		}
+	}
+	rows, training = slices.Concat(bySet[trainSplit:]...), slices.Concat(bySet[trainSplit], bySet[unlabeledSplit])
+	slices.Sort(rows)
+	slices.Sort(training)
+	if len(training) == 0 {
+		return rows, rows
+	}
+	return rows, training
+}

@@ -1,0 +1,131 @@
+package files
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/djherbis/times"
+)
+
+// maxDepth bounds the nesting of folders, and so any cycle in an fs.FS.
+const maxDepth = 64
+
+// Listing is the content of a folder, in order of path.
+type Listing struct {
+	Files []*File
+	// Broken names the symbolic links that lead nowhere.
+	Broken []string
+}
+
+// List lists a directory and all below it, following symbolic links.
+func List(ctx context.Context, dir string) (*Listing, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	return (&folder{dir: dir, version: absolute}).list(ctx)
+}
+
+// ListFS lists a file system. Its files have new versions each time, since it
+// may tell nothing of their changes.
+func ListFS(ctx context.Context, fsys fs.FS) (*Listing, error) {
+	return (&folder{fsys: fsys, version: rand.Text()}).list(ctx)
+}
+
+// Stat returns one file on disk.
+func Stat(name string) (*File, error) {
+	absolute, err := filepath.Abs(filepath.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	return (&folder{dir: filepath.Dir(name), version: absolute}).file(filepath.Base(name), info), nil
+}
+
+func (d *folder) file(name string, info fs.FileInfo) *File {
+	mark := info.ModTime().UnixNano()
+	if d.fsys == nil {
+		// Copying and unpacking can preserve the time of modification, but not this.
+		if stamps := times.Get(info); stamps.HasChangeTime() {
+			mark = 31*mark + stamps.ChangeTime().UnixNano()
+		}
+	}
+	return &File{Path: name, Size: info.Size(), in: d, mark: mark}
+}
+
+func (d *folder) stat(name string) (fs.FileInfo, error) {
+	if d.fsys != nil {
+		return fs.Stat(d.fsys, name)
+	}
+	return os.Stat(d.onDisk(name))
+}
+
+func (d *folder) readDir(name string) ([]fs.DirEntry, error) {
+	if d.fsys != nil {
+		return fs.ReadDir(d.fsys, name)
+	}
+	return os.ReadDir(d.onDisk(name))
+}
+
+func (d *folder) list(ctx context.Context) (*Listing, error) {
+	root, err := d.stat(".")
+	if err != nil {
+		return nil, err
+	}
+	listing := &Listing{}
+	if err := d.walk(ctx, ".", []fs.FileInfo{root}, listing); err != nil {
+		return nil, err
+	}
+	sortByPath(listing.Files)
+	return listing, nil
+}
+
+// walk adds the files below dir. A link back to one of its parents is left out.
+func (d *folder) walk(ctx context.Context, dir string, parents []fs.FileInfo, listing *Listing) error {
+	if len(parents) > maxDepth {
+		return fmt.Errorf("%s: folders are nested more than %d deep", d.onDisk(dir), maxDepth)
+	}
+	entries, err := d.readDir(dir)
+	if err != nil {
+		return err
+	}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return isClutter(entry.Name()) })
+	files, folders := make([]*File, len(entries)), make([]fs.FileInfo, len(entries))
+	err = ForEach(ctx, len(entries), 256, func(i int) error {
+		name := path.Join(dir, entries[i].Name())
+		switch info, err := d.stat(name); {
+		case err != nil && entries[i].Type() != fs.ModeSymlink && !errors.Is(err, fs.ErrNotExist):
+			return err
+		case err != nil:
+		case info.IsDir():
+			folders[i] = info
+		case info.Mode().IsRegular():
+			files[i] = d.file(name, info)
+		}
+		return nil
+	})
+	for i := 0; i < len(entries) && err == nil; i++ {
+		switch {
+		case files[i] != nil:
+			listing.Files = append(listing.Files, files[i])
+		case folders[i] == nil && entries[i].Type() == fs.ModeSymlink:
+			listing.Broken = append(listing.Broken, d.onDisk(path.Join(dir, entries[i].Name())))
+		case folders[i] != nil && !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, folders[i]) }):
+			err = d.walk(ctx, path.Join(dir, entries[i].Name()), append(parents, folders[i]), listing)
+		}
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+package table
+
+import (
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Index finds images by the names that a table gives them.
+type Index struct {
+	paths  []string
+	byStem map[string][]int32
+}
+
+// NewIndex indexes slash-separated paths.
+func NewIndex(paths []string) *Index {
+	x := &Index{paths: paths, byStem: make(map[string][]int32, len(paths))}
+	for i, name := range paths {
+		key := stemKey(stem(path.Base(name)))
+		x.byStem[key] = append(x.byStem[key], int32(i))
+	}
+	for _, key := range slices.Collect(maps.Keys(x.byStem)) {
+		x.refine(key)
+	}
+	return x
+}
+
+// crowded is the most images that a look-up compares with a name.
+const crowded = 8
+
+// refine files the images under a crowded key by one more of their folders.
+func (x *Index) refine(key string) {
+	if len(x.byStem[key]) <= crowded {
+		return
+	}
+	byFolder := map[string][]int32{}
+	for _, i := range x.byStem[key] {
+		if longer, ok := longerKey(key, x.paths[i]); ok {
+			byFolder[longer] = append(byFolder[longer], i)
+		}
+	}
+	for longer, same := range byFolder {
+		x.byStem[longer] = same
+		x.refine(longer)
+	}
+}
+
+// longerKey extends the key of a path by the next folder, if it has one.
+func longerKey(key, name string) (string, bool) {
+	parts := strings.Split(name, "/")
+	next := len(parts) - 2 - strings.Count(key, "/")
+	if next < 0 {
+		return "", false
+	}
+	return stemKey(parts[next]) + "/" + key, true
+}
+
+// candidates returns the images that may have the name, whose stem has the key.
+func (x *Index) candidates(key, name string) []int32 {
+	for len(x.byStem[key]) > crowded {
+		longer, ok := longerKey(key, name)
+		if !ok || x.byStem[longer] == nil {
+			break
+		}
+		key = longer
+	}
+	return x.byStem[key]
+}
+
+func stem(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
+
+func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+// stemKey drops the zeros before a number, as spreadsheets do.
+func stemKey(stem string) string {
+	if isDigits(stem) {
+		return "0" + strings.TrimLeft(stem, "0")
+	}
+	return fold(stem)
+}
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// find returns the images that fit a name best, and whether the name had their
+// extension. Unless exhaustive, it compares only a few of a crowd.
+func (x *Index) find(name string, exhaustive bool) (best []int, withExtension bool) {
+	if name == "" {
+		return nil, false
+	}
+	name = path.Clean(strings.ReplaceAll(name, `\`, "/"))
+	base, bestFit := path.Base(name), 0
+	for _, hasExtension := range []bool{true, false} {
+		key := stemKey(base)
+		if hasExtension {
+			if key = stemKey(stem(base)); path.Ext(base) == "" {
+				continue
+			}
+		}
+		for n, i := range x.candidates(key, name) {
+			if n >= crowded && !exhaustive {
+				break
+			}
+			candidate := x.paths[i]
+			if !hasExtension {
+				candidate = stem(candidate)
+			}
+			switch fit := fitness(name, candidate); {
+			case fit > bestFit:
+				best, bestFit = append(best[:0], int(i)), fit
+			case fit == bestFit && fit > 0:
+				best = append(best, int(i))
+			}
+		}
+		if best != nil {
+			return best, hasExtension
+		}
+	}
+	if unescaped, err := url.PathUnescape(name); err == nil && unescaped != name {
+		return x.find(unescaped, exhaustive)
+	}
+	return nil, false
+}
+
+// fitness is 0 unless one path ends with the other, they have a folder in common,
+// or the name is absolute. It grows with the parts that agree, then with exactness.
+func fitness(name, candidate string) int {
+	want, have := strings.Split(name, "/"), strings.Split(candidate, "/")
+	slices.Reverse(want)
+	slices.Reverse(have)
+	agree, exact := 0, 1
+	for ; agree < min(len(want), len(have)); agree++ {
+		if want[agree] != have[agree] {
+			if stemKey(want[agree]) != stemKey(have[agree]) {
+				break
+			}
+			exact = 0
+		}
+	}
+	if agree == 0 || agree == 1 && min(len(want), len(have)) > 1 && !path.IsAbs(name) && !strings.Contains(name, ":") {
+		return 0
+	}
+	if agree == len(want) && agree == len(have) {
+		agree++
+	}
+	return 2*agree + exact
+}

@@ -1,0 +1,132 @@
+package dataset
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+)
+
+// A name decides whether a file is read; its content decides how.
+var (
+	imageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".jpe", ".jfif"}
+	// quietExtensions are of files that come with data sets, and need no note.
+	quietExtensions = []string{".txt", ".md", ".json", ".html", ".xml", ".yaml", ".yml", ".py", ".ipynb", ".pdf"}
+	idxName         = regexp.MustCompile(`(^|[-._])(idx\d?|ubyte)([-._ ]|$)`)
+	cifarName       = regexp.MustCompile(`^(data_batch_\d+|test_batch|(train|test))\.bin$`)
+	classListName   = regexp.MustCompile(`^(batches\.meta|fine_label_names|classes)\.txt$`)
+	documentName    = regexp.MustCompile(`^(readme|licen[cs]e|copying|citation)`)
+)
+
+// foundFiles is a listing, by kind of file.
+type foundFiles struct {
+	images, arrays, archives, tables, classLists, others []*files.File
+}
+
+func sortFiles(list []*files.File) foundFiles {
+	var found foundFiles
+	for _, f := range list {
+		if isImage(f) {
+			found.images = append(found.images, f)
+			continue
+		}
+		switch name := f.Bare(); {
+		case isTable(f):
+			found.tables = append(found.tables, f)
+		case f.IsArchive():
+			found.archives = append(found.archives, f)
+		case classListName.MatchString(name):
+			found.classLists = append(found.classLists, f)
+		case slices.Contains(quietExtensions, f.Ext()) || documentName.MatchString(name):
+		case isArray(f):
+			found.arrays = append(found.arrays, f)
+		default:
+			found.others = append(found.others, f)
+		}
+	}
+	return found
+}
+
+func isImage(f *files.File) bool { return slices.Contains(imageExtensions, f.Ext()) }
+
+func isTable(f *files.File) bool { return f.Ext() == ".csv" || f.Ext() == ".tsv" }
+
+func isNPY(f *files.File) bool { return path.Ext(f.Bare()) == ".npy" }
+
+func isArray(f *files.File) bool {
+	return isNPY(f) || f.Ext() == ".npz" || idxName.MatchString(f.Bare()) || cifarName.MatchString(f.Bare())
+}
+
+// imagesAreStray reports whether the images are only a few illustrations
+// beside the other files.
+func (found foundFiles) imagesAreStray(others []*files.File) bool {
+	const few = 10
+	return len(found.images) == 0 || len(found.images) < few && totalSize(found.images) < totalSize(others)
+}
+
+func totalSize(list []*files.File) (total int64) {
+	for _, f := range list {
+		total += f.Size
+	}
+	return total
+}
+
+// split is the part of the data that a name assigns a sample to.
+type split uint8
+
+const (
+	noSplit split = iota
+	trainSplit
+	valSplit
+	testSplit
+	unlabeledSplit
+)
+
+func (s split) String() string { return [...]string{"", "train", "val", "test", "unlabeled"}[s] }
+
+func (s split) heldOut() bool { return s == valSplit || s == testSplit }
+
+var splitWords = map[string]split{
+	"train": trainSplit, "training": trainSplit, "trainset": trainSplit,
+	"val": valSplit, "valid": valSplit, "validation": valSplit, "validate": valSplit, "valset": valSplit, "dev": valSplit,
+	"test": testSplit, "testing": testSplit, "testset": testSplit, "t10k": testSplit,
+	"unlabeled": unlabeledSplit, "unlabelled": unlabeledSplit,
+}
+
+var word = regexp.MustCompile(`t10k|\p{Lu}?\p{Ll}+|\p{Lu}+|\pL+|\d+`)
+
+// words returns the words and numbers of a name such as trainImages_2, in lower case.
+func words(name string) []string {
+	list := word.FindAllString(name, -1)
+	for i := range list {
+		list[i] = strings.ToLower(list[i])
+	}
+	return list
+}
+
+// splitInName returns the one split that a name mentions, and its other words.
+func splitInName(name string) (found split, rest []string) {
+	for _, word := range words(name) {
+		switch named := splitWords[word]; {
+		case named == noSplit:
+			rest = append(rest, word)
+		case found == noSplit || named == unlabeledSplit && found == trainSplit:
+			found = named
+		case found != named && (found != unlabeledSplit || named != trainSplit):
+			return noSplit, words(name) // such as train_test_split
+		}
+	}
+	return found, rest
+}
+
+// splitInPath returns the split that is mentioned nearest to the end of a path.
+func splitInPath(name string) split {
+	for _, part := range slices.Backward(strings.Split(name, "/")) {
+		if found, _ := splitInName(part); found != noSplit {
+			return found
+		}
+	}
+	return noSplit
+}

@@ -1,0 +1,102 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
+)
+
+// ReadFiles reads files to predict on, in order and without labels, exactly as
+// [Open] prepares training data for the same Shape and Signal. A folder stands
+// for the images or arrays below it, and an array gives a sample for each row.
+// A file that cannot be read is an error.
+func ReadFiles(ctx context.Context, paths []string, opts Options) (*Set, error) {
+	data, err := run(ctx, opts, func(l *loader) (*Data, error) {
+		l.store.transient = true
+		list, err := l.listFiles(paths)
+		if err != nil {
+			return nil, err
+		}
+		all := &Set{}
+		for len(list) > 0 {
+			n := 1
+			for n < len(list) && !holdsArrays(list[0]) && !holdsArrays(list[n]) {
+				n++
+			}
+			if err := l.appendFiles(all, list[:n]); err != nil {
+				return nil, err
+			}
+			list = list[n:]
+		}
+		return &Data{Unlabeled: all}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return data.Unlabeled, nil
+}
+
+func holdsArrays(f *files.File) bool { return !isImage(f) && isArray(f) }
+
+func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			named, err := files.Stat(path)
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, named)
+			continue
+		}
+		below, err := l.listFolder(path)
+		if err != nil {
+			return nil, err
+		}
+		found := sortFiles(below)
+		if len(found.images) == 0 {
+			found.images = slices.DeleteFunc(found.arrays, func(f *files.File) bool { return readArrayName(f, nil).role >= labelsRole })
+		}
+		if len(found.images) == 0 {
+			return nil, fmt.Errorf("%s has no images or arrays; %s", path, readable)
+		}
+		list = append(list, found.images...)
+	}
+	if len(list) == 0 {
+		return nil, errors.New("no files to read")
+	}
+	return list, nil
+}
+
+// appendFiles adds some images, or the samples in one file of arrays, to a set.
+func (l *loader) appendFiles(all *Set, list []*files.File) error {
+	var from samples = &imageSamples{loader: l, files: list}
+	n := len(list)
+	if holdsArrays(list[0]) {
+		defer l.files.Close()
+		c, err := l.catalogueArrays(foundFiles{arrays: list})
+		if err != nil {
+			return err
+		}
+		from, n = c.samples, len(c.entries)
+	}
+	if n == 0 {
+		return fmt.Errorf("%s has no samples", list[0].Name())
+	}
+	rows := ndarray.Indices(n)
+	format, err := from.prepare(rows, rows)
+	if err != nil {
+		return err
+	}
+	all.Shape, all.Signal = format.shape, all.Signal || format.signal
+	l.opts.Shape, l.opts.Signal = all.Shape, all.Signal
+	damaged, err := l.load(from, format, rows, n, func(_ int, s sample) { all.samples = append(all.samples, s) })
+	if len(damaged) > 0 {
+		return fmt.Errorf("cannot read %s", some(damaged))
+	}
+	return err
+}
