@@ -27,7 +27,7 @@ func newPooling(c *conv) *pooling {
 	p := &pooling{conv: c, out: patch.XY{Y: c.Out.Y / c.pool.Y, X: c.Out.X / c.pool.X}}
 	g := c.Geometry
 	g.Out = patch.XY{Y: p.out.Y * c.pool.Y, X: p.out.X * c.pool.X}
-	p.grid = patch.NewGrid(g, 2*bandPositions, c.pool.Y)
+	p.grid = patch.NewGrid(g, bandPositions, c.pool.Y)
 
 	result, pixel := c.forward.grid, c.forward.pixel
 	rows := min(result.Largest.Rows/c.pool.Y, p.out.Y)

@@ -29,11 +29,15 @@ func winogradPays(g patch.Geometry, filters, threads int, fixed bool) bool {
 	if !ok || g.Stride != patch.One || g.Dilation != patch.One {
 		return false
 	}
-	const transform, streaming, repacking = 100, 10, 30 // for each channel; each weight; each weight
+	const (
+		transform = 12 // a channel of one point of a tile
+		streaming = 10 // a transformed weight, read from beyond the cache
+		repacking = 30 // a weight that changes in every step
+	)
 	tiles := g.Images * ceilDiv(g.Out.Y, size.outSide) * ceilDiv(g.Out.X, size.outSide)
 	tiles = roundUp(ceilDiv(tiles, threads), kernel.TileRows())
 	weights := g.Channels * kernel.Padded(filters)
-	cost := tiles*(weights+transform*(kernel.Padded(g.Channels)+kernel.Padded(filters))/2) + streaming*weights
+	cost := tiles*(weights+transform*(kernel.Padded(g.Channels)+kernel.Padded(filters))) + streaming*weights
 	if !fixed {
 		cost += repacking * weights
 	}
