@@ -1,0 +1,7 @@
+package wta
+
+import "testing"
+
+func TestAutoencoderRecoversAPlantedDictionary(t *testing.T) {
+	recoversPlantedDictionary(t, Autoencoder{})
+}

@@ -1,0 +1,171 @@
+package wta
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
+
+var descentRules = []string{"autoencoder", "rbm", "softhebb", "sparse"}
+
+// plantedDictionary is 4×4 images of two channels, each a sum of a few
+// atoms, and noise. The atoms are orthonormal and equally common, so the
+// covariance does not give them away.
+type plantedDictionary struct {
+	atoms   Matrix
+	samples *dataset.Set
+}
+
+func plantDictionary() plantedDictionary {
+	const atoms, size, samples = 16, 32, 4000
+	random := rand.New(rand.NewPCG(1, 2))
+	d := plantedDictionary{atoms: newMatrix(atoms, size)}
+	for a := range atoms {
+		atom := d.atoms.slice(a, a+1)
+		for i := range atom.Data {
+			atom.Data[i] = float32(random.NormFloat64())
+		}
+		atom.removeRowMeans()
+		for earlier := range a {
+			kernel.Blend(atom.Data, 1, atom.Data, -kernel.Dot(atom.Data, d.atoms.Row(earlier)), d.atoms.Row(earlier))
+		}
+		atom.normalize()
+	}
+	images := newMatrix(samples, size)
+	for i := range images.Data {
+		images.Data[i] = float32(0.03 * random.NormFloat64())
+	}
+	for i := range samples {
+		for a := range atoms {
+			if random.Float32() < 0.08 {
+				kernel.Blend(images.Row(i), 1, images.Row(i), 1+random.Float32(), d.atoms.Row(a))
+			}
+		}
+	}
+	d.samples = dataset.New(&dataset.Floats{Values: images.Data, Size: size}, []int{2, 4, 4}, nil, nil)
+	return d
+}
+
+// learn pretrains all but the last layer of a network on the images.
+func (d plantedDictionary) learn(t *testing.T, arch string, opts Options) (*graph.Model, []Report) {
+	t.Helper()
+	layers, err := builder.Parse(arch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, err := builder.Build(layers, builder.Options{Shape: []int{2, 4, 4}, Signal: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reports, err := Pretrain(t.Context(), m, d.samples, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m, reports
+}
+
+// worstMatch returns the cosine between the worst found atom and its nearest filter.
+func (d plantedDictionary) worstMatch(filters Matrix) float32 {
+	worst := float32(1)
+	for a := range d.atoms.Rows {
+		best := float32(-1)
+		for f := range filters.Rows {
+			best = max(best, kernel.Dot(d.atoms.Row(a), filters.Row(f)))
+		}
+		worst = min(worst, best)
+	}
+	return worst
+}
+
+func recoversPlantedDictionary(t *testing.T, rule Rule) {
+	d := plantDictionary()
+	for seed := range uint64(2) {
+		match := func(opts Options) (float32, int) {
+			opts.Seed, opts.Threads = seed, 1
+			m, reports := d.learn(t, "conv24k4", opts)
+			return d.worstMatch(readFilters(m.Layers()[0])), reports[0].Steps
+		}
+		learned, steps := match(Options{Rule: rule})
+		random, _ := match(Options{Rule: None{}})
+		start, _ := match(Options{Rule: rule, Steps: 1})
+		t.Logf("seed %d: cosine %.3f after %d steps, %.3f after one, %.3f at random", seed, learned, steps, start, random)
+		if learned < 0.9 || start > 0.8 || random > 0.5 {
+			t.Errorf("seed %d: only the learned filters should match every atom", seed)
+		}
+	}
+}
+
+func eachDescentRule(t *testing.T, test func(t *testing.T, rule Rule)) {
+	for _, name := range descentRules {
+		rule, err := RuleNamed(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Run(name, func(t *testing.T) { test(t, rule) })
+	}
+}
+
+func TestDescentRulesStackRepeatably(t *testing.T) {
+	d := plantDictionary()
+	eachDescentRule(t, func(t *testing.T, rule Rule) {
+		weights := func(opts Options) (all [][]float32) {
+			opts.Rule, opts.Layers, opts.Steps = rule, "all", 5
+			m, reports := d.learn(t, "conv6k2,relu,conv7k2,relu,dense9,relu,dense", opts)
+			for i, report := range reports {
+				if report.Steps != opts.Steps {
+					t.Errorf("%s made %d steps, want %d", report.Layer, report.Steps, opts.Steps)
+				}
+				all = append(all, m.Layers()[i].Weight.Floats)
+			}
+			return all
+		}
+		first, again, otherSeed, otherRate := weights(Options{}), weights(Options{}), weights(Options{Seed: 1}), weights(Options{Rate: 0.01})
+		if len(first) < 3 {
+			t.Fatalf("%d layers were learned", len(first))
+		}
+		for i := range first {
+			if !slices.Equal(first[i], again[i]) || slices.Equal(first[i], otherSeed[i]) || slices.Equal(first[i], otherRate[i]) {
+				t.Errorf("layer %d should depend on the seed and the rate, and on nothing else", i+1)
+			}
+		}
+	})
+}
+
+func TestDescentRulesRefineGently(t *testing.T) {
+	d := plantDictionary()
+	eachDescentRule(t, func(t *testing.T, rule Rule) {
+		m, _ := d.learn(t, "conv24k4", Options{Rule: rule, Steps: 50})
+		j, err := newJob(m, m.Layers()[0], d.samples, Options{Rule: rule, Steps: 1}, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		before, after := readFilters(j.layer), readFilters(j.layer)
+		if _, err := j.learn(t.Context(), after, true); err != nil {
+			t.Fatal(err)
+		}
+		if cosine := kernel.Dot(before.Data, after.Data) / float32(before.Rows); cosine < 0.99 || cosine > 0.999999 {
+			t.Errorf("the mean cosine with the old filters is %v, want a small change", cosine)
+		}
+	})
+}
+
+func TestDescentRulesStopWhenCancelled(t *testing.T) {
+	d := plantDictionary()
+	eachDescentRule(t, func(t *testing.T, rule Rule) {
+		m, _ := d.learn(t, "conv24k4", Options{Rule: None{}})
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		steps := 0
+		_, err := Pretrain(ctx, m, d.samples, Options{Rule: rule, Progress: func(string, int, int) { steps++; cancel() }})
+		if !errors.Is(err, context.Canceled) || steps != 1 {
+			t.Errorf("got %v after %d steps", err, steps)
+		}
+	})
+}

@@ -1,0 +1,54 @@
+package wta
+
+import (
+	"context"
+	"math"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
+
+func init() { rules["rbm"] = RBM{} }
+
+// RBM is a restricted Boltzmann machine on whitened patches, with Gaussian
+// visible units of unit variance and binary hidden ones, of which few are on.
+// It learns by one step of contrastive divergence, taking the visible units at
+// their mean.
+type RBM struct{}
+
+// Learn implements Rule.
+func (RBM) Learn(ctx context.Context, t *Task) error {
+	var hidden, dream, unlearn Matrix
+	units := newHomeostasis(t.Filters)
+	// toChances turns responses into each hidden unit's probability of being on.
+	toChances := func(m Matrix) {
+		t.pool.Split(m.Rows, func(_, lo, hi int) {
+			for i := lo; i < hi; i++ {
+				for f, u := range m.Row(i) {
+					m.Row(i)[f] = 1 / (1 + exp(-u-units.bias[f]))
+				}
+			}
+		})
+	}
+	return descent{length: 2, pull: func(batch, towards Matrix) {
+		t.respond(&hidden, batch)
+		units.adapt(hidden)
+		toChances(hidden)
+		multiply(t.pool, towards, hidden.transposed(), batch.plain())
+
+		for i, chance := range hidden.Data {
+			hidden.Data[i] = 0
+			if t.Random.Float32() < chance {
+				hidden.Data[i] = 1
+			}
+		}
+		multiply(t.pool, dream.scratch(batch.Rows, batch.Cols), hidden.plain(), t.Filters.plain())
+		t.respond(&hidden, dream)
+		toChances(hidden)
+		multiply(t.pool, unlearn.scratch(towards.Rows, towards.Cols), hidden.transposed(), dream.plain())
+		kernel.Blend(towards.Data, 1, towards.Data, -1, unlearn.Data)
+		units.decay(towards, t.Filters, batch.Rows)
+	}}.onWhitened(ctx, t)
+}
+
+// exp stays clear of infinity and of subnormal numbers, which are slow to multiply.
+func exp(x float32) float32 { return float32(math.Exp(float64(min(max(x, -30), 30)))) }

@@ -1,0 +1,5 @@
+package wta
+
+import "testing"
+
+func TestRBMRecoversAPlantedDictionary(t *testing.T) { recoversPlantedDictionary(t, RBM{}) }

@@ -1,0 +1,5 @@
+package wta
+
+import "testing"
+
+func TestSoftHebbRecoversAPlantedDictionary(t *testing.T) { recoversPlantedDictionary(t, SoftHebb{}) }

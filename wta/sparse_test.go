@@ -1,0 +1,5 @@
+package wta
+
+import "testing"
+
+func TestSparseRecoversAPlantedDictionary(t *testing.T) { recoversPlantedDictionary(t, Sparse{}) }
