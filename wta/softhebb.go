@@ -33,9 +33,9 @@ func (SoftHebb) Learn(ctx context.Context, t *Task) error {
 	if t.Refine {
 		t.Filters.pixels(t.Channels).scaleColumns(deviation)
 	}
-	// Responses grow with the length of a patch, so the temperature does too. Much
-	// softer, and most filters flee the data; much harder, and none is pushed away.
-	sharpness := 40 / float32(math.Sqrt(float64(patches.Cols)))
+	// Softer than this, most filters flee the data; much harder, none is pushed
+	// away. Small patches give small responses, and so need more.
+	sharpness := float32(max(5, 40/math.Sqrt(float64(patches.Cols))))
 	var activity Matrix
 	err = descent{length: 1, pull: func(batch, towards Matrix) {
 		t.Filters.normalize()
