@@ -2,6 +2,10 @@ version: "2"
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, unconvert, usetesting]
+  settings:
+    staticcheck:
+      # avo is written to be imported this way, so that it reads as assembly.
+      dot-import-whitelist: [github.com/mmcloughlin/avo/build, github.com/mmcloughlin/avo/operand]
   exclusions:
     presets: [std-error-handling]
 formatters:

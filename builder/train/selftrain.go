@@ -51,7 +51,7 @@ func (l *Loop) guess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	guesses := surest(logits, l.batches.classes, FirstShare+(LastShare-FirstShare)*progress)
+	guesses := surest(logits, l.batches.classes, FirstShare+(LastShare-FirstShare)*progress, int(math.Ceil(10*(1-progress/Align))))
 	for i, g := range guesses {
 		guesses[i].Sample = int32(samples[g.Sample])
 	}
@@ -62,13 +62,13 @@ func (l *Loop) guess(ctx context.Context) error {
 
 // surest returns about the given share of the samples, the same number from
 // each class that has any. It overwrites logits.
-func surest(logits []float32, classes int, share float64) []Guess {
+func surest(logits []float32, classes int, share float64, corrections int) []Guess {
 	count := len(logits) / classes
 	probabilities := logits
 	for row := range slices.Chunk(probabilities, classes) {
 		Softmax(row)
 	}
-	balance(probabilities, classes)
+	balance(probabilities, classes, corrections)
 	byClass := make([][]Guess, classes)
 	for i := range count {
 		class := argMax(probabilities[i*classes:][:classes])
@@ -89,8 +89,8 @@ func surest(logits []float32, classes int, share float64) []Guess {
 
 // balance reweighs the classes until they have equal shares of the probability
 // (Sinkhorn's iteration).
-func balance(probabilities []float32, classes int) {
-	for range int(10 * Align) {
+func balance(probabilities []float32, classes, corrections int) {
+	for range corrections {
 		totals := make([]float32, classes)
 		for i, p := range probabilities {
 			totals[i%classes] += p

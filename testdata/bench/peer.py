@@ -1,0 +1,144 @@
+"""PyTorch's and ONNX Runtime's side of the benchmark, driven by lines of JSON."""
+
+import copy
+import json
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import networks
+import numpy as np
+import onnxruntime
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+Forms = dict[str, Callable[[], object]]
+THREADS, FOLDER = int(sys.argv[1]), Path(sys.argv[2])
+
+
+def exported(name: str, sample: Tensor, fold: bool) -> nn.Module:
+    """Make a network, and save it for the other side."""
+    model = networks.named(name).eval()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            model,
+            (sample,),
+            FOLDER / "model.onnx",
+            dynamo=False,
+            do_constant_folding=fold,
+            input_names=["x"],
+            dynamic_axes={"x": {0: "batch"}},
+        )
+    return model
+
+
+def training(request: dict[str, Any], images: Tensor) -> Forms:
+    """One SGD step on a random batch."""
+    original, labels = exported(request["network"], images[:1], fold=False), torch.tensor(request["labels"])
+
+    def form(compiled: bool = False, half: bool = False) -> Callable[[], None]:
+        model = copy.deepcopy(original).train()
+        for p in model.parameters():
+            if p.dim() == 4:
+                p.data = p.data.to(memory_format=torch.channels_last)
+        optimizer = torch.optim.SGD(model.parameters(), 0.01, fused=True)
+        forward = torch.compile(model) if compiled else model
+
+        def step() -> None:
+            chosen = torch.randint(len(images), (request["batch"],))
+            with torch.autocast("cpu", torch.bfloat16, half):
+                loss = F.cross_entropy(forward(images[chosen].to(memory_format=torch.channels_last)), labels[chosen])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+
+        return step
+
+    forms: Forms = {"eager": form()}
+    if request["network"].startswith("paper") and torch.backends.cpu.get_cpu_capability() == "AVX512":
+        forms["bfloat16"] = form(half=True)
+    if request["compile"]:
+        forms["compiled"] = form(compiled=True)
+    return forms
+
+
+def competing(request: dict[str, Any], images: Tensor) -> Forms:
+    """One step of the paper's rule, in each way that tensors can express it."""
+    filters, channels = int(request["network"]), images.shape[1]
+
+    def patches(x: Tensor) -> Tensor:
+        return x.unfold(2, 5, 1).unfold(3, 5, 1).permute(0, 2, 3, 1, 4, 5).reshape(-1, channels * 25)
+
+    def scatter(x: Tensor, w: Tensor) -> Tensor:
+        rows = patches(x)
+        return torch.zeros_like(w).index_add_(0, (rows @ w.T).max(1).indices, rows)
+
+    def convolve(x: Tensor, w: Tensor) -> Tensor:
+        kernels = w.view(filters, channels, 5, 5).to(memory_format=torch.channels_last)
+        winners = F.conv2d(x.to(memory_format=torch.channels_last), kernels).permute(0, 2, 3, 1).max(3).indices
+        return torch.zeros_like(w).index_add_(0, winners.flatten(), patches(x))
+
+    def one_hot(x: Tensor, w: Tensor) -> Tensor:
+        kernels = w.view(filters, channels, 5, 5).to(memory_format=torch.channels_last)
+        x = x.to(memory_format=torch.channels_last)
+        responses = F.conv2d(x, kernels)
+        won = responses.eq_(responses.amax(1, keepdim=True))
+        return torch.nn.grad.conv2d_weight(x, kernels.shape, won).reshape(filters, -1)
+
+    def form(sums: Callable[[Tensor, Tensor], Tensor]) -> Callable[[], object]:
+        w = F.normalize(torch.randn(filters, channels * 25))
+        return lambda: w.copy_(F.normalize(w + 5e-6 * sums(images[torch.randint(len(images), (100,))], w)))
+
+    forms = {"matmul": form(scatter), "conv": form(convolve), "one-hot": form(one_hot)}
+    if request["compile"]:
+        forms["compiled"] = form(torch.compile(convolve))
+    return forms
+
+
+def inferring(request: dict[str, Any], images: Tensor) -> Forms:
+    """One call of ONNX Runtime."""
+    exported(request["network"], images[:1], fold=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(FOLDER / "model.onnx", options)
+    feed = {"x": images[: request["batch"]].contiguous().numpy()}
+    return {"ONNX Runtime": lambda: session.run(None, feed)}
+
+
+def median_seconds(unit: Callable[[], object], seconds: float) -> float:
+    """Time a turn, after two units that warm up."""
+    unit()
+    unit()
+    laps: list[float] = []
+    while len(laps) < 3 or sum(laps) < seconds:
+        start = time.perf_counter()
+        unit()
+        laps.append(time.perf_counter() - start)
+    return statistics.median(laps)
+
+
+def main() -> None:
+    """Answer requests until the input ends."""
+    torch.set_num_threads(THREADS)
+    torch.set_flush_denormal(True)
+    forms: Forms = {}
+    for line in sys.stdin:
+        request = json.loads(line)
+        if "form" in request:
+            print(median_seconds(forms[request["form"]], request["seconds"]), flush=True)
+            continue
+        torch.compiler.reset()
+        channels, height, width = request["shape"]
+        pixels = torch.from_numpy(np.fromfile(FOLDER / "samples", "<f4"))
+        images = pixels.view(-1, height, width, channels).permute(0, 3, 1, 2)
+        forms = {"train": training, "wta": competing, "infer": inferring}[request["work"]](request, images)
+        print(json.dumps(list(forms)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
