@@ -13,6 +13,16 @@ type Description = engine.Description
 // Describe checks the part of m that leads to the named value, without running it.
 func Describe(m *graph.Model, value string) (Description, error) { return engine.Describe(m, value) }
 
+// Examination is a Description that also lists every [Obstacle] to computing
+// a value, to running the model and to training it.
+type Examination = engine.Examination
+
+// Obstacle is a reason why a model cannot be run or trained, with its node.
+type Obstacle = engine.Obstacle
+
+// Examine checks all of m without running it, and carries on past obstacles.
+func Examine(m *graph.Model) *Examination { return engine.Examine(m) }
+
 // KernelTier names the instruction set in use, such as avx512, avx2 or go. It
 // is the fastest that the processor has, unless the environment variable
 // WTAONNX_KERNELS names another.

@@ -6,15 +6,21 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
-func init() { register("Add", 2, 2, prepareAdd) }
+func init() { register("Add", 2, 2, prepareAdd).integersFrom(0).joining() }
+
+var addition = arithmetic{
+	integers: func(a, b int64) int64 { return a + b },
+	forward:  func(s kernel.Size, out, a, b kernel.Matrix) { kernel.Add(s, out, a, b, kernel.Unbounded) },
+	backward: func(_ int, b block) { kernel.Accumulate(b.Size, b.grad, b.outGrad) },
+}
 
 func prepareAdd(c *Call) (Result, error) {
 	if r, ok := withChannelConstant(c, func(v float32, _ bool) (scale, shift float32) { return 1, v }); ok {
 		return r, nil
 	}
 	a, b := c.In[0], c.In[1]
-	if !slices.Equal(a.Shape, b.Shape) || a.Const != nil || b.Const != nil {
-		return Result{}, mismatch("one input", a.Shape, "the other", b.Shape)
+	if !slices.Equal(a.Shape, b.Shape) || a.Const != nil || b.Const != nil || a.Batched != b.Batched {
+		return addition.prepare(c)
 	}
 	layout := max(a.Layout, b.Layout)
 	c.want(0, layout)

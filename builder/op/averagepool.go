@@ -9,7 +9,7 @@ func init() {
 	register("AveragePool", 1, 1, func(c *Call) (Result, error) {
 		w, err := readWindow(c, attr[[]int](c, "kernel_shape", nil), attr(c, "ceil_mode", 0) != 0)
 		return w.result(w.Channels, &averagePool{c.Env, w, attr(c, "count_include_pad", 0) != 0}), err
-	})
+	}).limits("signals and images")
 }
 
 type averagePool struct {

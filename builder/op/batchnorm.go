@@ -1,14 +1,15 @@
 package op
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
-func init() { register("BatchNormalization", 5, 5, prepareBatchNorm) }
+func init() {
+	register("BatchNormalization", 5, 5, prepareBatchNorm).limits("no `training_mode`: it uses the batch's statistics only in training here")
+}
 
 // Positions of BatchNormalization's inputs after the first.
 const (
@@ -38,13 +39,24 @@ func prepareBatchNorm(c *Call) (Result, error) {
 			return float32(factor), float32(of(normShift) - of(normMean)*factor)
 		}), nil
 	}
-	if !c.Training || c.In[normMean].Const != nil || c.In[normVariance].Const != nil {
-		return Result{}, fmt.Errorf("a computed scale or statistic is %w", ErrUnsupported)
+	if running := func(v *Value) bool { return v.Const == nil && v.Producer == nil && !v.NeedsGrad && !v.Batched }; !running(c.In[normMean]) || !running(c.In[normVariance]) {
+		deviation := c.apply("Sqrt", nil, c.affine(c.In[normVariance], 1, float32(epsilon)))
+		centred := c.apply("Sub", nil, c.In[0], c.alongChannels(c.In[normMean]))
+		return same(c.scaleChannels(centred, c.apply("Div", nil, c.In[normScale], deviation), c.In[normShift]))
 	}
 	n := &batchNorm{channelRows: newChannelRows(c, 0), epsilon: epsilon, momentum: momentum, clamp: kernel.Unbounded}
 	n.count = float64(n.rows * n.width / n.channels)
 	n.mean, n.inverseDeviation, n.sums = make([]float64, n.channels), make([]float64, n.channels), make([]float64, 2*n.channels)
 	return c.like(0, n), nil
+}
+
+// alongChannels shapes a list to broadcast along the first input's channels.
+func (c *Call) alongChannels(v *Value) *Value {
+	return c.reshape(v, append([]int{-1}, ones(len(c.In[0].Shape)-2)...))
+}
+
+func (c *Call) scaleChannels(x, scale, shift *Value) *Value {
+	return c.apply("Add", nil, c.apply("Mul", nil, x, c.alongChannels(scale)), c.alongChannels(shift))
 }
 
 // batchNorm normalises by the batch's own statistics, and moves the running

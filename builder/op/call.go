@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
@@ -14,9 +15,49 @@ type Call struct {
 	In []*Value
 	// Wanted is set by Prepare: the layout in which the kernel takes each input.
 	Wanted []Layout
+	// Plan plans a further node, for an operator that is made of others.
+	Plan func(n *graph.Node, in []*Value) (*Value, error)
 
 	read []string
 	err  error
+}
+
+// fail makes Prepare fail. Of several errors, the first is the cause.
+func (c *Call) fail(format string, args ...any) {
+	if c.err == nil {
+		c.err = fmt.Errorf(format, args...)
+	}
+}
+
+// apply returns the result of another operator, or after a failure its input.
+func (c *Call) apply(op string, attrs graph.Attrs, in ...*Value) *Value {
+	if c.err != nil {
+		return in[0]
+	}
+	// A value on the way to the node's output goes by the output's name.
+	part := &graph.Node{Name: c.Node.Name, Op: op, Attrs: attrs, Outputs: c.Node.Outputs, Inputs: slices.Repeat([]string{c.Node.Output()}, len(in))}
+	for i, v := range in {
+		if own := slices.Index(c.In, v); own >= 0 {
+			part.Inputs[i] = c.Node.Inputs[own]
+		}
+	}
+	out, err := c.Plan(part, in)
+	if err != nil {
+		c.err = err
+		return in[0]
+	}
+	return out
+}
+
+// affine returns scale·x + shift.
+func (c *Call) affine(x *Value, scale, shift float32) *Value {
+	if scale != 1 {
+		x = c.apply("Mul", nil, x, number(scale))
+	}
+	if shift != 0 {
+		x = c.apply("Add", nil, x, number(shift))
+	}
+	return x
 }
 
 // want asks for input i in a layout. Without it, an input comes as it is.
@@ -42,7 +83,7 @@ func attr[T any](c *Call, name string, fallback T) T {
 	raw, present := c.Node.Attrs[name]
 	value, ok := raw.(T)
 	if present && !ok {
-		c.err = fmt.Errorf("attribute %q is a %T, not a %T", name, raw, fallback)
+		c.fail("attribute %q is a %T, not a %T", name, raw, fallback)
 	}
 	if !ok {
 		return fallback
@@ -53,7 +94,7 @@ func attr[T any](c *Call, name string, fallback T) T {
 // only accepts an attribute at the one value that is supported.
 func only[T comparable](c *Call, name string, supported T) {
 	if value := attr(c, name, supported); value != supported {
-		c.err = fmt.Errorf("attribute %q = %v is %w", name, value, ErrUnsupported)
+		c.fail("attribute %q = %v is %w", name, value, ErrUnsupported)
 	}
 }
 
@@ -64,10 +105,57 @@ func (c *Call) scalar(i int, fallback float32) float32 {
 		return fallback
 	}
 	if v.Const == nil || len(v.Const.Floats) != 1 {
-		c.err = fmt.Errorf("input %q is not one constant number, which is %w", c.Node.Inputs[i], ErrUnsupported)
+		c.fail("input %q is not one constant number, which is %w", c.Node.Inputs[i], ErrUnsupported)
 		return fallback
 	}
 	return v.Const.Floats[0]
+}
+
+// list returns whole numbers that older opsets give as an attribute and newer
+// ones as input i, or nil if the node has neither.
+func (c *Call) list(i int, attribute string) []int {
+	v := c.optional(i)
+	if v == nil {
+		return attr[[]int](c, attribute, nil)
+	}
+	if !v.isInteger() {
+		c.fail("input %q is not a list of constant integers, which is %w", c.Node.Inputs[i], ErrUnsupported)
+		return nil
+	}
+	return convert[int](v.Const.Ints)
+}
+
+// needFloats refuses integers and empty tensors as input i, as kernels take neither.
+func (c *Call) needFloats(i int) {
+	switch v := c.In[i]; {
+	case v.isInteger():
+		c.fail("input %q has an integer type, which is %w", c.Node.Inputs[i], ErrUnsupported)
+	case graph.Size(v.Shape) == 0:
+		c.fail("input %q is empty, which is %w", c.Node.Inputs[i], ErrUnsupported)
+	}
+}
+
+// axes counts axes of a shape from the front, and checks that they are distinct.
+// After a failure they are all zero.
+func (c *Call) axes(rank int, axes ...int) []int {
+	resolved := make([]int, len(axes))
+	for i, axis := range axes {
+		if axis < -rank || axis >= rank || slices.Contains(resolved[:i], (axis+rank)%rank) {
+			c.fail("axis %d is repeated, or not one of %d axes", axis, rank)
+			return make([]int, len(axes))
+		}
+		resolved[i] = (axis + rank) % rank
+	}
+	return resolved
+}
+
+// along is axes for those along which the node moves or combines the first input's values.
+func (c *Call) along(axes ...int) ([]int, error) {
+	axes = c.axes(len(c.In[0].Shape), axes...)
+	if c.In[0].Batched && slices.Contains(axes, 0) {
+		c.mixSamples()
+	}
+	return axes, c.err
 }
 
 // mismatch reports two shapes that do not go together.

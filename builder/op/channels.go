@@ -72,7 +72,12 @@ func withChannelConstant(c *Call, affine func(v float32, first bool) (scale, shi
 		}
 	}
 	values := constant.Const.Floats
-	return newChannelAffine(c, input, func(i int) (float32, float32) { return affine(values[i%len(values)], input == 1) }), true
+	r := newChannelAffine(c, input, func(i int) (float32, float32) { return affine(values[i%len(values)], input == 1) })
+	if len(values) == 1 {
+		// All channels are treated alike, so any layout will do.
+		c.want(input, x.Layout)
+	}
+	return c.like(input, r.Kernel), true
 }
 
 func newChannelAffine(c *Call, input int, channel func(i int) (scale, shift float32)) Result {

@@ -7,7 +7,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/patch"
 )
 
-func init() { register("Conv", 2, 3, prepareConv) }
+func init() { register("Conv", 2, 3, prepareConv).limits("signals and images") }
 
 func prepareConv(c *Call) (Result, error) {
 	in, weight := c.In[0].Shape, c.In[1].Shape

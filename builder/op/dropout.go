@@ -9,7 +9,9 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
-func init() { register("Dropout", 1, 3, prepareDropout) }
+func init() {
+	register("Dropout", 1, 3, prepareDropout).integersFrom(2).limits("no `training_mode` or mask: it drops values only in training here")
+}
 
 func prepareDropout(c *Call) (Result, error) {
 	attr(c, "seed", 0) // the run's own seed decides

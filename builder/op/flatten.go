@@ -1,21 +1,13 @@
 package op
 
-import (
-	"fmt"
-
-	"github.com/wtaonnx/wtaonnx/builder/graph"
-)
+import "github.com/wtaonnx/wtaonnx/builder/graph"
 
 func init() {
 	register("Flatten", 1, 1, func(c *Call) (Result, error) {
-		shape, axis := c.In[0].Shape, attr(c, "axis", 1)
-		if axis < -len(shape) || axis > len(shape) {
-			return Result{}, fmt.Errorf("an input of shape %s has no axis %d", graph.FormatShape(shape), axis)
+		shape, axis := c.written(c.In[0]), attr(c, "axis", 1)
+		if axis != len(shape) {
+			axis = c.axes(len(shape), axis)[0]
 		}
-		if axis < 0 {
-			axis += len(shape)
-		}
-		c.want(0, Plain)
-		return Result{Shape: []int{graph.Size(shape[:axis]), graph.Size(shape[axis:])}}, nil
-	})
+		return c.reshaped([]int{graph.Size(shape[:axis]), graph.Size(shape[axis:])})
+	}).integersFrom(0)
 }

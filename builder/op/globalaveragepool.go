@@ -2,22 +2,18 @@ package op
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/internal/patch"
 )
 
-func init() { register("GlobalAveragePool", 1, 1, prepareGlobalAveragePool) }
+func init() { register("GlobalAveragePool", 1, 1, globalPool("ReduceMean")) }
 
-func prepareGlobalAveragePool(c *Call) (Result, error) {
-	shape := c.In[0].Shape
-	if len(shape) < 3 {
-		return Result{}, fmt.Errorf("an input of shape %s has no positions to pool", graph.FormatShape(shape))
+func globalPool(reduction string) func(c *Call) (Result, error) {
+	return func(c *Call) (Result, error) {
+		shape := c.In[0].Shape
+		if len(shape) < 3 {
+			return Result{}, fmt.Errorf("an input of shape %s has no positions to pool", graph.FormatShape(shape))
+		}
+		return same(c.apply(reduction, nil, c.In[0], integers(sequence(2, len(shape))...)))
 	}
-	c.want(0, ChannelsLast)
-	g := pointwise(shape[0], shape[1], patch.XY{Y: 1, X: graph.Size(shape[2:])})
-	g.Kernel, g.Out = g.In, patch.One
-	return Result{Shape: slices.Concat(shape[:2], slices.Repeat([]int{1}, len(shape)-2)), Layout: ChannelsLast,
-		Kernel: &averagePool{Env: c.Env, window: window{Geometry: g}}}, nil
 }

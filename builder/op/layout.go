@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
@@ -16,6 +18,35 @@ const (
 	// Transposed has the first axis moved to the end: a matrix by columns.
 	Transposed
 )
+
+// order returns the axes from the slowest in memory to the fastest.
+func (l Layout) order(rank int) []int {
+	axes := sequence(0, rank)
+	switch {
+	case l == ChannelsLast && rank > 2:
+		return slices.Concat(axes[:1], axes[2:], axes[1:2])
+	case l == Transposed && rank > 1:
+		return slices.Concat(axes[1:], axes[:1])
+	}
+	return axes
+}
+
+// strides returns the distance in memory between neighbours along each axis.
+func (l Layout) strides(shape []int) []int {
+	strides, step := make([]int, len(shape)), 1
+	for _, axis := range slices.Backward(l.order(len(shape))) {
+		strides[axis], step = step, step*shape[axis]
+	}
+	return strides
+}
+
+// sharedLayout is the layout in which to combine values into one of the given rank.
+func sharedLayout(rank int, values ...*Value) Layout {
+	if rank > 2 && slices.ContainsFunc(values, func(v *Value) bool { return v.Layout == ChannelsLast && len(v.Shape) == rank }) {
+		return ChannelsLast
+	}
+	return Plain
+}
 
 // matrices views a shape as the matrices whose transposition gives the layout.
 func (l Layout) matrices(shape []int) (count int, size kernel.Size) {

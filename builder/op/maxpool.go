@@ -10,7 +10,7 @@ func init() {
 		attr(c, "storage_order", 0) // concerns only the second output
 		w, err := readWindow(c, attr[[]int](c, "kernel_shape", nil), attr(c, "ceil_mode", 0) != 0)
 		return w.result(w.Channels, &maxPool{Env: c.Env, Geometry: w.Geometry, learning: c.In[0].NeedsGrad}), err
-	})
+	}).limits("signals and images; no second output")
 }
 
 type maxPool struct {

@@ -16,6 +16,15 @@ const (
 	mapNormGradSums
 	mapNormGrad
 	mapAdam
+	mapSub
+	mapDiv
+	mapLeaky
+	mapSigmoid
+	mapSigmoidGrad
+	mapSwish
+	mapSwishGrad
+	mapHardSwish
+	mapHardSwishGrad
 )
 
 // Copy sets dst = x.
@@ -35,6 +44,12 @@ func Accumulate(s Size, dst, x Matrix) { Add(s, dst, dst, x, Unbounded) }
 
 // Mul sets dst = x·y.
 func Mul(s Size, dst, x, y Matrix) { mapMul.run(s, scalars{}, dst, x, y) }
+
+// Sub sets dst = x − y.
+func Sub(s Size, dst, x, y Matrix) { mapSub.run(s, scalars{}, dst, x, y) }
+
+// Div sets dst = x/y.
+func Div(s Size, dst, x, y Matrix) { mapDiv.run(s, scalars{}, dst, x, y) }
 
 // AddProduct adds x·y to dst.
 func AddProduct(s Size, dst, x, y Matrix) { mapAddProduct.run(s, scalars{}, dst, x, y) }
@@ -90,6 +105,40 @@ func (a AdamStep) Apply(weights, grad, mean, square []float32) {
 	s := scalars{a.Beta1, 1 - a.Beta1, a.Beta2, 1 - a.Beta2, a.Epsilon, -a.Rate, a.Keep, floor}
 	mapAdam.run(Flat(len(weights)), s, Row(weights), Row(grad), Row(mean), Row(square))
 }
+
+// Activation is a function of one number, with its derivative.
+type Activation struct {
+	value, grad mapping
+	scalars     scalars
+}
+
+// Sigmoid is 1/(1 + e⁻ˣ).
+func Sigmoid() Activation { return Activation{mapSigmoid, mapSigmoidGrad, scalars{}} }
+
+// Swish is x·Sigmoid(a·x).
+func Swish(a float32) Activation { return Activation{mapSwish, mapSwishGrad, scalars{a}} }
+
+// HardSwish is x times a·x + b clamped to 0..1.
+func HardSwish(a, b float32) Activation {
+	return Activation{mapHardSwish, mapHardSwishGrad, scalars{0, 1, a, b}}
+}
+
+// Leaky is x where that is positive, and slope·x elsewhere.
+func Leaky(slope float32) Activation { return Activation{mapLeaky, mapLeaky, scalars{slope}} }
+
+// Apply sets dst = f(x).
+func (f Activation) Apply(dst, x []float32) {
+	// Passing x as g too lets a function that is linear in pieces be its own derivative.
+	f.value.run(Flat(len(dst)), f.scalars, Row(dst), Row(x), Row(x))
+}
+
+// Grad sets dst = g·f′(x).
+func (f Activation) Grad(dst, g, x []float32) {
+	f.grad.run(Flat(len(dst)), f.scalars, Row(dst), Row(x), Row(g))
+}
+
+// sigmoid stops short of zero, and so of slow subnormal numbers.
+func sigmoid(x float32) float32 { return float32(1 / (1 + math.Exp(float64(min(-x, 40))))) }
 
 var twins = []twin{
 	mapClamp: {"Clamp", 2, func(v lines, s scalars) {
@@ -162,6 +211,57 @@ var twins = []twin{
 			v[2][i] = s[0]*v[2][i] + s[1]*g
 			v[3][i] = s[2]*v[3][i] + s[3]*g*g
 			v[0][i] = s[6]*v[0][i] + s[5]*v[2][i]/(float32(math.Sqrt(float64(v[3][i])))+s[4])
+		}
+	}},
+	mapSub: {"Sub", 3, func(v lines, _ scalars) {
+		for i, x := range v[1] {
+			v[0][i] = x - v[2][i]
+		}
+	}},
+	mapDiv: {"Div", 3, func(v lines, _ scalars) {
+		for i, x := range v[1] {
+			v[0][i] = x / v[2][i]
+		}
+	}},
+	mapLeaky: {"Leaky", 3, func(v lines, s scalars) {
+		for i, g := range v[2] {
+			if !(v[1][i] > 0) {
+				g *= s[0]
+			}
+			v[0][i] = g
+		}
+	}},
+	mapSigmoid: {"Sigmoid", 2, func(v lines, _ scalars) {
+		for i, x := range v[1] {
+			v[0][i] = sigmoid(x)
+		}
+	}},
+	mapSigmoidGrad: {"SigmoidGrad", 3, func(v lines, _ scalars) {
+		for i, x := range v[1] {
+			y := sigmoid(x)
+			v[0][i] = v[2][i] * y * (1 - y)
+		}
+	}},
+	mapSwish: {"Swish", 2, func(v lines, s scalars) {
+		for i, x := range v[1] {
+			v[0][i] = x * sigmoid(s[0]*x)
+		}
+	}},
+	mapSwishGrad: {"SwishGrad", 3, func(v lines, s scalars) {
+		for i, x := range v[1] {
+			y := sigmoid(s[0] * x)
+			v[0][i] = v[2][i] * (y + s[0]*x*y*(1-y))
+		}
+	}},
+	mapHardSwish: {"HardSwish", 2, func(v lines, s scalars) {
+		for i, x := range v[1] {
+			v[0][i] = x * rangeOf(s).clamp(s[2]*x+s[3])
+		}
+	}},
+	mapHardSwishGrad: {"HardSwishGrad", 3, func(v lines, s scalars) {
+		for i, x := range v[1] {
+			gate := s[2]*x + s[3]
+			v[0][i] = v[2][i] * (rangeOf(s).clamp(gate) + rangeOf(s).inside(s[2]*x, gate))
 		}
 	}},
 }

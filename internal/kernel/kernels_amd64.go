@@ -116,6 +116,33 @@ func mapNormGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int,
 func mapAdamAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
+func mapSubAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapDivAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapLeakyAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSigmoidAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSigmoidGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSwishAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSwishGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapHardSwishAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapHardSwishGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
 func product1AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
@@ -225,6 +252,33 @@ func mapNormGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, s
 
 //go:noescape
 func mapAdamAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSubAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapDivAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapLeakyAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSigmoidAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSigmoidGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSwishAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapSwishGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapHardSwishAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapHardSwishGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
 func transposeBlocks(dst *float32, src *float32, dstStride int, srcStride int, blocks int)

@@ -4226,6 +4226,808 @@ done4:
 	VZEROUPPER
 	RET
 
+// func mapSubAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapSubAVX512(SB), $0-160
+	MOVQ     operands_0+0(FP), AX
+	MOVQ     operands_1+8(FP), CX
+	MOVQ     operands_2+16(FP), DX
+	MOVQ     cols+120(FP), BX
+	MOVQ     cols+120(FP), SI
+	ANDQ     $-16, BX
+	SUBQ     BX, SI
+	MOVQ     SI, DI
+	LEAQ     laneMasks<>+0(SB), SI
+	NEGQ     DI
+	VMOVUPS  64(SI)(DI*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS (DX)(DI*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, BX
+	JLT     vector2
+
+tail3:
+	CMPQ      DI, cols+120(FP)
+	JEQ       done4
+	VMOVUPS.Z (CX)(DI*4), K1, Z0
+	VMOVUPS.Z (DX)(DI*4), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapDivAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapDivAVX512(SB), $0-160
+	MOVQ     operands_0+0(FP), AX
+	MOVQ     operands_1+8(FP), CX
+	MOVQ     operands_2+16(FP), DX
+	MOVQ     cols+120(FP), BX
+	MOVQ     cols+120(FP), SI
+	ANDQ     $-16, BX
+	SUBQ     BX, SI
+	MOVQ     SI, DI
+	LEAQ     laneMasks<>+0(SB), SI
+	NEGQ     DI
+	VMOVUPS  64(SI)(DI*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS (DX)(DI*4), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, BX
+	JLT     vector2
+
+tail3:
+	CMPQ      DI, cols+120(FP)
+	JEQ       done4
+	VMOVUPS.Z (CX)(DI*4), K1, Z0
+	VMOVUPS.Z (DX)(DI*4), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapLeakyAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapLeakyAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-16, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Z1
+	VPMOVD2M     Z1, K1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS   (DX)(DI*4), Z1
+	VMULPS    Z0, Z1, Z2
+	VMOVUPS   (CX)(DI*4), Z3
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x1e, Z4, Z3, K2
+	VBLENDMPS Z1, Z2, K2, Z2
+	VMOVUPS   Z2, (AX)(DI*4)
+	ADDQ      $0x10, DI
+	CMPQ      DI, BX
+	JLT       vector2
+
+tail3:
+	CMPQ      DI, cols+120(FP)
+	JEQ       done4
+	VMOVUPS.Z (DX)(DI*4), K1, Z1
+	VMULPS    Z0, Z1, Z2
+	VMOVUPS.Z (CX)(DI*4), K1, Z3
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x1e, Z4, Z3, K2
+	VBLENDMPS Z1, Z2, K2, Z2
+	VMOVUPS   Z2, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSigmoidAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapSigmoidAVX512(SB), $0-160
+	MOVQ     operands_0+0(FP), AX
+	MOVQ     operands_1+8(FP), CX
+	MOVQ     cols+120(FP), DX
+	MOVQ     cols+120(FP), BX
+	ANDQ     $-16, DX
+	SUBQ     DX, BX
+	MOVQ     BX, SI
+	LEAQ     laneMasks<>+0(SB), BX
+	NEGQ     SI
+	VMOVUPS  64(BX)(SI*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(SI*4), Z0
+	VXORPS       Z1, Z1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VBROADCASTSS constc2200000<>+0(SB), Z1
+	VBROADCASTSS const42200000<>+0(SB), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z1
+	VBROADCASTSS const4b400000<>+0(SB), Z2
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z3
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constbf317218<>+0(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS const3ab60b61<>+0(SB), Z2
+	VBROADCASTSS const3c088889<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z0
+	VPADDD       Z0, Z4, Z0
+	VMULPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, DX
+	JLT          vector2
+
+tail3:
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMOVUPS.Z    (CX)(SI*4), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VBROADCASTSS constc2200000<>+0(SB), Z1
+	VBROADCASTSS const42200000<>+0(SB), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z1
+	VBROADCASTSS const4b400000<>+0(SB), Z2
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z3
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constbf317218<>+0(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS const3ab60b61<>+0(SB), Z2
+	VBROADCASTSS const3c088889<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z0
+	VPADDD       Z0, Z4, Z0
+	VMULPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+DATA constc2200000<>+0(SB)/4, $0xc2200000
+GLOBL constc2200000<>(SB), RODATA|NOPTR, $4
+
+DATA const42200000<>+0(SB)/4, $0x42200000
+GLOBL const42200000<>(SB), RODATA|NOPTR, $4
+
+DATA const3f800000<>+0(SB)/4, $0x3f800000
+GLOBL const3f800000<>(SB), RODATA|NOPTR, $4
+
+DATA const4b400000<>+0(SB)/4, $0x4b400000
+GLOBL const4b400000<>(SB), RODATA|NOPTR, $4
+
+DATA const3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+GLOBL const3fb8aa3b<>(SB), RODATA|NOPTR, $4
+
+DATA constbf317218<>+0(SB)/4, $0xbf317218
+GLOBL constbf317218<>(SB), RODATA|NOPTR, $4
+
+DATA const3ab60b61<>+0(SB)/4, $0x3ab60b61
+GLOBL const3ab60b61<>(SB), RODATA|NOPTR, $4
+
+DATA const3c088889<>+0(SB)/4, $0x3c088889
+GLOBL const3c088889<>(SB), RODATA|NOPTR, $4
+
+DATA const3f000000<>+0(SB)/4, $0x3f000000
+GLOBL const3f000000<>(SB), RODATA|NOPTR, $4
+
+// func mapSigmoidGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapSigmoidGradAVX512(SB), $0-160
+	MOVQ     operands_0+0(FP), AX
+	MOVQ     operands_1+8(FP), CX
+	MOVQ     operands_2+16(FP), DX
+	MOVQ     cols+120(FP), BX
+	MOVQ     cols+120(FP), SI
+	ANDQ     $-16, BX
+	SUBQ     BX, SI
+	MOVQ     SI, DI
+	LEAQ     laneMasks<>+0(SB), SI
+	NEGQ     DI
+	VMOVUPS  64(SI)(DI*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(DI*4), Z0
+	VXORPS       Z1, Z1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VBROADCASTSS constc2200000<>+0(SB), Z1
+	VBROADCASTSS const42200000<>+0(SB), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z1
+	VBROADCASTSS const4b400000<>+0(SB), Z2
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z3
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constbf317218<>+0(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS const3ab60b61<>+0(SB), Z2
+	VBROADCASTSS const3c088889<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z0
+	VPADDD       Z0, Z4, Z0
+	VMULPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z1
+	VSUBPS       Z0, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (DX)(DI*4), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, BX
+	JLT          vector2
+
+tail3:
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VBROADCASTSS constc2200000<>+0(SB), Z1
+	VBROADCASTSS const42200000<>+0(SB), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z1
+	VBROADCASTSS const4b400000<>+0(SB), Z2
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z3
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constbf317218<>+0(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS const3ab60b61<>+0(SB), Z2
+	VBROADCASTSS const3c088889<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z0
+	VPADDD       Z0, Z4, Z0
+	VMULPS       Z0, Z2, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VBROADCASTSS const3f800000<>+0(SB), Z1
+	VSUBPS       Z0, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS.Z    (DX)(DI*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSwishAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapSwishAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         cols+120(FP), DX
+	MOVQ         cols+120(FP), BX
+	ANDQ         $-16, DX
+	SUBQ         DX, BX
+	MOVQ         BX, SI
+	LEAQ         laneMasks<>+0(SB), BX
+	NEGQ         SI
+	VMOVUPS      64(BX)(SI*4), Z1
+	VPMOVD2M     Z1, K1
+	MOVQ         rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(SI*4), Z1
+	VMULPS       Z0, Z1, Z2
+	VXORPS       Z3, Z3, Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS constc2200000<>+0(SB), Z3
+	VBROADCASTSS const42200000<>+0(SB), Z4
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VBROADCASTSS const4b400000<>+0(SB), Z4
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS constbf317218<>+0(SB), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS const3ab60b61<>+0(SB), Z4
+	VBROADCASTSS const3c088889<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f000000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z6, Z6
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z6, Z2
+	VMULPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, DX
+	JLT          vector2
+
+tail3:
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMOVUPS.Z    (CX)(SI*4), K1, Z1
+	VMULPS       Z0, Z1, Z2
+	VXORPS       Z3, Z3, Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS constc2200000<>+0(SB), Z3
+	VBROADCASTSS const42200000<>+0(SB), Z4
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VBROADCASTSS const4b400000<>+0(SB), Z4
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS constbf317218<>+0(SB), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS const3ab60b61<>+0(SB), Z4
+	VBROADCASTSS const3c088889<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f000000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z6, Z6
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z6, Z2
+	VMULPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z1, K1, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSwishGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapSwishGradAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-16, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Z1
+	VPMOVD2M     Z1, K1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(DI*4), Z1
+	VMULPS       Z0, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS constc2200000<>+0(SB), Z3
+	VBROADCASTSS const42200000<>+0(SB), Z4
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VBROADCASTSS const4b400000<>+0(SB), Z4
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS constbf317218<>+0(SB), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS const3ab60b61<>+0(SB), Z4
+	VBROADCASTSS const3c088889<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f000000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z6, Z6
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z6, Z2
+	VMULPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VMULPS       Z3, Z2, Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VMOVUPS      (DX)(DI*4), Z1
+	VMULPS       Z1, Z2, Z1
+	VMOVUPS      Z1, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, BX
+	JLT          vector2
+
+tail3:
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMOVUPS.Z    (CX)(DI*4), K1, Z1
+	VMULPS       Z0, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS constc2200000<>+0(SB), Z3
+	VBROADCASTSS const42200000<>+0(SB), Z4
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VBROADCASTSS const4b400000<>+0(SB), Z4
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS constbf317218<>+0(SB), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS const3ab60b61<>+0(SB), Z4
+	VBROADCASTSS const3c088889<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3d2aaaab<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f000000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS const3f800000<>+0(SB), Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z6, Z6
+	VBROADCASTSS const3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z6, Z2
+	VMULPS       Z2, Z4, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VBROADCASTSS const3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VMULPS       Z3, Z2, Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VMOVUPS.Z    (DX)(DI*4), K1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMOVUPS      Z1, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapHardSwishAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapHardSwishAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	VBROADCASTSS scalars_1+132(FP), Z1
+	VBROADCASTSS scalars_2+136(FP), Z2
+	VBROADCASTSS scalars_3+140(FP), Z3
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         cols+120(FP), DX
+	MOVQ         cols+120(FP), BX
+	ANDQ         $-16, DX
+	SUBQ         DX, BX
+	MOVQ         BX, SI
+	LEAQ         laneMasks<>+0(SB), BX
+	NEGQ         SI
+	VMOVUPS      64(BX)(SI*4), Z4
+	VPMOVD2M     Z4, K1
+	MOVQ         rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS     (CX)(SI*4), Z4
+	VMOVUPS     Z3, Z5
+	VFMADD231PS Z4, Z2, Z5
+	VMAXPS      Z5, Z0, Z5
+	VMINPS      Z5, Z1, Z5
+	VMULPS      Z5, Z4, Z4
+	VMOVUPS     Z4, (AX)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, DX
+	JLT         vector2
+
+tail3:
+	CMPQ        SI, cols+120(FP)
+	JEQ         done4
+	VMOVUPS.Z   (CX)(SI*4), K1, Z4
+	VMOVUPS     Z3, Z5
+	VFMADD231PS Z4, Z2, Z5
+	VMAXPS      Z5, Z0, Z5
+	VMINPS      Z5, Z1, Z5
+	VMULPS      Z5, Z4, Z4
+	VMOVUPS     Z4, K1, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapHardSwishGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapHardSwishGradAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	VBROADCASTSS scalars_1+132(FP), Z1
+	VBROADCASTSS scalars_2+136(FP), Z2
+	VBROADCASTSS scalars_3+140(FP), Z3
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-16, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Z4
+	VPMOVD2M     Z4, K1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS   (CX)(DI*4), Z4
+	VMULPS    Z2, Z4, Z4
+	VADDPS    Z3, Z4, Z5
+	VMAXPS    Z5, Z0, Z6
+	VMINPS    Z6, Z1, Z6
+	VCMPPS    $0x1e, Z0, Z5, K2
+	VMOVAPS.Z Z4, K2, Z4
+	VCMPPS    $0x11, Z1, Z5, K2
+	VMOVAPS.Z Z4, K2, Z4
+	VADDPS    Z4, Z6, Z4
+	VMOVUPS   (DX)(DI*4), Z5
+	VMULPS    Z5, Z4, Z4
+	VMOVUPS   Z4, (AX)(DI*4)
+	ADDQ      $0x10, DI
+	CMPQ      DI, BX
+	JLT       vector2
+
+tail3:
+	CMPQ      DI, cols+120(FP)
+	JEQ       done4
+	VMOVUPS.Z (CX)(DI*4), K1, Z4
+	VMULPS    Z2, Z4, Z4
+	VADDPS    Z3, Z4, Z5
+	VMAXPS    Z5, Z0, Z6
+	VMINPS    Z6, Z1, Z6
+	VCMPPS    $0x1e, Z0, Z5, K2
+	VMOVAPS.Z Z4, K2, Z4
+	VCMPPS    $0x11, Z1, Z5, K2
+	VMOVAPS.Z Z4, K2, Z4
+	VADDPS    Z4, Z6, Z4
+	VMOVUPS.Z (DX)(DI*4), K1, Z5
+	VMULPS    Z5, Z4, Z4
+	VMOVUPS   Z4, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
 // func product1AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, FMA3
 TEXT ·product1AVX2(SB), $0-88
@@ -8009,6 +8811,772 @@ done4:
 	MOVQ strides_3+80(FP), R8
 	LEAQ (BX)(R8*4), BX
 	DECQ DI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSubAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapSubAVX2(SB), $0-160
+	MOVQ    operands_0+0(FP), AX
+	MOVQ    operands_1+8(FP), CX
+	MOVQ    operands_2+16(FP), DX
+	MOVQ    cols+120(FP), BX
+	MOVQ    cols+120(FP), SI
+	ANDQ    $-8, BX
+	SUBQ    BX, SI
+	MOVQ    SI, DI
+	LEAQ    laneMasks<>+0(SB), SI
+	NEGQ    DI
+	VMOVUPS 64(SI)(DI*4), Y0
+	MOVQ    rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, BX
+	JLT     vector2
+
+tail3:
+	CMPQ       DI, cols+120(FP)
+	JEQ        done4
+	VMASKMOVPS (CX)(DI*4), Y0, Y1
+	VMASKMOVPS (DX)(DI*4), Y0, Y2
+	VSUBPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapDivAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapDivAVX2(SB), $0-160
+	MOVQ    operands_0+0(FP), AX
+	MOVQ    operands_1+8(FP), CX
+	MOVQ    operands_2+16(FP), DX
+	MOVQ    cols+120(FP), BX
+	MOVQ    cols+120(FP), SI
+	ANDQ    $-8, BX
+	SUBQ    BX, SI
+	MOVQ    SI, DI
+	LEAQ    laneMasks<>+0(SB), SI
+	NEGQ    DI
+	VMOVUPS 64(SI)(DI*4), Y0
+	MOVQ    rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VDIVPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, BX
+	JLT     vector2
+
+tail3:
+	CMPQ       DI, cols+120(FP)
+	JEQ        done4
+	VMASKMOVPS (CX)(DI*4), Y0, Y1
+	VMASKMOVPS (DX)(DI*4), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapLeakyAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapLeakyAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-8, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Y1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS   (DX)(DI*4), Y2
+	VMULPS    Y0, Y2, Y3
+	VMOVUPS   (CX)(DI*4), Y4
+	VXORPS    Y5, Y5, Y5
+	VCMPPS    $0x1e, Y5, Y4, Y4
+	VBLENDVPS Y4, Y2, Y3, Y3
+	VMOVUPS   Y3, (AX)(DI*4)
+	ADDQ      $0x08, DI
+	CMPQ      DI, BX
+	JLT       vector2
+
+tail3:
+	CMPQ       DI, cols+120(FP)
+	JEQ        done4
+	VMASKMOVPS (DX)(DI*4), Y1, Y2
+	VMULPS     Y0, Y2, Y3
+	VMASKMOVPS (CX)(DI*4), Y1, Y4
+	VXORPS     Y5, Y5, Y5
+	VCMPPS     $0x1e, Y5, Y4, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y3
+	VMASKMOVPS Y3, Y1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSigmoidAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSigmoidAVX2(SB), $0-160
+	MOVQ    operands_0+0(FP), AX
+	MOVQ    operands_1+8(FP), CX
+	MOVQ    cols+120(FP), DX
+	MOVQ    cols+120(FP), BX
+	ANDQ    $-8, DX
+	SUBQ    DX, BX
+	MOVQ    BX, SI
+	LEAQ    laneMasks<>+0(SB), BX
+	NEGQ    SI
+	VMOVUPS 64(BX)(SI*4), Y0
+	MOVQ    rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(SI*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constc2200000<>+0(SB), Y2
+	VBROADCASTSS const42200000<>+0(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y2
+	VBROADCASTSS const4b400000<>+0(SB), Y3
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y4
+	VMOVUPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constbf317218<>+0(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS const3ab60b61<>+0(SB), Y3
+	VBROADCASTSS const3c088889<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y1
+	VPADDD       Y1, Y5, Y1
+	VMULPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, DX
+	JLT          vector2
+
+tail3:
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constc2200000<>+0(SB), Y2
+	VBROADCASTSS const42200000<>+0(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y2
+	VBROADCASTSS const4b400000<>+0(SB), Y3
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y4
+	VMOVUPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constbf317218<>+0(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS const3ab60b61<>+0(SB), Y3
+	VBROADCASTSS const3c088889<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y1
+	VPADDD       Y1, Y5, Y1
+	VMULPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSigmoidGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSigmoidGradAVX2(SB), $0-160
+	MOVQ    operands_0+0(FP), AX
+	MOVQ    operands_1+8(FP), CX
+	MOVQ    operands_2+16(FP), DX
+	MOVQ    cols+120(FP), BX
+	MOVQ    cols+120(FP), SI
+	ANDQ    $-8, BX
+	SUBQ    BX, SI
+	MOVQ    SI, DI
+	LEAQ    laneMasks<>+0(SB), SI
+	NEGQ    DI
+	VMOVUPS 64(SI)(DI*4), Y0
+	MOVQ    rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(DI*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constc2200000<>+0(SB), Y2
+	VBROADCASTSS const42200000<>+0(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y2
+	VBROADCASTSS const4b400000<>+0(SB), Y3
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y4
+	VMOVUPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constbf317218<>+0(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS const3ab60b61<>+0(SB), Y3
+	VBROADCASTSS const3c088889<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y1
+	VPADDD       Y1, Y5, Y1
+	VMULPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      (DX)(DI*4), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, BX
+	JLT          vector2
+
+tail3:
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constc2200000<>+0(SB), Y2
+	VBROADCASTSS const42200000<>+0(SB), Y3
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y2
+	VBROADCASTSS const4b400000<>+0(SB), Y3
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y4
+	VMOVUPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constbf317218<>+0(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS const3ab60b61<>+0(SB), Y3
+	VBROADCASTSS const3c088889<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y1
+	VPADDD       Y1, Y5, Y1
+	VMULPS       Y1, Y3, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VBROADCASTSS const3f800000<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSwishAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSwishAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         cols+120(FP), DX
+	MOVQ         cols+120(FP), BX
+	ANDQ         $-8, DX
+	SUBQ         DX, BX
+	MOVQ         BX, SI
+	LEAQ         laneMasks<>+0(SB), BX
+	NEGQ         SI
+	VMOVUPS      64(BX)(SI*4), Y1
+	MOVQ         rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(SI*4), Y2
+	VMULPS       Y0, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS constc2200000<>+0(SB), Y4
+	VBROADCASTSS const42200000<>+0(SB), Y5
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VBROADCASTSS const4b400000<>+0(SB), Y5
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y6
+	VMOVUPS      Y5, Y7
+	VFMADD231PS  Y3, Y6, Y7
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constbf317218<>+0(SB), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS const3ab60b61<>+0(SB), Y5
+	VBROADCASTSS const3c088889<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f000000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, DX
+	JLT          vector2
+
+tail3:
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(SI*4), Y1, Y2
+	VMULPS       Y0, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS constc2200000<>+0(SB), Y4
+	VBROADCASTSS const42200000<>+0(SB), Y5
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VBROADCASTSS const4b400000<>+0(SB), Y5
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y6
+	VMOVUPS      Y5, Y7
+	VFMADD231PS  Y3, Y6, Y7
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constbf317218<>+0(SB), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS const3ab60b61<>+0(SB), Y5
+	VBROADCASTSS const3c088889<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f000000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VMASKMOVPS   Y2, Y1, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapSwishGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSwishGradAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-8, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Y1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (CX)(DI*4), Y2
+	VMULPS       Y0, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y2, Y3, Y3
+	VBROADCASTSS constc2200000<>+0(SB), Y4
+	VBROADCASTSS const42200000<>+0(SB), Y5
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VBROADCASTSS const4b400000<>+0(SB), Y5
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y6
+	VMOVUPS      Y5, Y7
+	VFMADD231PS  Y3, Y6, Y7
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constbf317218<>+0(SB), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS const3ab60b61<>+0(SB), Y5
+	VBROADCASTSS const3c088889<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f000000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMOVUPS      (DX)(DI*4), Y2
+	VMULPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, BX
+	JLT          vector2
+
+tail3:
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y2, Y3, Y3
+	VBROADCASTSS constc2200000<>+0(SB), Y4
+	VBROADCASTSS const42200000<>+0(SB), Y5
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VBROADCASTSS const4b400000<>+0(SB), Y5
+	VBROADCASTSS const3fb8aa3b<>+0(SB), Y6
+	VMOVUPS      Y5, Y7
+	VFMADD231PS  Y3, Y6, Y7
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constbf317218<>+0(SB), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS const3ab60b61<>+0(SB), Y5
+	VBROADCASTSS const3c088889<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3d2aaaab<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f000000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VBROADCASTSS const3f800000<>+0(SB), Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS const3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VBROADCASTSS const3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMASKMOVPS   (DX)(DI*4), Y1, Y2
+	VMULPS       Y2, Y3, Y2
+	VMASKMOVPS   Y2, Y1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapHardSwishAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, FMA3
+TEXT ·mapHardSwishAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	VBROADCASTSS scalars_1+132(FP), Y1
+	VBROADCASTSS scalars_2+136(FP), Y2
+	VBROADCASTSS scalars_3+140(FP), Y3
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         cols+120(FP), DX
+	MOVQ         cols+120(FP), BX
+	ANDQ         $-8, DX
+	SUBQ         DX, BX
+	MOVQ         BX, SI
+	LEAQ         laneMasks<>+0(SB), BX
+	NEGQ         SI
+	VMOVUPS      64(BX)(SI*4), Y4
+	MOVQ         rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS     (CX)(SI*4), Y5
+	VMOVUPS     Y3, Y6
+	VFMADD231PS Y5, Y2, Y6
+	VMAXPS      Y6, Y0, Y6
+	VMINPS      Y6, Y1, Y6
+	VMULPS      Y6, Y5, Y5
+	VMOVUPS     Y5, (AX)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, DX
+	JLT         vector2
+
+tail3:
+	CMPQ        SI, cols+120(FP)
+	JEQ         done4
+	VMASKMOVPS  (CX)(SI*4), Y4, Y5
+	VMOVUPS     Y3, Y6
+	VFMADD231PS Y5, Y2, Y6
+	VMAXPS      Y6, Y0, Y6
+	VMINPS      Y6, Y1, Y6
+	VMULPS      Y6, Y5, Y5
+	VMASKMOVPS  Y5, Y4, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapHardSwishGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapHardSwishGradAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	VBROADCASTSS scalars_1+132(FP), Y1
+	VBROADCASTSS scalars_2+136(FP), Y2
+	VBROADCASTSS scalars_3+140(FP), Y3
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-8, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Y4
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(DI*4), Y5
+	VMULPS  Y2, Y5, Y5
+	VADDPS  Y3, Y5, Y6
+	VMAXPS  Y6, Y0, Y7
+	VMINPS  Y7, Y1, Y7
+	VCMPPS  $0x1e, Y0, Y6, Y8
+	VANDPS  Y8, Y5, Y5
+	VCMPPS  $0x11, Y1, Y6, Y6
+	VANDPS  Y6, Y5, Y5
+	VADDPS  Y5, Y7, Y5
+	VMOVUPS (DX)(DI*4), Y6
+	VMULPS  Y6, Y5, Y5
+	VMOVUPS Y5, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, BX
+	JLT     vector2
+
+tail3:
+	CMPQ       DI, cols+120(FP)
+	JEQ        done4
+	VMASKMOVPS (CX)(DI*4), Y4, Y5
+	VMULPS     Y2, Y5, Y5
+	VADDPS     Y3, Y5, Y6
+	VMAXPS     Y6, Y0, Y7
+	VMINPS     Y7, Y1, Y7
+	VCMPPS     $0x1e, Y0, Y6, Y8
+	VANDPS     Y8, Y5, Y5
+	VCMPPS     $0x11, Y1, Y6, Y6
+	VANDPS     Y6, Y5, Y5
+	VADDPS     Y5, Y7, Y5
+	VMASKMOVPS (DX)(DI*4), Y4, Y6
+	VMULPS     Y6, Y5, Y5
+	VMASKMOVPS Y5, Y4, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
 	JNZ  loop1
 	VZEROUPPER
 	RET

@@ -11,9 +11,6 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
-// maxElements bounds one value, a whole batch of it: kernels use 32-bit offsets.
-const maxElements = 1 << 30
-
 // buffer is the memory behind one or more values.
 type buffer struct {
 	size    int
@@ -50,6 +47,9 @@ type plan struct {
 	values  map[string]*value
 	steps   []*step
 	weights []*weight
+	windows map[string]Windows
+	// spare is how many more values the folding of constants may make.
+	spare int
 }
 
 func newPlan(m *graph.Model, batch int, pool *parallel.Pool) (*plan, error) {
@@ -68,7 +68,10 @@ func newPlan(m *graph.Model, batch int, pool *parallel.Pool) (*plan, error) {
 		return nil, fmt.Errorf("input %q: %w", m.Input.Name, err)
 	}
 	input := newValue(shape, layout, false)
-	p := &plan{model: m, env: op.NewEnv(pool, m.Opset), input: input, values: map[string]*value{m.Input.Name: input}}
+	input.Batched = true
+	p := &plan{model: m, env: op.NewEnv(pool, m.Opset), input: input, values: map[string]*value{m.Input.Name: input},
+		windows: map[string]Windows{}, spare: foldingAllowance(m)}
+	p.env.Batch, p.env.Written = batch, writtenBatch(m)
 	return p, p.convertInput()
 }
 
@@ -84,8 +87,8 @@ func checkShape(shape []int) error {
 		if d < 1 {
 			return fmt.Errorf("the shape %s is empty or not fixed", graph.FormatShape(shape))
 		}
-		if d > maxElements/size {
-			return fmt.Errorf("the shape %s has more than %d values: use smaller images or batches", graph.FormatShape(shape), maxElements)
+		if d > op.MaxElements/size {
+			return fmt.Errorf("the shape %s has more than %d values: use smaller images or batches", graph.FormatShape(shape), op.MaxElements)
 		}
 		size *= d
 	}
@@ -95,19 +98,31 @@ func checkShape(shape []int) error {
 // compute plans the nodes that lead to a value, and returns it in a layout.
 func (p *plan) compute(name string, layout op.Layout) (*value, error) {
 	for _, n := range p.model.Ancestors(name) {
-		if _, err := p.add(n); err != nil {
-			return nil, fmt.Errorf("%v: %w", n, err)
+		if err := p.add(n); err != nil {
+			return nil, Obstacle{n, err}
 		}
 	}
-	v, err := p.lookup(name)
-	if err == nil && v.Const != nil {
-		err = fmt.Errorf("%q does not depend on the input", name)
-	}
+	v, err := p.result(name)
 	if err != nil {
 		return nil, err
 	}
 	v = p.inLayout(v, layout)
 	v.readers++
+	p.prune()
+	return v, nil
+}
+
+// result returns a planned value that has a share for each sample.
+func (p *plan) result(name string) (*value, error) {
+	v, err := p.lookup(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !v.Batched:
+		return nil, fmt.Errorf("%q does not depend on the input", name)
+	case p.env.Batch > 1 && (len(v.Shape) == 0 || v.Shape[0]%p.env.Batch != 0):
+		return nil, fmt.Errorf("%q has the shape %s, whose first axis does not hold the %d samples", name, graph.FormatShape(v.Shape), p.env.Batch)
+	}
 	return v, nil
 }
 
@@ -120,7 +135,7 @@ func (p *plan) lookup(name string) (*value, error) {
 	case t == nil && p.model.Producer(name) != nil:
 		return nil, fmt.Errorf("%q is a further output of %v, which is %w", name, p.model.Producer(name), op.ErrUnsupported)
 	case t == nil:
-		return nil, fmt.Errorf("nothing provides %q", name)
+		return nil, fmt.Errorf("%q is a further input or is missing, and only one input is supported", name)
 	case t.Unsupported != "":
 		return nil, fmt.Errorf("%q has the type %s, which is %w", name, t.Unsupported, op.ErrUnsupported)
 	case len(t.Floats)+len(t.Ints) != graph.Size(t.Shape):
@@ -135,55 +150,11 @@ func (p *plan) lookup(name string) (*value, error) {
 	return p.values[name], nil
 }
 
-// add plans one node and returns its kernel, if it has one.
-func (p *plan) add(n *graph.Node) (op.Kernel, error) {
-	call := &op.Call{Env: p.env, Node: n, In: make([]*op.Value, len(n.Inputs))}
-	in := make([]*value, len(n.Inputs))
-	for i, name := range n.Inputs {
-		if name == "" {
-			continue
-		}
-		var err error
-		if in[i], err = p.lookup(name); err != nil {
-			return nil, err
-		}
-		call.In[i] = &in[i].Value
-	}
-	result, err := op.Prepare(call)
-	if err != nil {
-		return nil, err
-	}
-	if result.Const != nil {
-		p.values[n.Output()] = constant(result.Const)
-		return nil, nil
-	}
-	if result.Kernel == nil && in[0].Const != nil {
-		reshaped := *in[0].Const
-		reshaped.Shape = result.Shape
-		p.values[n.Output()] = constant(&reshaped)
-		return nil, nil
-	}
-	if err := checkShape(result.Shape); err != nil {
-		return nil, err
-	}
-	for i, v := range in {
-		if v != nil {
-			in[i] = p.inLayout(v, call.Wanted[i])
-		}
-	}
-	if result.Kernel == nil {
-		p.values[n.Output()] = view(in[0], result.Shape, result.Layout)
-	} else {
-		p.values[n.Output()] = p.addStep(n.Name, result, in...)
-	}
-	return result.Kernel, nil
-}
-
 func view(v *value, shape []int, layout op.Layout) *value {
 	if slices.Equal(v.Shape, shape) && v.Layout == layout {
 		return v
 	}
-	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: v.NeedsGrad}, buffer: v.buffer}
+	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: v.NeedsGrad, Batched: v.Batched, Producer: v.Producer}, buffer: v.buffer}
 }
 
 // addStep schedules a kernel or, if all its inputs are constant, runs it now.
@@ -192,7 +163,7 @@ func (p *plan) addStep(name string, r op.Result, in ...*value) *value {
 	known := true
 	for _, v := range in {
 		if v != nil && v.Const == nil {
-			known, s.out.NeedsGrad = false, s.out.NeedsGrad || v.NeedsGrad
+			known, s.out.NeedsGrad, s.out.Batched = false, s.out.NeedsGrad || v.NeedsGrad, s.out.Batched || v.Batched
 			v.readers++
 		}
 	}

@@ -14,10 +14,22 @@ type Runner struct {
 	// Input takes a batch of samples, channels last. Run leaves the value in Output.
 	Input, Output []float32
 	steps         []*step
+	turn          *Runner // if set, it does the work
 }
 
 // NewRunner compiles the part of m that leads to the named value.
-func NewRunner(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool) (_ *Runner, err error) {
+// A graph that takes only the batch size that it is written for runs in turns.
+func NewRunner(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool) (*Runner, error) {
+	r, err := compile(m, output, layout, batch, pool)
+	if written := writtenBatch(m); err != nil && batch != written {
+		if r, err = compile(m, output, layout, written, pool); err == nil {
+			r = &Runner{Input: make([]float32, len(r.Input)/written*batch), Output: make([]float32, len(r.Output)/written*batch), turn: r}
+		}
+	}
+	return r, err
+}
+
+func compile(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool) (_ *Runner, err error) {
 	defer contain(&err)
 	p, err := newPlan(m, batch, pool)
 	if err != nil {
@@ -48,7 +60,7 @@ func NewRunner(m *graph.Model, output string, layout op.Layout, batch int, pool 
 			}
 		}
 	}
-	return &Runner{p.input.data, out.data, slices.Clip(p.steps)}, nil
+	return &Runner{Input: p.input.data, Output: out.data, steps: slices.Clip(p.steps)}, nil
 }
 
 // Run computes Output from Input.
@@ -56,6 +68,14 @@ func (r *Runner) Run() (err error) {
 	defer contain(&err)
 	for _, s := range r.steps {
 		s.forward()
+	}
+	for in, out := r.Input, r.Output; r.turn != nil && len(in) > 0; {
+		taken := copy(r.turn.Input, in)
+		clear(r.turn.Input[taken:])
+		if err := r.turn.Run(); err != nil {
+			return err
+		}
+		in, out = in[taken:], out[copy(out, r.turn.Output):]
 	}
 	return nil
 }

@@ -8,6 +8,18 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
+// prune drops the steps whose output nobody reads, or only the shape of it.
+func (p *plan) prune() {
+	for _, s := range slices.Backward(p.steps) {
+		for _, v := range s.in {
+			if s.out.readers == 0 && v != nil && v.Const == nil {
+				v.readers--
+			}
+		}
+	}
+	p.steps = slices.DeleteFunc(p.steps, func(s *step) bool { return s.out.readers == 0 })
+}
+
 // fuse lets each kernel take over the only reader of its output, as often as
 // it will. The fused step runs in the reader's place, when all inputs exist.
 func (p *plan) fuse() {

@@ -45,21 +45,11 @@ type Trainer struct {
 // NewTrainer compiles m for training the tensors for which learns is true.
 func NewTrainer(m *graph.Model, learns func(tensor string) bool, batch int, seed uint64, pool *parallel.Pool) (_ *Trainer, err error) {
 	defer contain(&err)
-	p, err := newPlan(m, batch, pool)
+	p, logits, err := planTraining(m, learns, batch, pool)
 	if err != nil {
 		return nil, err
 	}
-	p.learns, p.env.Training, p.env.Seed = learns, true, seed
-	logits, err := p.compute(m.Output, op.Plain)
-	if err != nil {
-		return nil, err
-	}
-	if !logits.NeedsGrad {
-		return nil, errors.New("the model has no weights left to train")
-	}
-	if len(logits.Shape) < 2 || logits.Shape[0] != batch || logits.size != batch*logits.Shape[1] {
-		return nil, fmt.Errorf("the output has the shape %s, not one score for each class", graph.FormatShape(logits.Shape))
-	}
+	p.env.Seed = seed
 	targets := newValue(logits.Shape, op.Plain, false)
 	t := &Trainer{plan: p}
 	t.loss = p.addStep("loss", op.Result{Shape: []int{1}, Kernel: op.CrossEntropy(p.env, batch, logits.Shape[1])}, logits, targets)
@@ -75,6 +65,27 @@ func NewTrainer(m *graph.Model, learns func(tensor string) bool, batch int, seed
 	t.Load()
 	t.tape, err = newTape(p.steps, t.loss, pool)
 	return t, err
+}
+
+// planTraining plans the way to the logits, and checks that they can be trained.
+func planTraining(m *graph.Model, learns func(tensor string) bool, batch int, pool *parallel.Pool) (*plan, *value, error) {
+	p, err := newPlan(m, batch, pool)
+	if err != nil {
+		return nil, nil, err
+	}
+	p.learns, p.env.Training = learns, true
+	logits, err := p.compute(m.Output, op.Plain)
+	switch {
+	case err != nil:
+		if _, other := Describe(m, m.Output); other == nil && batch != p.env.Written {
+			err = fmt.Errorf("the graph runs on batches of %d, but cannot be trained on batches of %d: %w", p.env.Written, batch, err)
+		}
+	case !logits.NeedsGrad:
+		err = errors.New("the model has no weights left to train")
+	case len(logits.Shape) < 2 || logits.Shape[0] != batch || logits.size != batch*logits.Shape[1]:
+		err = fmt.Errorf("the output has the shape %s, not one score for each class", graph.FormatShape(p.oneSample(logits)))
+	}
+	return p, logits, err
 }
 
 func (t *Trainer) placeWeights() {

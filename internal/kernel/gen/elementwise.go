@@ -4,6 +4,7 @@ import (
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -33,6 +34,31 @@ func (e element) setClamped(operand int, v vector) {
 // inside keeps g where y lies strictly between the first two scalars.
 func (e element) inside(g, y vector) vector {
 	return e.keep(e.keep(g, e.compare(y, greater, e.scalar[0])), e.compare(y, less, e.scalar[1]))
+}
+
+// exp returns eᵛ as 2ⁿ·eʳ, with n whole and r small enough for a short series.
+func (x isa) exp(v vector) vector {
+	// Adding 1.5·2²³ rounds to a whole number, and leaves it in the lowest bits.
+	rounder := x.constant(3 << 22)
+	bits := fma(v, x.constant(math.Log2E), x.load(rounder))
+	r := fma(x.apply(VSUBPS, bits, rounder), x.constant(-math.Ln2), v)
+	series := x.constant(1.0 / 720)
+	for _, factorial := range []float32{120, 24, 6, 2, 1, 1} {
+		series = fma(series, r, x.constant(1/factorial))
+	}
+	VPSLLD(operand.Imm(23), bits, bits)
+	power := x.apply(VPADDD, bits, x.constant(1))
+	return x.apply(VMULPS, series, power)
+}
+
+func (x isa) sigmoid(v vector) vector {
+	negated := x.clamp(x.apply(VSUBPS, x.zero(), v), x.constant(-40), x.constant(40))
+	return x.apply(VDIVPS, x.constant(1), x.apply(VADDPS, x.exp(negated), x.constant(1)))
+}
+
+// sigmoidSlope returns the sigmoid's derivative, given its value.
+func (x isa) sigmoidSlope(y vector) vector {
+	return x.apply(VMULPS, y, x.apply(VSUBPS, x.constant(1), y))
 }
 
 var maps = []mapping{
@@ -71,6 +97,35 @@ var maps = []mapping{
 		e.set(3, square)
 		step := e.do(over, mean, e.do(plus, e.do(root, square), s[4]))
 		e.set(0, e.fma(step, s[5], e.do(times, e.get(0), s[6])))
+	}},
+	{"Sub", 3, 0, func(e element) { e.set(0, e.apply(VSUBPS, e.get(1), e.get(2))) }},
+	{"Div", 3, 0, func(e element) { e.set(0, e.apply(VDIVPS, e.get(1), e.get(2))) }},
+	{"Leaky", 3, 1, func(e element) {
+		g := e.get(2)
+		result := e.apply(VMULPS, g, e.scalar[0])
+		e.replace(result, e.compare(e.get(1), greater, e.zero()), g)
+		e.set(0, result)
+	}},
+	{"Sigmoid", 2, 0, func(e element) { e.set(0, e.sigmoid(e.get(1))) }},
+	{"SigmoidGrad", 3, 0, func(e element) { e.set(0, e.apply(VMULPS, e.sigmoidSlope(e.sigmoid(e.get(1))), e.get(2))) }},
+	{"Swish", 2, 1, func(e element) {
+		x := e.get(1)
+		e.set(0, e.apply(VMULPS, x, e.sigmoid(e.apply(VMULPS, x, e.scalar[0]))))
+	}},
+	{"SwishGrad", 3, 1, func(e element) {
+		scaled := e.apply(VMULPS, e.get(1), e.scalar[0])
+		y := e.sigmoid(scaled)
+		e.set(0, e.apply(VMULPS, fma(scaled, e.sigmoidSlope(y), y), e.get(2)))
+	}},
+	{"HardSwish", 2, 4, func(e element) {
+		x, s := e.get(1), e.scalar
+		e.set(0, e.apply(VMULPS, x, e.clamp(fma(x, s[2], e.load(s[3])), s[0], s[1])))
+	}},
+	{"HardSwishGrad", 3, 4, func(e element) {
+		s := e.scalar
+		scaled := e.apply(VMULPS, e.get(1), s[2])
+		gate := e.apply(VADDPS, scaled, s[3])
+		e.set(0, e.apply(VMULPS, e.apply(VADDPS, e.clamp(gate, s[0], s[1]), e.inside(scaled, gate)), e.get(2)))
 	}},
 }
 

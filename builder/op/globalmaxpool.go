@@ -1,0 +1,3 @@
+package op
+
+func init() { register("GlobalMaxPool", 1, 1, globalPool("ReduceMax")) }

@@ -1,0 +1,3 @@
+package op
+
+func init() { register("Sum", 1, many, chain("Add", prepareAdd)).joining() }
