@@ -12,6 +12,9 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
+// ErrNotFinite is returned when a model gives NaN or infinity for a sample.
+var ErrNotFinite = errors.New("the model's output is not finite")
+
 // Prediction is a sample's likeliest class.
 type Prediction struct {
 	Class       int
@@ -51,7 +54,7 @@ func predict(ctx context.Context, m *graph.Model, set *dataset.Set, opts builder
 		Softmax(row)
 		class := argMax(row)
 		if predictions[i] = (Prediction{class, row[class]}); math.IsNaN(float64(row[class])) {
-			return nil, nil, fmt.Errorf("the model's output for %s is not finite", set.Name(i))
+			return nil, nil, fmt.Errorf("%w for %s", ErrNotFinite, set.Name(i))
 		}
 	}
 	return predictions, rows, nil

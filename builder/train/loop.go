@@ -62,7 +62,7 @@ func Fit(ctx context.Context, m *graph.Model, labelled *dataset.Set, opts Option
 }
 
 func newLoop(ctx context.Context, m *graph.Model, labelled *dataset.Set, opts Options) (*Loop, error) {
-	opts, err := opts.withDefaults()
+	opts, err := opts.WithDefaults()
 	if err != nil {
 		return nil, err
 	}

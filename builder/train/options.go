@@ -66,7 +66,8 @@ type Options struct {
 	Resume *State `json:"-"`
 }
 
-func (o Options) withDefaults() (Options, error) {
+// WithDefaults returns the options as [Fit] will use them.
+func (o Options) WithDefaults() (Options, error) {
 	o.Steps, o.Batch = cmp.Or(o.Steps, 1000), cmp.Or(o.Batch, 64)
 	o.Optimizer, o.Schedule = cmp.Or(o.Optimizer, AdamW), cmp.Or(o.Schedule, OneCycle)
 	if o.Optimizer == AdamW {
