@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wtaonnx/wtaonnx/wta/experiment"
+)
+
+func evalCommand(c *console) *cobra.Command {
+	opts := experiment.EvalOptions{FS: sample()}
+	command := &cobra.Command{
+		Use:   "eval MODEL",
+		Short: "Measure a classifier's error, overall and by class",
+		Example: `  wtaonnx eval model.onnx --data photos
+  wtaonnx eval runs/train-001                    # on the run's own test set`,
+		Long: "MODEL is an ONNX file or a run folder.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			opts.Observer = c.observer()
+			e, err := experiment.Evaluate(command.Context(), args[0], opts)
+			if err != nil {
+				return err
+			}
+			if e.Data == "" {
+				c.say("Using %s.", sampleCredit)
+			}
+			c.result(e, func(w io.Writer) { printEvaluation(w, e) })
+			c.next("predict", args[0], "IMAGE")
+			return nil
+		},
+	}
+	dataFlag(command, &opts.Data, " (default: a run's own, else a sample of MNIST)")
+	oneOf(command, &opts.Split, "split", "the `PART` of the data, if not the test set", "test", "val", "train")
+	labelledFlags(command, &opts.Reading)
+	pixelFlags(command, &opts.Pixels)
+	threadsFlag(command, &opts.Threads)
+	return command
+}
+
+// widestMatrix is the most classes whose confusion matrix fits a terminal.
+const widestMatrix = 20
+
+func printEvaluation(w io.Writer, e *experiment.Evaluation) {
+	fmt.Fprintf(w, "%s error %s of %d samples (%s with classes weighed equally)\n\n", e.Split, percent(e.Error), e.Samples, percent(e.BalancedError))
+	fmt.Fprintln(w, "class\tsamples\trecall\tprecision")
+	for _, class := range e.Classes {
+		if class.Samples > 0 {
+			fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", printable(class.Name), class.Samples, percent(class.Recall), percent(class.Precision))
+		}
+	}
+	if len(e.Classes) > widestMatrix {
+		printConfusions(w, e.Score)
+		return
+	}
+	fmt.Fprintln(w, "\nConfusion: each row is a true class, each column a prediction.")
+	_ = table(w, tabwriter.AlignRight, func(w io.Writer) { // w reports the error
+		for _, class := range e.Classes {
+			fmt.Fprintf(w, "\t%.8s", printable(class.Name))
+		}
+		for i, row := range e.Confusion {
+			fmt.Fprintf(w, "\t\n%s", printable(e.Classes[i].Name))
+			for _, count := range row {
+				fmt.Fprintf(w, "\t%d", count)
+			}
+		}
+		fmt.Fprintln(w, "\t")
+	})
+}
+
+// printConfusions lists the commonest mistakes.
+func printConfusions(w io.Writer, s experiment.Score) {
+	type mistake struct{ class, given, count int }
+	var mistakes []mistake
+	for class, row := range s.Confusion {
+		for given, count := range row {
+			if given != class && count > 0 {
+				mistakes = append(mistakes, mistake{class, given, count})
+			}
+		}
+	}
+	slices.SortStableFunc(mistakes, func(a, b mistake) int { return cmp.Compare(b.count, a.count) })
+	fmt.Fprintln(w, "\nThe commonest mistakes (--json has the whole confusion matrix):\nclass\ttaken for\ttimes")
+	for _, m := range mistakes[:min(len(mistakes), widestMatrix)] {
+		fmt.Fprintf(w, "%s\t%s\t%d\n", printable(s.Classes[m.class].Name), printable(s.Classes[m.given].Name), m.count)
+	}
+}

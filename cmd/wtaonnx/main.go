@@ -1,0 +1,93 @@
+// Command wtaonnx pretrains convolutional networks without labels, fine-tunes
+// them on a few, and reads and writes them as ONNX.
+//
+// It holds only flags and printing: package experiment does the work.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/wta/experiment"
+)
+
+// The exit statuses.
+const failed, wrongUsage = 1, 2
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first Ctrl-C saves and exits. A second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, &console{out: os.Stdout, log: os.Stderr}))
+}
+
+func run(ctx context.Context, c *console) int {
+	root := &cobra.Command{
+		Use:   "wtaonnx",
+		Short: "Learn filters without labels, fine-tune on a few, and export ONNX",
+		Example: `  wtaonnx train                               # a digit classifier, from the built-in sample
+  wtaonnx export model.onnx
+  wtaonnx train --data photos --labels 500    # your own images`,
+		Version:      fmt.Sprintf("%s (%s kernels)", version(), builder.KernelTier()),
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
+	root.PersistentFlags().BoolVarP(&c.quiet, "quiet", "q", false, "print no progress")
+	root.SetHelpTemplate(helpTemplate)
+	cobra.EnableCommandSorting = false
+	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c))
+
+	// Whatever cobra refuses before a command starts is wrong usage.
+	started := false
+	for _, command := range root.Commands() {
+		work := command.RunE
+		command.Flags().SortFlags = false
+		command.RunE = func(command *cobra.Command, args []string) error {
+			started = true
+			defer c.endProgress()
+			return work(command, args)
+		}
+	}
+	command, err := root.ExecuteContextC(ctx)
+	if err = errors.Join(err, c.writeErr); err == nil {
+		return 0
+	}
+	c.fail(err)
+	if _, usage := errors.AsType[experiment.UsageError](err); usage || !started {
+		fmt.Fprintf(c.log, "See: %s --help\n", command.CommandPath())
+		return wrongUsage
+	}
+	return failed
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// helpTemplate leads with the examples.
+const helpTemplate = `{{.Short}}
+{{if .HasExample}}
+Examples:
+{{.Example}}
+{{end}}{{with .Long}}
+{{.}}
+{{end}}
+Usage:
+  {{if .Runnable}}{{.UseLine}}{{else}}{{.CommandPath}} COMMAND{{end}}
+{{if .HasAvailableSubCommands}}
+Commands:{{range .Commands}}{{if .IsAvailableCommand}}
+  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}
+{{end}}
+Flags:
+{{.LocalFlags.FlagUsages}}{{.InheritedFlags.FlagUsages}}`

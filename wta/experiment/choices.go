@@ -1,0 +1,206 @@
+package experiment
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta"
+)
+
+// Choices override parts of the [Recipe] that a preset or the data suggests.
+// They are pointers where zero is a choice too.
+type Choices struct {
+	// Preset is paper or paper-100.
+	Preset string `json:"preset,omitempty"`
+	Arch   string `json:"arch,omitempty"`
+
+	// Rule is one of [wta.RuleNames]. With none, nothing else changes.
+	Rule   string `json:"rule,omitempty"`
+	Layers string `json:"layers,omitempty"`
+	// PretrainSteps is for each layer. Zero is the same as the rule none.
+	PretrainSteps *int    `json:"pretrain_steps,omitempty"`
+	PretrainRate  float64 `json:"pretrain_rate,omitempty"`
+	// Mix is the number of steps between competitive updates, 0 for none.
+	Mix *int `json:"mix,omitempty"`
+
+	// Steps is 0 to skip fine-tuning.
+	Steps       *int     `json:"steps,omitempty"`
+	Batch       int      `json:"batch,omitempty"`
+	Optimizer   string   `json:"optimizer,omitempty"`
+	Schedule    string   `json:"schedule,omitempty"`
+	Rate        float64  `json:"rate,omitempty"`
+	WeightDecay *float64 `json:"weight_decay,omitempty"`
+	// Freeze chooses layers that fine-tuning leaves alone: none, first, all
+	// (but the head), or a list.
+	Freeze string `json:"freeze,omitempty"`
+	// Augment is none, default, or a list such as shift=0.1,rotate=10 of the
+	// fields of [dataset.Augment]. It applies to self-training too.
+	Augment string `json:"augment,omitempty"`
+	Flip    bool   `json:"flip,omitempty"`
+	// SelfTraining is the number of unlabelled samples in a step, 0 for none.
+	SelfTraining *int `json:"self_training,omitempty"`
+	// Validation is the share of the labels that chooses the best weights where
+	// the data brings no set for that. At zero, the last weights are taken.
+	Validation *float64 `json:"validation,omitempty"`
+}
+
+const noRule = "none"
+
+func override[T any](value, choice *T) {
+	if choice != nil {
+		*value = *choice
+	}
+}
+
+// resolve returns the recipe for a problem.
+func (c Choices) resolve(p problem) (r Recipe, err error) {
+	usual := defaultRecipe(p)
+	if r = usual; c.Preset != "" {
+		if r, err = preset(strings.ToLower(c.Preset)); err != nil {
+			return r, asUsage(err)
+		}
+	}
+	if r.Arch = cmp.Or(c.Arch, r.Arch); p.imported {
+		r.Arch, r.Variance = "", 0
+	} else if _, err := builder.Parse(r.Arch); err != nil {
+		return r, asUsage(err)
+	}
+	override(&r.Validation, c.Validation)
+	if !(r.Validation >= 0 && r.Validation < 1) {
+		return r, usagef("the validation share %v is not at least 0 and below 1", r.Validation)
+	}
+	if err := c.chooseFinetuning(&r.Finetune, usual.Finetune); err != nil {
+		return r, err
+	}
+	err = c.choosePretraining(&r)
+	return r, err
+}
+
+func (c Choices) choosePretraining(r *Recipe) error {
+	rule := cmp.Or(strings.ToLower(c.Rule), r.Rule)
+	if _, err := wta.RuleNamed(rule); err != nil {
+		return asUsage(err)
+	}
+	if c.PretrainSteps != nil && *c.PretrainSteps == 0 {
+		rule = noRule
+	}
+	if rule != r.Rule {
+		// Steps and rates suit only the rule that they were set for.
+		r.Rule, r.PretrainSteps, r.PretrainRate = rule, 0, 0
+		r.Unscaled = r.Unscaled && (rule == noRule || rule == "paper" || rule == "conscience")
+	}
+	r.Layers, r.PretrainRate = cmp.Or(c.Layers, r.Layers), cmp.Or(c.PretrainRate, r.PretrainRate)
+	override(&r.PretrainSteps, c.PretrainSteps)
+	if r.Finetune.Frozen != "" {
+		r.MixEvery = 0
+	}
+	override(&r.MixEvery, c.Mix)
+	switch {
+	case min(r.PretrainSteps, r.MixEvery) < 0 || !finiteSize(r.PretrainRate):
+		return usagef("the pretraining steps (%d) and rate (%v) and the steps between mixed updates (%d) must be positive numbers", r.PretrainSteps, r.PretrainRate, r.MixEvery)
+	case rule == noRule:
+		r.PretrainSteps, r.PretrainRate, r.MixEvery = 0, 0, 0
+	case r.MixEvery > 0 && r.Finetune.Frozen != "":
+		return usagef("competitive updates cannot be mixed in while layers are frozen")
+	}
+	return nil
+}
+
+func finiteSize(v float64) bool { return v >= 0 && !math.IsInf(v, 0) }
+
+func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err error) {
+	if optimizer := train.Optimizer(strings.ToLower(c.Optimizer)); optimizer != "" && optimizer != o.Optimizer {
+		// A rate and a decay mean something else to another optimizer.
+		o.Optimizer, o.Rate, o.WeightDecay = optimizer, 0, 0
+	}
+	o.Schedule = cmp.Or(train.Schedule(strings.ToLower(c.Schedule)), o.Schedule)
+	o.Batch, o.Rate, o.Frozen = cmp.Or(c.Batch, o.Batch), cmp.Or(c.Rate, o.Rate), cmp.Or(c.Freeze, o.Frozen)
+	if strings.EqualFold(o.Frozen, "none") {
+		o.Frozen = ""
+	}
+	override(&o.Steps, c.Steps)
+	override(&o.WeightDecay, c.WeightDecay)
+	override(&o.SelfTraining.Batch, c.SelfTraining)
+
+	strong := &o.SelfTraining.Augment
+	switch strings.ToLower(c.Augment) {
+	case "":
+		*strong = cmp.Or(*strong, usual.SelfTraining.Augment, usual.Augment)
+	case "default":
+		o.Augment, *strong = usual.Augment, cmp.Or(usual.SelfTraining.Augment, usual.Augment)
+	default:
+		if o.Augment, err = parseAugment(c.Augment); err != nil {
+			return err
+		}
+		*strong = o.Augment
+	}
+	if c.Flip {
+		o.Augment.Flip, strong.Flip = true, true
+	}
+	if o.SelfTraining.Batch == 0 {
+		o.SelfTraining = train.SelfTraining{}
+	}
+	const largestBatch = 1 << 16
+	if max(o.Batch, o.SelfTraining.Batch) > largestBatch || math.IsInf(o.WeightDecay, 0) {
+		return usagef("a batch has at most %d samples, and the weight decay must be finite", largestBatch)
+	}
+	steps := o.Steps
+	*o, err = o.WithDefaults()
+	o.Steps = steps
+	return asUsage(err)
+}
+
+type augmentField struct {
+	name  string
+	value *float64
+	most  float64
+}
+
+func augmentFields(a *dataset.Augment) []augmentField {
+	return []augmentField{{"shift", &a.Shift, 1}, {"rotate", &a.Rotate, 180}, {"stretch", &a.Stretch, 1},
+		{"warp", &a.Warp, 1}, {"tint", &a.Tint, 1}, {"erase", &a.Erase, 1}}
+}
+
+func parseAugment(list string) (a dataset.Augment, err error) {
+	fields := map[string]augmentField{}
+	for _, f := range augmentFields(&a) {
+		fields[f.name] = f
+	}
+	for item := range strings.SplitSeq(strings.ToLower(list), ",") {
+		name, text, valued := strings.Cut(item, "=")
+		name = strings.TrimSpace(name)
+		field, known := fields[name]
+		switch {
+		case name == "none" && !valued:
+		case name == "flip" && !valued:
+			a.Flip = true
+		case !known:
+			return a, usagef("no augmentation %q: give none, default, or a list of shift=, rotate=, stretch=, warp=, tint=, erase= and flip", item)
+		default:
+			*field.value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
+			if err != nil || !(*field.value >= 0 && *field.value <= field.most) {
+				return a, usagef("the augmentation %s takes a number from 0 to %v, as in %s=%v", name, field.most, name, field.most/10)
+			}
+		}
+	}
+	return a, nil
+}
+
+// FormatAugment writes an augmentation as [Choices] takes it.
+func FormatAugment(a dataset.Augment) string {
+	var items []string
+	for _, f := range augmentFields(&a) {
+		if *f.value != 0 {
+			items = append(items, f.name+"="+strconv.FormatFloat(*f.value, 'g', 3, 64))
+		}
+	}
+	if a.Flip {
+		items = append(items, "flip")
+	}
+	return cmp.Or(strings.Join(items, ","), "none")
+}

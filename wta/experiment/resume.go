@@ -1,0 +1,102 @@
+package experiment
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/wtaonnx/wtaonnx/builder"
+)
+
+// reopen finds and locks the run to resume, and takes over its settings and its
+// checkpoint. It returns nil if the run has yet to begin.
+func (j *job) reopen() (*Run, error) {
+	s := &j.Settings
+	if s.Run = cmp.Or(s.Run, newest(false)); s.Run == "" {
+		return nil, fmt.Errorf("there is no unfinished run in %s: name the folder of the one to resume", Runs)
+	}
+	_, err := Open(s.Run)
+	if errors.Is(err, fs.ErrNotExist) && (len(chosenIn(*s)) > 0 || s.Samples != nil) {
+		s.Observer.note("%s holds no run yet, so it starts from the beginning", s.Run)
+		s.Resume = false
+		return nil, s.check()
+	}
+	if err == nil {
+		j.lock, err = lockFolder(s.Run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Whoever held the lock may have gone on since the first look.
+	earlier, err := Open(s.Run)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.inherit(earlier); err != nil {
+		return nil, err
+	}
+	saved, err := earlier.readCheckpoint()
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && earlier.Result == nil:
+	case err != nil:
+		return nil, err
+	case saved.Diverged != "":
+		return nil, fmt.Errorf("%s cannot be resumed, as it would only fail again: %s", s.Run, saved.Diverged)
+	default:
+		j.checkpoint = *saved
+	}
+	return earlier, nil
+}
+
+// chosenIn returns the settings that are stored and not zero, by name.
+func chosenIn(s Settings) (chosen map[string]any) {
+	text, _ := json.Marshal(s) // check has refused the numbers that JSON cannot hold
+	decoder := json.NewDecoder(strings.NewReader(string(text)))
+	decoder.UseNumber()
+	_ = decoder.Decode(&chosen)
+	return chosen
+}
+
+// inherit fills in the settings of an earlier run, and refuses to change any.
+func (s *Settings) inherit(earlier *Run) error {
+	now, then := chosenIn(*s), chosenIn(earlier.Settings)
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		// Files may have moved: the fingerprint vouches for their contents.
+		moved := name == "data" || name == "unlabeled"
+		if moved || name == "threads" || reflect.DeepEqual(now[name], then[name]) || name == "from" && absolute(s.From) == then[name] {
+			continue
+		}
+		was := "without it"
+		if then[name] != nil {
+			was = fmt.Sprint("with ", then[name])
+		}
+		return usagef("resuming cannot set %s to %v, as %s started %s: leave it out, or start a new run",
+			strings.ReplaceAll(name, "_", "-"), now[name], s.Run, was)
+	}
+	kept := earlier.Settings
+	kept.Data, kept.Unlabeled, kept.Threads = cmp.Or(s.Data, kept.Data), cmp.Or(s.Unlabeled, kept.Unlabeled), cmp.Or(s.Threads, kept.Threads)
+	kept.Samples, kept.FS, kept.Run, kept.Resume, kept.CheckpointEvery, kept.Observer = s.Samples, s.FS, s.Run, true, s.CheckpointEvery, s.Observer
+	*s = kept
+	if earlier.Result == nil && (s.Threads != earlier.Settings.Threads || builder.KernelTier() != earlier.KernelTier) {
+		s.Observer.note("%s began with %d threads and %s kernels, so it may round differently from here on", s.Run, earlier.Settings.Threads, earlier.KernelTier)
+	}
+	return s.check()
+}
+
+// absolute makes the path of a file good from any folder. A data set's name
+// stays as it is.
+func absolute(path string) string {
+	_, err := os.Stat(path)
+	if full, absErr := filepath.Abs(path); absErr == nil && (err == nil || strings.ContainsAny(path, `./\`)) {
+		return full
+	}
+	return path
+}

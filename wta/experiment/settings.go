@@ -1,0 +1,140 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+)
+
+// Settings are the choices for [Train]. Only the data must be given: whatever
+// is left zero follows from the data or, on resuming, stays as it was.
+type Settings struct {
+	// Data is what [dataset.Open] takes. Without it, Samples or else FS is used.
+	Data    string        `json:"data,omitempty"`
+	Samples *dataset.Data `json:"-"`
+	FS      fs.FS         `json:"-"`
+	// Unlabeled is more data, whose labels are not read.
+	Unlabeled string `json:"unlabeled,omitempty"`
+	// Labels keeps this many training labels, those for validation included.
+	Labels int `json:"labels,omitempty"`
+	Reading
+
+	// From is an ONNX classifier or a run folder to start from.
+	From string `json:"from,omitempty"`
+	Pixels
+	Choices
+
+	// EvalEvery records the test error every so many steps, for a plot. It
+	// changes nothing in the model.
+	EvalEvery int    `json:"eval_every,omitempty"`
+	Seed      uint64 `json:"seed,omitempty"`
+	// Threads is all cores by default.
+	Threads int `json:"threads,omitempty"`
+
+	// Run is the folder to write: by default a new one in [Runs].
+	Run string `json:"-"`
+	// Resume continues Run, by default the newest unfinished one in [Runs]. A
+	// finished run gives its result again, and one that never began, begins.
+	Resume bool `json:"-"`
+	// CheckpointEvery is 30 seconds by default.
+	CheckpointEvery time.Duration `json:"-"`
+	Observer        Observer      `json:"-"`
+}
+
+// Reading says how data is read. The fields are those of [dataset.Options].
+type Reading struct {
+	// Size is the side of the images or, for a model, of its free dimensions.
+	Size        int    `json:"size,omitempty"`
+	Signal      bool   `json:"signal,omitempty"`
+	Layout      string `json:"layout,omitempty"`
+	LabelColumn string `json:"label_column,omitempty"`
+	Limit       int    `json:"limit,omitempty"`
+}
+
+func (r Reading) options(seed uint64, o Observer) dataset.Options {
+	return dataset.Options{Size: r.Size, Signal: r.Signal, Layout: r.Layout, LabelColumn: r.LabelColumn, Limit: r.Limit, Seed: seed,
+		Progress: func(stage string, done, total int) { o.progress(Progress{Stage: stage, Done: done, Total: total}) }}
+}
+
+// Observer hears what a job does. Any of its functions may be nil.
+type Observer struct {
+	// Note is told what a user should know, such as files that were skipped.
+	Note func(text string)
+	// Plan is called once before training, with an estimate of the time.
+	Plan func(Plan)
+	// Progress is called often, by one goroutine at a time.
+	Progress func(Progress)
+}
+
+// Progress is how far a stage has come. A stage may end before its Total.
+type Progress struct {
+	Stage       string
+	Done, Total int
+	// Loss is the recent mean, in the stages that have one.
+	Loss float64
+}
+
+func (o Observer) note(format string, args ...any) {
+	if o.Note != nil {
+		o.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+func (o Observer) progress(p Progress) {
+	if o.Progress != nil {
+		o.Progress(p)
+	}
+}
+
+func (o Observer) pretraining(layer string, step, most int) {
+	o.progress(Progress{Stage: "pretrain " + layer, Done: step, Total: most})
+}
+
+// UsageError is a mistake in the settings, rather than in a file.
+type UsageError struct{ Err error }
+
+func (e UsageError) Error() string { return e.Err.Error() }
+
+func (e UsageError) Unwrap() error { return e.Err }
+
+func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// asUsage marks an error, if there is one, as a mistake in the settings.
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return UsageError{err}
+}
+
+// mostThreads is far above any machine, and far below what would exhaust one.
+const mostThreads = 4096
+
+func (r Reading) check(threads int) error {
+	switch {
+	case min(r.Size, r.Limit) < 0:
+		return usagef("the size (%d) and the limit (%d) cannot be negative", r.Size, r.Limit)
+	case threads < 0 || threads > mostThreads:
+		return usagef("%d threads are not between 1 and %d", threads, mostThreads)
+	}
+	return nil
+}
+
+// check finds the mistakes that show without reading any data.
+func (s Settings) check() error {
+	switch {
+	case s.Data == "" && s.Samples == nil && s.FS == nil && !s.Resume:
+		return usagef("no data is given")
+	case min(s.Labels, s.EvalEvery, int(s.CheckpointEvery)) < 0:
+		return usagef("the labels (%d) and the times between evaluations (%d) and checkpoints (%v) cannot be negative", s.Labels, s.EvalEvery, s.CheckpointEvery)
+	case s.From != "" && s.Arch != "":
+		return usagef("give either a network to build or a model to start from, not both")
+	case s.From == "" && s.given() && !s.Resume:
+		return usagef("the scale, mean, deviation and BGR describe the input of an imported model, and none is given")
+	}
+	_, err := s.resolve(problem{shape: []int{1, 28, 28}, classes: 2, labelled: 2, pool: 2})
+	return cmp.Or(err, s.Reading.check(s.Threads), s.Pixels.check())
+}

@@ -1,0 +1,239 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta"
+)
+
+// Plan is what a run is going to do.
+type Plan struct {
+	// Dir is the run's folder.
+	Dir    string `json:"-"`
+	Recipe Recipe `json:"recipe"`
+	// Shape is one sample's, and Classes names the model's outputs.
+	Shape   []int    `json:"shape"`
+	Classes []string `json:"classes"`
+	// Train and Validation count the labels used. Pool counts the samples that
+	// are learned from without labels.
+	Train      int `json:"train_samples"`
+	Validation int `json:"validation_samples"`
+	Test       int `json:"test_samples"`
+	Pool       int `json:"pool_samples"`
+
+	Parameters int    `json:"parameters"`
+	KernelTier string `json:"kernel_tier"`
+	Threads    int    `json:"-"`
+	// Estimate is roughly how long the rest of the run will take.
+	Estimate time.Duration `json:"-"`
+}
+
+// Result is the outcome of a finished run.
+type Result struct {
+	// Run is the run's folder.
+	Run string `json:"run"`
+	// Score is that of the best weights, which are those after BestStep.
+	Score
+	BestStep int `json:"best_step"`
+	// The seconds count the steps and their batching, not evaluation or saving.
+	PretrainSeconds float64 `json:"pretrain_seconds"`
+	FinetuneSeconds float64 `json:"finetune_seconds"`
+	// DeadFilters counts, over all Layers, those that won nothing after pretraining.
+	DeadFilters int          `json:"dead_filters"`
+	Layers      []wta.Report `json:"layers"`
+	KernelTier  string       `json:"kernel_tier"`
+	Recipe      Recipe       `json:"recipe"`
+}
+
+// StoppedError says that a run ended early, with its folder in order. Unless it
+// wraps [train.ErrDiverged], the run can be resumed.
+type StoppedError struct {
+	Run string
+	Err error
+}
+
+func (e *StoppedError) Error() string { return e.Err.Error() }
+
+func (e *StoppedError) Unwrap() error { return e.Err }
+
+// job is a run that is being written.
+type job struct {
+	Run
+	checkpoint
+	sets  sets
+	lock  *flock.Flock
+	saved time.Time
+}
+
+// Train pretrains, fine-tunes and tests a classifier, and keeps it in a run
+// folder. When ctx is cancelled it saves the run and returns a [*StoppedError].
+func Train(ctx context.Context, settings Settings) (*Result, error) {
+	j := &job{Run: Run{Format: runFormat, Settings: settings}}
+	defer j.close()
+	if err := j.prepare(ctx); err != nil || j.Result != nil {
+		return j.Result, err
+	}
+	err := j.learn(ctx)
+	if errors.Is(err, train.ErrDiverged) {
+		j.Diverged = err.Error()
+	}
+	if err != nil && (j.Diverged != "" || ctx.Err() != nil) {
+		err = errors.Join(err, j.saveAll())
+	}
+	if err != nil {
+		return nil, &StoppedError{j.Dir, err}
+	}
+	return j.Result, nil
+}
+
+func (j *job) close() {
+	j.sets.close()
+	if j.lock != nil {
+		j.lock.Close()
+	}
+}
+
+// prepare does all that precedes learning. A new run's folder is made last, so
+// that a mistake leaves nothing behind.
+func (j *job) prepare(ctx context.Context) (err error) {
+	s := &j.Settings
+	var earlier *Run
+	if err = s.check(); err == nil && s.Resume {
+		earlier, err = j.reopen()
+	}
+	if err == nil && earlier == nil && s.Run != "" {
+		err = checkVacant(s.Run)
+	}
+	if err != nil {
+		return err
+	}
+	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	if err := j.plan(ctx, earlier); err != nil {
+		return err
+	}
+	if earlier != nil {
+		if j.Dir, j.Result = s.Run, earlier.Result; j.Result != nil {
+			s.Observer.note("%s has already finished", s.Run)
+			return nil
+		}
+		s.Observer.note("resuming %s after %d pretrained layers and %d steps", s.Run, j.Pretrained, j.Training.Step)
+	}
+	if j.Estimate, err = j.estimate(ctx); err == nil && earlier == nil {
+		err = j.create()
+	}
+	if err == nil && s.Observer.Plan != nil {
+		s.Observer.Plan(j.Plan)
+	}
+	return err
+}
+
+// plan reads the data, and settles the recipe and the model.
+func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
+	s := j.Settings
+	m := j.last
+	var input *graph.Input
+	if s.From != "" {
+		if m == nil {
+			if m, err = openClassifier(s.From, s.Reading, s.Pixels, s.Observer); err != nil {
+				return err
+			}
+		}
+		input = &m.Input
+	}
+	if err := j.sets.load(ctx, s, input); err != nil {
+		return err
+	}
+	labelled := j.sets.train
+	if earlier != nil {
+		j.Recipe = earlier.Recipe
+	} else if j.Recipe, err = s.resolve(problem{shape: labelled.Shape, signal: labelled.Signal, classes: len(labelled.Classes),
+		labelled: labelled.Len(), pool: j.sets.pool.Len(), imported: s.From != ""}); err != nil {
+		return err
+	}
+	j.sets.setValidationAside(j.Recipe, s)
+	if j.Fingerprint, err = fingerprint(ctx, s.Threads, j.sets.train, j.sets.val, j.sets.test, j.sets.pool); err != nil {
+		return err
+	}
+	if earlier != nil && (j.Fingerprint != earlier.Fingerprint || !slices.Equal(labelled.Classes, earlier.Classes)) {
+		return fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run", s.Run)
+	}
+	j.Shape, j.Classes, j.KernelTier, j.Threads = labelled.Shape, labelled.Classes, builder.KernelTier(), s.Threads
+	j.Train, j.Validation, j.Test, j.Pool = j.sets.train.Len(), j.sets.val.Len(), j.sets.test.Len(), j.sets.pool.Len()
+	if j.last == nil {
+		if j.last, err = j.firstModel(ctx, m); err != nil {
+			return err
+		}
+		j.StartFilters = firstFilters(j.last)
+	}
+	j.Parameters = j.last.ParameterCount()
+	return j.sets.matchClasses(j.last)
+}
+
+// create makes and locks the folder of a new run.
+func (j *job) create() (err error) {
+	if j.Dir, err = makeFolder(j.Settings.Run); err != nil {
+		return err
+	}
+	if j.lock, err = lockFolder(j.Dir); err != nil {
+		return err
+	}
+	if err := checkVacant(j.Dir); err != nil {
+		return err
+	}
+	record := j.Run
+	for _, path := range []*string{&record.Settings.Data, &record.Settings.Unlabeled, &record.Settings.From} {
+		*path = absolute(*path)
+	}
+	return j.writeJSON(recordFile, record)
+}
+
+func (j *job) learn(ctx context.Context) error {
+	j.saved = time.Now()
+	for _, phase := range []func(context.Context) error{j.pretrain, j.finetune, j.finish} {
+		if err := phase(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish tests the chosen weights. The result is written last, as the mark of a
+// finished run.
+func (j *job) finish(ctx context.Context) error {
+	r := &Result{Run: j.Dir, BestStep: j.Training.Step, PretrainSeconds: j.PretrainSeconds, FinetuneSeconds: j.FinetuneSeconds,
+		Layers: append([]wta.Report{}, j.Layers...), KernelTier: j.KernelTier, Recipe: j.Recipe}
+	for _, layer := range j.Layers {
+		r.DeadFilters += layer.Dead
+	}
+	if j.best != nil {
+		r.BestStep = j.Candidate
+	}
+	// The optimizer's state is of no more use.
+	j.Training, j.FinalFilters = train.State{Step: j.Training.Step}, firstFilters(j.chosen())
+	if err := j.saveAll(); err != nil {
+		return err
+	}
+	var err error
+	if r.Score, err = score(ctx, j.chosen(), j.sets.test, j.Threads); errors.Is(err, train.ErrNotFinite) {
+		return fmt.Errorf("%w (%w): lower the learning rate from %g, or check the scale of the data", train.ErrDiverged, err, j.Recipe.Finetune.Rate)
+	}
+	if err == nil {
+		err = j.writeCSV(confusionFile, confusionTable(r.Score))
+	}
+	if err == nil {
+		err = j.writeJSON(resultFile, r)
+	}
+	j.Result = r
+	return err
+}
