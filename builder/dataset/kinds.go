@@ -95,11 +95,14 @@ var splitWords = map[string]split{
 	"unlabeled": unlabeledSplit, "unlabelled": unlabeledSplit,
 }
 
-var word = regexp.MustCompile(`t10k|\p{Lu}?\p{Ll}+|\p{Lu}+|\pL+|\d+`)
+var (
+	word       = regexp.MustCompile(`t10k|\p{Lu}?\p{Ll}+|\p{Lu}+|\pL+|\d+`)
+	joinedWord = regexp.MustCompile(`(?i)^([xy]?)(train|test|valid|val)([xy]?)\b`) // as in Xtrain
+)
 
 // words returns the words and numbers of a name such as trainImages_2, in lower case.
 func words(name string) []string {
-	list := word.FindAllString(name, -1)
+	list := word.FindAllString(joinedWord.ReplaceAllString(name, "$1 $2 $3"), -1)
 	for i := range list {
 		list[i] = strings.ToLower(list[i])
 	}

@@ -2,9 +2,12 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
@@ -13,22 +16,22 @@ import (
 
 const maxTableSize = 2 << 30
 
-// listed is where a table gave a sample its label.
+// listed is what a table says of a file, and where.
 type listed struct {
+	entry
 	table *files.File
 	line  int
-	entry entry
 }
 
-// applyTables replaces the labels from folders with those in tables, if any
-// table labels the files. Files that no table lists are then unlabelled.
+// applyTables takes splits and labels from the tables that name the files. If
+// any has labels, those of the folders are dropped.
 func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File) error {
 	if len(tables) == 0 {
 		return nil
 	}
 	hasClassFolders := len(c.labels(anyEntry)) > 1
-	index, labels := table.NewIndex(paths), map[int]listed{}
-	var used []*files.File
+	index, said := table.NewIndex(paths), map[int]listed{}
+	var labelling []*files.File
 	var unclear error
 	for _, file := range tables {
 		if file != l.table && strings.Contains(file.Bare(), "submission") { // a competition's blank answers
@@ -37,38 +40,40 @@ func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File)
 		rows, err := l.readTable(file, c, paths, index, hasClassFolders && file != l.table)
 		switch {
 		case err == nil:
-			used, err = append(used, file), l.collectRows(file, rows, c, labels)
-		case file != l.table && (errors.Is(err, table.ErrNoImages) || errors.Is(err, table.ErrNoLabels)):
-			l.note("ignored %s: %v", file.Name(), err)
+			labelling = append(labelling, file)
+		case file == l.table || !errors.Is(err, table.ErrNoImages) && !errors.Is(err, table.ErrNoLabels):
+			return fmt.Errorf("%s: %w", file.Name(), err)
+		default:
+			l.note("took no labels from %s: %v", file.Name(), err)
 			if errors.Is(err, table.ErrNoLabels) && !hasClassFolders && !l.opts.PoolOnly {
 				unclear = fmt.Errorf("%s: %w", file.Name(), err)
 			}
-			err = nil
 		}
-		if err != nil {
+		if err := l.collectRows(file, rows, said); err != nil {
 			return fmt.Errorf("%s: %w", file.Name(), err)
 		}
 	}
-	if used == nil {
+	// Test folders keep their classes if only the training images have a table.
+	covered := map[split]bool{}
+	for i, row := range said {
+		e := &c.entries[i]
+		if row.split != noSplit && (row.split != trainSplit || !e.split.heldOut()) {
+			e.split = row.split
+		}
+		e.skip = e.skip && row.entry == entry{}
+		covered[e.split] = covered[e.split] || row.label != ""
+	}
+	if labelling == nil {
 		return unclear
 	}
-	// Test folders keep their classes if only the training images are listed.
-	covered := map[split]bool{}
-	for i := range labels {
-		covered[c.entries[i].split] = true
-	}
-	labelled := 0
 	for i := range c.entries {
-		if row, ok := labels[i]; ok {
-			c.entries[i] = row.entry
-		} else if e := &c.entries[i]; covered[e.split] || !e.split.heldOut() {
-			e.label = ""
-		}
-		if c.entries[i].label != "" {
-			labelled++
+		if e := &c.entries[i]; covered[e.split] || !e.split.heldOut() {
+			e.label = said[i].label
 		}
 	}
-	l.note("%d of %s have labels, from %s", labelled, count(len(paths), "file"), some(fileNames(used)))
+	l.mergeSpellings(c)
+	labelled := c.count(func(e entry) bool { return e.label != "" })
+	l.note("%d of %s have labels, from %s", labelled, count(len(paths), "file"), some(fileNames(labelling)))
 	return nil
 }
 
@@ -97,27 +102,33 @@ func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index
 	})
 }
 
-// collectRows adds a table's rows to labels. A row's split is that of its split
-// column, else of the table's name, else of the file's folder.
-func (l *loader) collectRows(file *files.File, rows []table.Row, c *catalogue, labels map[int]listed) error {
-	var missing []string
+// collectRows adds a table's rows to what is said of the files. A row's split is
+// that of its split column, else of the table's name.
+func (l *loader) collectRows(file *files.File, rows []table.Row, said map[int]listed) error {
 	own, _ := splitInName(path.Base(file.Path))
+	splits := map[string]split{}
 	for _, row := range rows {
+		if _, seen := splits[row.Split]; !seen {
+			splits[row.Split], _ = splitInName(row.Split)
+		}
+	}
+	hasSplits := slices.ContainsFunc(slices.Collect(maps.Values(splits)), func(s split) bool { return s != noSplit })
+	var missing []string
+	for _, row := range rows {
+		if hasSplits && row.Split != "" && splits[row.Split] == noSplit {
+			return fmt.Errorf("line %d: the split %q is not train, val, test or unlabeled", row.Line, row.Split)
+		}
 		if row.Image < 0 {
 			missing = append(missing, fmt.Sprintf("%s (line %d)", row.Name, row.Line))
 			continue
 		}
-		e := entry{label: row.Label, split: c.entries[row.Image].split}
-		if named, _ := splitInName(row.Split); named != noSplit {
-			e.split = named
-		} else if own != noSplit && (own != trainSplit || !e.split.heldOut()) {
-			e.split = own
-		}
-		if earlier, ok := labels[row.Image]; ok && earlier.entry != e {
+		now, earlier := listed{entry{label: row.Label, split: cmp.Or(splits[row.Split], own)}, file, row.Line}, said[row.Image]
+		merged := entry{label: cmp.Or(now.label, earlier.label), split: cmp.Or(now.split, earlier.split)}
+		if merged != (entry{label: cmp.Or(earlier.label, now.label), split: cmp.Or(earlier.split, now.split)}) {
 			return fmt.Errorf("line %d lists %s as %s, but line %d of %s as %s",
-				row.Line, row.Name, e.describe(), earlier.line, earlier.table.Name(), earlier.entry.describe())
+				row.Line, row.Name, now.describe(), earlier.line, earlier.table.Name(), earlier.describe())
 		}
-		labels[row.Image] = listed{file, row.Line, e}
+		said[row.Image] = listed{merged, file, row.Line}
 	}
 	if missing != nil {
 		l.note("%s lists %s that cannot be found: %s", file.Name(), count(len(missing), "file"), some(missing))

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/x448/float16"
 )
 
 // element is the type of an array's values. The kinds are NumPy's: b for bool,
@@ -58,20 +60,7 @@ func (e element) number(raw []byte) float64 {
 	case e.size == 4:
 		return float64(math.Float32frombits(uint32(bits)))
 	}
-	return halfFloat(bits)
-}
-
-func halfFloat(bits uint64) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 31:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return sign * math.Inf(1)
-	}
-	return math.NaN()
+	return float64(float16.Frombits(uint16(bits)).Float32())
 }
 
 func (e element) convert(dst []float32, raw []byte) {

@@ -1,0 +1,142 @@
+package table
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	separators = ",;\t|"
+	// trialRows is how many rows, spread over the table, choose the column of names.
+	trialRows  = 1000
+	maxColumns = 4096
+)
+
+// bestReading splits the text by the separator under which one column names the
+// most images, and returns that column.
+func bestReading(text string, images *Index) (best []record, names int) {
+	bestScore := 0
+	for _, separator := range separators + " " {
+		if separator != ',' && !strings.ContainsRune(text, separator) || separator == ' ' && bestScore > 0 {
+			continue
+		}
+		records := split(text, separator)
+		type hit struct{ column, image int }
+		seen, scores := map[hit]bool{}, map[int]int{}
+		for i := 0; i < len(records); i += 1 + len(records)/trialRows {
+			for column, cell := range records[i].cells {
+				found, withExtension := images.find(cell, false)
+				if found == nil || seen[hit{column, found[0]}] {
+					continue
+				}
+				// Row numbers and numeric labels can pass for names without extensions.
+				seen[hit{column, found[0]}] = true
+				scores[column] += 2
+				if withExtension {
+					scores[column] += 4
+				}
+				if len(records[i].cells) > 1 {
+					scores[column]++
+				}
+			}
+		}
+		for _, column := range slices.Sorted(maps.Keys(scores)) {
+			// pandas writes row numbers under an empty heading.
+			if heading := headingKey(records[0].cell(column)); heading == "" || slices.Contains(labelHeadings, heading) {
+				scores[column] = (scores[column] + 1) / 2
+			}
+			if scores[column] > bestScore {
+				best, names, bestScore = records, column, scores[column]
+			}
+		}
+	}
+	return best, names
+}
+
+// split returns the records that are not empty, with their cells trimmed.
+func split(text string, separator rune) []record {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
+	reader.TrimLeadingSpace = separator != '\t'
+	var records []record
+	for {
+		cells, err := reader.Read()
+		if errors.Is(err, io.EOF) { // with lazy quotes and any number of cells, there is no other error
+			return records
+		}
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
+			line, _ := reader.FieldPos(0)
+			records = append(records, record{line, cells[:min(len(cells), maxColumns)]})
+		}
+	}
+}
+
+// findHeader returns the headings, if any, and the position of the first row of
+// data, given the first row that names an image.
+func findHeader(records []record, first, names int, labelHeading string) (header record, start int) {
+	for i := first - 1; i >= 0; i-- {
+		if r := records[i]; len(r.cells) > 1 && r.column(append([]string{labelHeading}, labelHeadings...)...) >= 0 {
+			return r, i + 1
+		}
+	}
+	// Rows above that name files are data, whose images are missing.
+	for start = first; start > 0 && strings.ContainsAny(records[start-1].cell(names), ".0123456789") && len(records[start-1].cells) == len(records[first].cells); {
+		start--
+	}
+	if start > 0 && len(records[start-1].cells) > 1 {
+		header = records[start-1]
+	}
+	return header, start
+}
+
+// column returns the column under the first of the headings that r has, or -1.
+func (r record) column(headings ...string) int {
+	for _, heading := range headings {
+		key := headingKey(heading)
+		if i := slices.IndexFunc(r.cells, func(cell string) bool { return key != "" && headingKey(cell) == key }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+func labelColumn(header record, records []record, names, splits int, opts Options) (int, error) {
+	headings := labelHeadings
+	if opts.LabelColumn != "" {
+		headings = []string{opts.LabelColumn}
+	}
+	if column := header.column(headings...); column >= 0 && column != names {
+		if again := (record{cells: header.cells[column+1:]}); again.column(header.cells[column]) >= 0 {
+			return 0, fmt.Errorf("line %d: two columns are headed %q", header.line, header.cells[column])
+		}
+		return column, nil
+	}
+	if opts.LabelColumn != "" {
+		return 0, fmt.Errorf("no column is headed %q; the headings are %q", opts.LabelColumn, header.cells)
+	}
+	var others []int
+	for _, r := range records {
+		for column, cell := range r.cells {
+			rowNumber := column == 0 && header.cells != nil && header.cell(0) == ""
+			if cell != "" && column != names && column != splits && !rowNumber && len(others) < 2 && !slices.Contains(others, column) {
+				others = append(others, column)
+			}
+		}
+	}
+	if len(others) == 1 && (header.cells == nil || !opts.NeedHeading) {
+		return others[0], nil
+	}
+	shown := header
+	if shown.cells == nil {
+		shown = records[0]
+	}
+	return -1, fmt.Errorf("%w among %q (line %d): head one \"label\", or name it with --label-column", ErrNoLabels, shown.cells, shown.line)
+}

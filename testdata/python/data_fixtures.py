@@ -1,0 +1,106 @@
+"""Write images with Pillow and arrays with NumPy, for the data readers' tests.
+
+usage: data_fixtures.py images|arrays FOLDER [MANUAL]
+
+Beside each image go the pixels that the function `prepare` in the manual gives.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+SHAPES = [(3, 37, 50), (3, 16, 16), (1, 20, 12), (3, 64, 80)]
+ORIENTATION = 0x0112
+
+
+def documented_prepare(manual: Path) -> Callable[..., Any]:
+    (code,) = re.findall(r"```python\n(.*?)```", manual.read_text(encoding="utf-8"), re.DOTALL)
+    names: dict[str, Any] = {}
+    exec(code, names)  # noqa: S102
+    prepare: Callable[..., Any] = names["prepare"]
+    return prepare
+
+
+def images() -> Iterator[tuple[str, Image.Image, dict[str, Any]]]:
+    random = np.random.default_rng(0)
+    coarse = Image.fromarray(random.integers(0, 256, (10, 13, 3), dtype=np.uint8))
+    photo = coarse.resize((50, 37), Image.Resampling.BICUBIC)
+    for suffix in ["png", "jpg", "gif", "bmp", "tif", "webp"]:
+        yield f"colour.{suffix}", photo, {}
+        yield f"grey.{suffix}", photo.convert("L"), {}
+    yield "large.jpg", photo.resize((1001, 777)), {}
+    yield "lossless.webp", photo, {"lossless": True}
+    yield "progressive.jpg", photo, {"progressive": True}
+    yield "444.jpg", photo, {"subsampling": 0}
+    yield "422.jpg", photo, {"subsampling": 1}
+    yield "cmyk.jpg", photo.convert("CMYK"), {}
+    yield "lzw.tif", photo, {"compression": "tiff_lzw"}
+    yield "palette.png", photo.convert("P"), {}
+    yield "palette.bmp", photo.convert("P"), {}
+    yield "keyed.gif", photo.convert("P"), {"transparency": 0}
+    yield "bilevel.png", photo.convert("1"), {}
+    yield "bilevel.tif", photo.convert("1"), {}
+    yield "bilevel.bmp", photo.convert("1"), {}
+    deep = Image.fromarray(random.integers(0, 65536, (37, 50), dtype=np.uint16))
+    yield "deep.png", deep, {}
+    yield "deep.tif", deep, {}
+    veiled = photo.copy()
+    veiled.putalpha(photo.getchannel("G").transpose(Image.Transpose.ROTATE_180))
+    for suffix in ["png", "tif", "webp"]:
+        yield f"veiled.{suffix}", veiled, {}
+    yield "veiled-grey.png", veiled.convert("LA"), {}
+    for ink in ["black", "white"]:
+        drawing = Image.new("RGBA", (50, 37))
+        ImageDraw.Draw(drawing).line([(3, 3), (45, 30)], ink, 4)
+        yield f"{ink}-ink.png", drawing, {}
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[ORIENTATION] = orientation
+        for suffix in ["jpg", "png", "webp", "tif"] if orientation == 6 else ["jpg"]:
+            yield f"turned{orientation}.{suffix}", photo, {"exif": exif}
+
+
+def write_images(folder: Path, manual: Path) -> None:
+    prepare = documented_prepare(manual)
+    for name, image, options in images():
+        image.save(folder / name, **options)
+        for c, h, w in SHAPES:
+            pixels = prepare(folder / name, c, h, w)
+            pixels[0].transpose(1, 2, 0).astype("<f4").tofile(folder / f"{name}.{c}x{h}x{w}.want")
+
+
+def write_arrays(folder: Path) -> None:
+    """Write one data set, in which value i is 7i mod 256, in many ways."""
+    x = (np.arange(6 * 5 * 7 * 3) * 7 % 256).astype(np.uint8).reshape(6, 5, 7, 3)
+    y = np.arange(6) % 3
+    nchw, unit = x.transpose(0, 3, 1, 2), x.astype(np.float32) / 255
+    ways: dict[str, tuple[Any, Any]] = {
+        "nhwc": (x, y),
+        "nchw": (np.ascontiguousarray(nchw), y.astype(np.uint8)[:, None]),
+        "float32": (unit, y.astype(np.float32)),
+        "float64-nchw": (nchw / 255, np.eye(3)[y]),
+        "whole-float16": (x.astype(np.float16), np.eye(3, dtype=bool)[y]),
+        "int64": (x.astype(np.int64), y.astype(str)),
+        "big-endian": (unit.astype(">f4"), y.astype(">i2")),
+        "fortran": (np.asfortranarray(x), np.asfortranarray(np.eye(3)[y])),
+        "fortran-nchw": (np.asfortranarray(nchw / 255), y.astype("S3")),
+    }
+    for name, (samples, labels) in ways.items():
+        (folder / name).mkdir()
+        np.save(folder / name / "images.npy", samples)
+        np.save(folder / name / "labels.npy", labels)
+    np.savez(folder / "unnamed.npz", x, y)
+    np.savez_compressed(folder / "keras.npz", x_train=x, y_train=y, x_test=x[:2], y_test=y[:2])
+    np.savez(folder / "extras.npz", data=x, target=y, ids=y + 9, info=np.array({}, dtype=object))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "images":
+        write_images(Path(sys.argv[2]), Path(sys.argv[3]))
+    else:
+        write_arrays(Path(sys.argv[2]))
