@@ -41,6 +41,9 @@ var (
 	// These two pass NaN on if it is their second operand.
 	larger  = operation{VMAXPS, encoding{"fmax", 0x4e20f400}}
 	smaller = operation{VMINPS, encoding{"fmin", 0x4ea0f400}}
+	// These two take floats as their bits.
+	plusBits   = operation{VPADDD, encoding{"add", 0x4ea08400}}
+	toExponent = operation{func(v ...Op) { VPSLLD(Imm(23), v[0], v[1]) }, encoding{"shl.23", 0x4f375400}}
 )
 
 func (x isa) do(op operation, operands ...vector) vector {

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -26,9 +25,11 @@ type element struct {
 
 func (e element) constant(f float32) vector { return e.bits(math.Float32bits(f)) }
 
+func (e element) clamp(v, low, high vector) vector { return e.do(smaller, high, e.do(larger, low, v)) }
+
 // setClamped stores v between the first two scalars.
 func (e element) setClamped(operand int, v vector) {
-	e.set(operand, e.do(smaller, e.scalar[1], e.do(larger, e.scalar[0], v)))
+	e.set(operand, e.clamp(v, e.scalar[0], e.scalar[1]))
 }
 
 // inside keeps g where y lies strictly between the first two scalars.
@@ -37,28 +38,27 @@ func (e element) inside(g, y vector) vector {
 }
 
 // exp returns eᵛ as 2ⁿ·eʳ, with n whole and r small enough for a short series.
-func (x isa) exp(v vector) vector {
+func (e element) exp(v vector) vector {
 	// Adding 1.5·2²³ rounds to a whole number, and leaves it in the lowest bits.
-	rounder := x.constant(3 << 22)
-	bits := fma(v, x.constant(math.Log2E), x.load(rounder))
-	r := fma(x.apply(VSUBPS, bits, rounder), x.constant(-math.Ln2), v)
-	series := x.constant(1.0 / 720)
+	const rounder = 3 << 22
+	bits := e.fma(v, e.constant(math.Log2E), e.constant(rounder))
+	r := e.fma(e.do(minus, bits, e.constant(rounder)), e.constant(-math.Ln2), v)
+	series := e.constant(1.0 / 720)
 	for _, factorial := range []float32{120, 24, 6, 2, 1, 1} {
-		series = fma(series, r, x.constant(1/factorial))
+		series = e.fma(series, r, e.constant(1/factorial))
 	}
-	VPSLLD(operand.Imm(23), bits, bits)
-	power := x.apply(VPADDD, bits, x.constant(1))
-	return x.apply(VMULPS, series, power)
+	power := e.do(plusBits, e.do(toExponent, bits), e.constant(1))
+	return e.do(times, series, power)
 }
 
-func (x isa) sigmoid(v vector) vector {
-	negated := x.clamp(x.apply(VSUBPS, x.zero(), v), x.constant(-40), x.constant(40))
-	return x.apply(VDIVPS, x.constant(1), x.apply(VADDPS, x.exp(negated), x.constant(1)))
+func (e element) sigmoid(v vector) vector {
+	negated := e.clamp(e.do(minus, e.constant(0), v), e.constant(-40), e.constant(40))
+	return e.do(over, e.constant(1), e.do(plus, e.exp(negated), e.constant(1)))
 }
 
 // sigmoidSlope returns the sigmoid's derivative, given its value.
-func (x isa) sigmoidSlope(y vector) vector {
-	return x.apply(VMULPS, y, x.apply(VSUBPS, x.constant(1), y))
+func (e element) sigmoidSlope(y vector) vector {
+	return e.do(times, y, e.do(minus, e.constant(1), y))
 }
 
 var maps = []mapping{
@@ -98,40 +98,40 @@ var maps = []mapping{
 		step := e.do(over, mean, e.do(plus, e.do(root, square), s[4]))
 		e.set(0, e.fma(step, s[5], e.do(times, e.get(0), s[6])))
 	}},
-	{"Sub", 3, 0, func(e element) { e.set(0, e.apply(VSUBPS, e.get(1), e.get(2))) }},
-	{"Div", 3, 0, func(e element) { e.set(0, e.apply(VDIVPS, e.get(1), e.get(2))) }},
+	{"Sub", 3, 0, func(e element) { e.set(0, e.do(minus, e.get(1), e.get(2))) }},
+	{"Div", 3, 0, func(e element) { e.set(0, e.do(over, e.get(1), e.get(2))) }},
 	{"Leaky", 3, 1, func(e element) {
 		g := e.get(2)
-		result := e.apply(VMULPS, g, e.scalar[0])
-		e.replace(result, e.compare(e.get(1), greater, e.zero()), g)
+		result := e.do(times, g, e.scalar[0])
+		e.replace(result, e.compare(e.get(1), greater, e.constant(0)), g)
 		e.set(0, result)
 	}},
 	{"Sigmoid", 2, 0, func(e element) { e.set(0, e.sigmoid(e.get(1))) }},
-	{"SigmoidGrad", 3, 0, func(e element) { e.set(0, e.apply(VMULPS, e.sigmoidSlope(e.sigmoid(e.get(1))), e.get(2))) }},
+	{"SigmoidGrad", 3, 0, func(e element) { e.set(0, e.do(times, e.sigmoidSlope(e.sigmoid(e.get(1))), e.get(2))) }},
 	{"Swish", 2, 1, func(e element) {
 		x := e.get(1)
-		e.set(0, e.apply(VMULPS, x, e.sigmoid(e.apply(VMULPS, x, e.scalar[0]))))
+		e.set(0, e.do(times, x, e.sigmoid(e.do(times, x, e.scalar[0]))))
 	}},
 	{"SwishGrad", 3, 1, func(e element) {
-		scaled := e.apply(VMULPS, e.get(1), e.scalar[0])
+		scaled := e.do(times, e.get(1), e.scalar[0])
 		y := e.sigmoid(scaled)
-		e.set(0, e.apply(VMULPS, fma(scaled, e.sigmoidSlope(y), y), e.get(2)))
+		e.set(0, e.do(times, e.fma(scaled, e.sigmoidSlope(y), y), e.get(2)))
 	}},
 	{"HardSwish", 2, 4, func(e element) {
 		x, s := e.get(1), e.scalar
-		e.set(0, e.apply(VMULPS, x, e.clamp(fma(x, s[2], e.load(s[3])), s[0], s[1])))
+		e.set(0, e.do(times, x, e.clamp(e.do(plus, e.do(times, x, s[2]), s[3]), s[0], s[1])))
 	}},
 	{"HardSwishGrad", 3, 4, func(e element) {
 		s := e.scalar
-		scaled := e.apply(VMULPS, e.get(1), s[2])
-		gate := e.apply(VADDPS, scaled, s[3])
-		e.set(0, e.apply(VMULPS, e.apply(VADDPS, e.clamp(gate, s[0], s[1]), e.inside(scaled, gate)), e.get(2)))
+		scaled := e.do(times, e.get(1), s[2])
+		gate := e.do(plus, scaled, s[3])
+		e.set(0, e.do(times, e.do(plus, e.clamp(gate, s[0], s[1]), e.inside(scaled, gate)), e.get(2)))
 	}},
 }
 
 // elementwise emits the loops over rows and columns around a mapping.
 func (x isa) elementwise(m mapping) string {
-	name := x.begin("map"+m.name, "func(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)")
+	name := x.begin("map"+m.name, mapSignature)
 	e := element{arithmetic: x}
 	for i := range m.scalars {
 		e.scalar = append(e.scalar, x.broadcast(slot("scalars", i)))

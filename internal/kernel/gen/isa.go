@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -114,8 +115,9 @@ func byteParam(name string) reg.Register {
 
 // slot returns the place of a parameter or one of its elements. Loops count in
 // these when registers are short.
-func slot(name string, index ...int) Mem {
-	c := Param(name)
+func slot(name string, index ...int) Mem { return placeOf(Param(name), index) }
+
+func placeOf(c gotypes.Component, index []int) Mem {
 	for _, i := range index {
 		c = c.Index(i)
 	}

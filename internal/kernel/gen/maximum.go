@@ -10,8 +10,7 @@ import (
 
 // maxPool emits kernel.MaxPool.
 func (x isa) maxPool() string {
-	name := x.begin("maxPool",
-		"func(dst *float32, winners *int32, src *float32, windows, taps, tags *int32, m, area, n int, low, high float32)")
+	name := x.begin("maxPool", maxPoolSignature)
 	low, high := x.broadcast(slot("low")), x.broadcast(slot("high"))
 	dst, winners, taps, tags, area := param("dst"), param("winners"), param("taps"), param("tags"), param("area")
 	window := GP64()

@@ -10,14 +10,17 @@ import (
 
 const maxTileVectors = 3
 
+func productName(vectors int, channelwise bool) string {
+	if channelwise {
+		return "channelwise"
+	}
+	return fmt.Sprint("product", vectors)
+}
+
 // product emits the loop over m rows of one panel of kernel.Product, whose
 // tile of tileRows × vectors sums stays in registers.
 func (x isa) product(vectors int, channelwise bool) string {
-	name := fmt.Sprint("product", vectors)
-	if channelwise {
-		name = "channelwise"
-	}
-	name = x.begin(name, "func(c, a, b, bias *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)")
+	name := x.begin(productName(vectors, channelwise), productSignature)
 	nextTile, done := newLabel("tile"), newLabel("done")
 	place(nextTile)
 

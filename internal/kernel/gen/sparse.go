@@ -8,14 +8,12 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const maxPieces = 8
+const maxPieces, pieceBytes = 8, 12
 
 // gather emits kernel.Gather for a few pieces, each at most a vector long.
 // A piece is three numbers: its source offset, destination offset and length.
 func (x isa) gather(pieces int) string {
-	name := x.begin(fmt.Sprint("gather", pieces),
-		"func(dst, src, values *float32, offsets, counts, dstRows, pieces *int32, rows, capacity int)")
-	const pieceBytes = 12
+	name := x.begin(fmt.Sprint("gather", pieces), gatherSignature)
 	src, table := param("src"), param("pieces")
 	sources := make([]reg.Register, pieces)
 	masks := AllocLocal(pieces * x.bytes())

@@ -84,8 +84,7 @@ func transformSource() []byte {
 // transform emits kernel.Transform.Apply: M·X to the stack, column by column,
 // then its rows times Mᵀ to dst. Zeros in M cost nothing.
 func (x isa) transform(t transform) string {
-	name := x.begin("winograd"+t.name,
-		"func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)")
+	name := x.begin("winograd"+t.name, transformSignature)
 	outs, ins := len(t.matrix), len(t.matrix[0])
 	half := GP64()
 	LEAQ(AllocLocal((outs*ins+1)*x.bytes()).Offset(x.bytes()-1), half)
