@@ -215,3 +215,28 @@ func TestAVX2UsesOnlyItsOwnRegisters(t *testing.T) {
 		}
 	}
 }
+
+// Using one of these goes unnoticed on Linux, and crashes on macOS or Windows.
+func TestNEONLeavesReservedRegistersAlone(t *testing.T) {
+	source, err := os.ReadFile("kernels_arm64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if register := regexp.MustCompile(`\bR(18|2[7-9]|3\d)\b`).Find(source); register != nil {
+		t.Errorf("%s is used", register)
+	}
+}
+
+// A table cut short by Head still holds the later offsets, which need not lie in A.
+func TestProductReadsOnlyItsOwnRows(t *testing.T) {
+	for _, tier := range Tiers() {
+		restore := tier.Use()
+		p := Product{C: Row(Alloc[float32](1)), A: []float32{3}, Rows: Strided(8, math.MaxInt32/8).Head(1), Cols: Strided(1, 1), B: new(Panels)}
+		p.B.Resize(1, 1, false)
+		p.B.Pack(0, 1, Row([]float32{2}))
+		if p.Run(); p.C.Data[0] != 6 {
+			t.Errorf("%s: 3·2 is %v", tier.Name, p.C.Data[0])
+		}
+		restore()
+	}
+}

@@ -315,7 +315,7 @@ DATA packOrders<>+2040(SB)/8, $0x0706050403020100
 GLOBL packOrders<>(SB), RODATA|NOPTR, $2048
 
 // func product1AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·product1AVX512(SB), $0-88
 tile1:
 	VXORPS  Z0, Z0, Z0
@@ -331,24 +331,38 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Z0, Z1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Z0, Z2
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, DI
 	VMOVUPS Z0, Z3
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
 	VMOVUPS Z0, Z4
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, R9
 	VMOVUPS Z0, Z5
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
+	CMPQ    m+48(FP), $0x06
+	CMOVQLE DX, R10
 	VMOVUPS Z0, Z6
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x07
+	CMOVQLE DX, CX
 	VMOVUPS Z0, Z7
 	MOVQ    b+16(FP), AX
 	MOVQ    cols+40(FP), R11
@@ -477,7 +491,7 @@ done2:
 	RET
 
 // func product2AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·product2AVX512(SB), $0-88
 tile1:
 	VXORPS  Z0, Z0, Z0
@@ -495,30 +509,44 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Z0, Z2
 	VMOVUPS Z1, Z3
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Z0, Z4
 	VMOVUPS Z1, Z5
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, DI
 	VMOVUPS Z0, Z6
 	VMOVUPS Z1, Z7
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
 	VMOVUPS Z0, Z8
 	VMOVUPS Z1, Z9
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, R9
 	VMOVUPS Z0, Z10
 	VMOVUPS Z1, Z11
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
+	CMPQ    m+48(FP), $0x06
+	CMOVQLE DX, R10
 	VMOVUPS Z0, Z12
 	VMOVUPS Z1, Z13
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x07
+	CMOVQLE DX, CX
 	VMOVUPS Z0, Z14
 	VMOVUPS Z1, Z15
 	MOVQ    b+16(FP), AX
@@ -681,7 +709,7 @@ done2:
 	RET
 
 // func product3AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·product3AVX512(SB), $0-88
 tile1:
 	VXORPS  Z0, Z0, Z0
@@ -701,36 +729,50 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Z0, Z3
 	VMOVUPS Z1, Z4
 	VMOVUPS Z2, Z5
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Z0, Z6
 	VMOVUPS Z1, Z7
 	VMOVUPS Z2, Z8
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, DI
 	VMOVUPS Z0, Z9
 	VMOVUPS Z1, Z10
 	VMOVUPS Z2, Z11
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
 	VMOVUPS Z0, Z12
 	VMOVUPS Z1, Z13
 	VMOVUPS Z2, Z14
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, R9
 	VMOVUPS Z0, Z15
 	VMOVUPS Z1, Z16
 	VMOVUPS Z2, Z17
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
+	CMPQ    m+48(FP), $0x06
+	CMOVQLE DX, R10
 	VMOVUPS Z0, Z18
 	VMOVUPS Z1, Z19
 	VMOVUPS Z2, Z20
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x07
+	CMOVQLE DX, CX
 	VMOVUPS Z0, Z21
 	VMOVUPS Z1, Z22
 	VMOVUPS Z2, Z23
@@ -927,7 +969,7 @@ done2:
 	RET
 
 // func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·channelwiseAVX512(SB), $0-88
 tile1:
 	VXORPS  Z0, Z0, Z0
@@ -943,24 +985,38 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Z0, Z1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Z0, Z2
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, DI
 	VMOVUPS Z0, Z3
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
 	VMOVUPS Z0, Z4
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, R9
 	VMOVUPS Z0, Z5
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
+	CMPQ    m+48(FP), $0x06
+	CMOVQLE DX, R10
 	VMOVUPS Z0, Z6
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x07
+	CMOVQLE DX, CX
 	VMOVUPS Z0, Z7
 	MOVQ    b+16(FP), AX
 	MOVQ    cols+40(FP), R11
@@ -5032,7 +5088,7 @@ done4:
 	RET
 
 // func product1AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, FMA3
+// Requires: AVX, CMOV, FMA3
 TEXT ·product1AVX2(SB), $0-88
 tile1:
 	VXORPS  Y0, Y0, Y0
@@ -5048,12 +5104,18 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Y0, Y1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Y0, Y2
 	MOVLQSX 12(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, CX
 	VMOVUPS Y0, Y3
 	MOVQ    b+16(FP), AX
 	MOVQ    cols+40(FP), DI
@@ -5180,7 +5242,7 @@ done2:
 	RET
 
 // func product2AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, FMA3
+// Requires: AVX, CMOV, FMA3
 TEXT ·product2AVX2(SB), $0-88
 tile1:
 	VXORPS  Y0, Y0, Y0
@@ -5198,14 +5260,20 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Y0, Y2
 	VMOVUPS Y1, Y3
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Y0, Y4
 	VMOVUPS Y1, Y5
 	MOVLQSX 12(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, CX
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
 	MOVQ    b+16(FP), AX
@@ -5362,7 +5430,7 @@ done2:
 	RET
 
 // func product3AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, FMA3
+// Requires: AVX, CMOV, FMA3
 TEXT ·product3AVX2(SB), $0-88
 tile1:
 	VXORPS  Y0, Y0, Y0
@@ -5382,16 +5450,22 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Y0, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y2, Y5
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
 	VMOVUPS Y2, Y8
 	MOVLQSX 12(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, CX
 	VMOVUPS Y0, Y9
 	VMOVUPS Y1, Y10
 	VMOVUPS Y2, Y11
@@ -5578,7 +5652,7 @@ done2:
 	RET
 
 // func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, FMA3
+// Requires: AVX, CMOV, FMA3
 TEXT ·channelwiseAVX2(SB), $0-88
 tile1:
 	VXORPS  Y0, Y0, Y0
@@ -5594,12 +5668,18 @@ skip3:
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
+	CMPQ    m+48(FP), $0x01
+	CMOVQLE DX, BX
 	VMOVUPS Y0, Y1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
+	CMPQ    m+48(FP), $0x02
+	CMOVQLE DX, SI
 	VMOVUPS Y0, Y2
 	MOVLQSX 12(CX), CX
 	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x03
+	CMOVQLE DX, CX
 	VMOVUPS Y0, Y3
 	MOVQ    b+16(FP), AX
 	MOVQ    cols+40(FP), DI

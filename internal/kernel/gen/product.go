@@ -38,6 +38,11 @@ func (x isa) product(vectors int, channelwise bool) string {
 	rows := make([]reg.Register, x.tileRows)
 	for r := range rows {
 		rows[r] = pointerAt(a, at(offsets).Offset(4*r))
+		if r > 0 {
+			// Rows past the last repeat the first, as their offsets may point anywhere.
+			CMPQ(slot("m"), Imm(uint64(r)))
+			CMOVQLE(rows[0], rows[r])
+		}
 		for v := 0; r > 0 && v < vectors; v++ {
 			sums[r] = append(sums[r], x.load(sums[0][v]))
 		}
