@@ -2,7 +2,6 @@ package wta
 
 import (
 	"context"
-	"math"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
@@ -21,13 +20,8 @@ func (RBM) Learn(ctx context.Context, t *Task) error {
 	units := newHomeostasis(t.Filters)
 	// toChances turns responses into each hidden unit's probability of being on.
 	toChances := func(m Matrix) {
-		t.pool.Split(m.Rows, func(_, lo, hi int) {
-			for i := lo; i < hi; i++ {
-				for f, u := range m.Row(i) {
-					m.Row(i)[f] = 1 / (1 + exp(-u-units.bias[f]))
-				}
-			}
-		})
+		kernel.Accumulate(m.size(), m.view(), kernel.Row(units.bias))
+		kernel.Sigmoid().Apply(m.Data, m.Data)
 	}
 	return descent{length: 2, pull: func(batch, towards Matrix) {
 		t.respond(&hidden, batch)
@@ -49,6 +43,3 @@ func (RBM) Learn(ctx context.Context, t *Task) error {
 		units.decay(towards, t.Filters, batch.Rows)
 	}}.onWhitened(ctx, t)
 }
-
-// exp stays clear of infinity and of subnormal numbers, which are slow to multiply.
-func exp(x float32) float32 { return float32(math.Exp(float64(min(max(x, -30), 30)))) }

@@ -65,7 +65,8 @@ func signedSoftmax(responses []float32, sharpness float32) {
 		}
 	}
 	for f, u := range responses {
-		responses[f] = exp(sharpness * (u - best))
+		// The floor keeps clear of subnormal numbers, which are slow to multiply.
+		responses[f] = float32(math.Exp(float64(max(sharpness*(u-best), -30))))
 		sum += responses[f]
 	}
 	kernel.Scale(responses, -1/sum, responses)
