@@ -78,20 +78,36 @@ func (p *Product) panelGo(c, b Matrix, bias []float32, cols []int32, col, n int,
 		for j := range min(n, len(bias)) {
 			sums[j] += bias[j]
 		}
-		for k, offset := range cols {
-			a := p.A[row+offset:]
-			if p.Channelwise {
-				for j, w := range b.row(k, len(sums)) {
-					sums[j] += a[col+j] * w
-				}
-				continue
-			}
-			shared := a[0]
-			for j, w := range b.row(k, len(sums)) {
-				sums[j] += shared * w
+		for k := 0; p.Channelwise && k < len(cols); k++ {
+			a := p.A[int(row+cols[k])+col:][:n]
+			for j, w := range b.row(k, n) {
+				sums[j] += a[j] * w
 			}
 		}
 	}
+	for i := 0; !p.Channelwise && i < p.Rows.Len(); i += 2 {
+		rows := p.Rows.at[i:min(i+2, p.Rows.Len())]
+		for j := 0; j < n; j += 4 {
+			tile := tileGo(p.A[rows[0]:], p.A[rows[len(rows)-1]:], cols, b.Data[j:], b.Stride)
+			for r := range rows {
+				for l, sum := range tile[r][:min(4, n-j)] {
+					c.Data[(i+r)*c.Stride+j+l] += sum
+				}
+			}
+		}
+	}
+}
+
+// tileGo multiplies two rows by four columns. The sums have names of their
+// own because the compiler keeps no array in registers.
+func tileGo(upper, lower []float32, cols []int32, b []float32, stride int) [2][4]float32 {
+	var u0, u1, u2, u3, l0, l1, l2, l3 float32
+	for k, col := range cols {
+		u, l, w := upper[col], lower[col], b[k*stride:k*stride+4:k*stride+4]
+		u0, u1, u2, u3 = u0+u*w[0], u1+u*w[1], u2+u*w[2], u3+u*w[3]
+		l0, l1, l2, l3 = l0+l*w[0], l1+l*w[1], l2+l*w[2], l3+l*w[3]
+	}
+	return [2][4]float32{{u0, u1, u2, u3}, {l0, l1, l2, l3}}
 }
 
 func boolToInt(b bool) int {

@@ -24,7 +24,7 @@ type Tier struct {
 	maps        []mapFunc
 }
 
-var portable = Tier{Name: "go", lanes: 4, tileRows: 1}
+var portable = Tier{Name: "go", lanes: 4, tileRows: 2}
 
 var active, errOverride = choose(os.Getenv("WTAONNX_KERNELS"))
 
