@@ -20,7 +20,7 @@ func evalCommand(c *console) *cobra.Command {
 		Example: `  wtaonnx eval model.onnx --data photos
   wtaonnx eval runs/train-001                    # on the run's own test set`,
 		Long: "MODEL is an ONNX file or a run folder.",
-		Args: cobra.ExactArgs(1),
+		Args: arguments("MODEL"),
 		RunE: func(command *cobra.Command, args []string) error {
 			opts.Observer = c.observer()
 			e, err := experiment.Evaluate(command.Context(), args[0], opts)

@@ -18,7 +18,7 @@ func exportCommand(c *console) *cobra.Command {
 		Short: "Write a run's best weights as ONNX, and check the file",
 		Example: `  wtaonnx export model.onnx                      # the newest finished run
   wtaonnx export model.onnx --run runs/train-002 --probabilities`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments("OUT.onnx"),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if run == "" {
 				if run, err = experiment.Newest(); err != nil {

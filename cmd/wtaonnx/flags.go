@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -45,6 +46,19 @@ func positive[T int | float64](value *T) pflag.Value {
 	}}
 }
 
+// arguments checks for the named arguments, of which the last may end in "...".
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
+		case len(args) > len(names) && !strings.HasSuffix(strings.Join(names, ""), "..."):
+			return fmt.Errorf("the argument %q is one too many", args[len(names)])
+		}
+		return nil
+	}
+}
+
 // oneOf adds a flag that the shell can complete.
 func oneOf(command *cobra.Command, value *string, name, usage string, choices ...string) {
 	command.Flags().StringVar(value, name, "", usage+": "+strings.Join(choices, ", "))
@@ -57,9 +71,17 @@ func dataFlag(command *cobra.Command, data *string, fallback string) {
 	command.Flags().StringVar(data, "data", "", "the data `D`: a folder, archive, array file or CSV, or mnist, fashion-mnist or cifar10"+fallback)
 }
 
+func sizeFlag(command *cobra.Command, size *int) {
+	command.Flags().Var(positive(size), "size", "work on images of N×N, unless the model fixes their size")
+}
+
+func layersFlag(command *cobra.Command, layers *string) {
+	command.Flags().StringVar(layers, "layers", "", "the `LAYERS` to pretrain: first, all, or a list of names or positions")
+}
+
 func readingFlags(command *cobra.Command, r *experiment.Reading) {
 	f := command.Flags()
-	f.Var(positive(&r.Size), "size", "work on images of N×N, unless the model fixes their size")
+	sizeFlag(command, &r.Size)
 	f.BoolVar(&r.Signal, "signal", false, "take arrays in their own units, even where they look like pixels")
 	oneOf(command, &r.Layout, "layout", "the `AXES` of arrays, where their shape leaves doubt", "NHWC", "NCHW", "NHW", "NCL", "NLC")
 }
@@ -92,11 +114,11 @@ func seedFlag(command *cobra.Command, seed *uint64) {
 	command.Flags().Uint64Var(seed, "seed", 0, "the seed `S` of every random choice (default 0)")
 }
 
-func ruleFlags(command *cobra.Command, rule, layers *string, steps **int, rate *float64) {
+func ruleFlags(command *cobra.Command, rule, layers *string, steps pflag.Value, rate *float64) {
 	f := command.Flags()
 	oneOf(command, rule, "rule", "the `RULE` that learns without labels", wta.RuleNames()...)
-	f.StringVar(layers, "layers", "", "the `LAYERS` to pretrain: first, all, or a list of names or positions")
-	f.Var(optional(steps), "pretrain-steps", "make N updates in each layer (default: until it converges)")
+	layersFlag(command, layers)
+	f.Var(steps, "pretrain-steps", "make N updates in each layer (default: until it converges)")
 	f.Var(positive(rate), "pretrain-rate", "the rule's learning rate")
 }
 
@@ -113,7 +135,7 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	f.StringVar(&s.From, "from", "", "start from this ONNX classifier or run folder, `MODEL`")
 	pixelFlags(command, &s.Pixels)
 
-	ruleFlags(command, &s.Rule, &s.Layers, &s.PretrainSteps, &s.PretrainRate)
+	ruleFlags(command, &s.Rule, &s.Layers, optional(&s.PretrainSteps), &s.PretrainRate)
 	f.Var(optional(&s.Mix), "mix", "make a competitive update after every N steps of fine-tuning; 0 for none")
 	f.Var(optional(&s.Steps), "steps", "fine-tune for N steps; 0 skips fine-tuning")
 	f.Var(positive(&s.Batch), "batch", "take N labelled samples in a step")

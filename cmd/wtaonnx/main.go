@@ -43,7 +43,7 @@ func run(ctx context.Context, c *console) int {
 	root.PersistentFlags().BoolVarP(&c.quiet, "quiet", "q", false, "print no progress")
 	root.SetHelpTemplate(helpTemplate)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c))
+	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c), predictCommand(c), inspectCommand(c), pretrainCommand(c))
 
 	// Whatever cobra refuses before a command starts is wrong usage.
 	started := false

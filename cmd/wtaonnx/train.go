@@ -24,7 +24,7 @@ func trainCommand(c *console) *cobra.Command {
   wtaonnx train --from model.onnx --data photos  # start from anyone's classifier
   wtaonnx train --resume                         # go on after Ctrl-C or a crash`,
 		Long: "What is not given follows from the data, and is printed at the start.\nEach run gets a new folder under runs/.",
-		Args: cobra.NoArgs,
+		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			s.Observer = c.observer()
 			s.Observer.Plan = c.plan
@@ -99,6 +99,6 @@ func printResult(w io.Writer, r *experiment.Result) {
 
 func printLayers(w io.Writer, layers []wta.Report) {
 	for _, l := range layers {
-		fmt.Fprintf(w, "layer %s\t%d competitive steps; %d of %d filters never win\n", printable(l.Layer), l.Steps, l.Dead, len(l.Wins))
+		fmt.Fprintf(w, "pretrained\t%s in %d competitive steps; %d of %d filters never win\n", printable(l.Layer), l.Steps, l.Dead, len(l.Wins))
 	}
 }

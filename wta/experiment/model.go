@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
@@ -106,6 +107,9 @@ func Export(ctx context.Context, run, path string, opts export.Options, o Observ
 			return export.Check{}, usagef("%s is part of the run: name another file", path)
 		}
 	}
+	if err := checkWritable(path); err != nil {
+		return export.Check{}, err
+	}
 	m, err := readModel(run, o)
 	if err != nil {
 		return export.Check{}, err
@@ -126,7 +130,7 @@ func writeChecked(ctx context.Context, path string, m *graph.Model, opts export.
 		return check, err
 	}
 	defer os.RemoveAll(dir)
-	draft := dir + "/draft.onnx"
+	draft := filepath.Join(dir, "draft.onnx")
 	if err = export.WriteFile(draft, m, opts); err == nil {
 		check, err = export.Verify(ctx, draft, m)
 	}

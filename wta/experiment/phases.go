@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wtaonnx/wtaonnx/builder"
-	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
@@ -85,13 +83,11 @@ func (j *job) finetune(ctx context.Context) error {
 		}
 	}
 	var loop *train.Loop
-	since, recentLoss := time.Now(), 0.0
+	since := time.Now()
 	opts.Hooks = append(opts.Hooks, func(ctx context.Context, l *train.Loop) (err error) {
 		j.FinetuneSeconds += time.Since(since).Seconds()
 		defer func() { since = time.Now() }()
 		loop, j.LossSum = l, j.LossSum+l.Loss
-		recentLoss = 0.95*cmp.Or(recentLoss, l.Loss) + 0.05*l.Loss
-		j.Settings.Observer.progress(Progress{"fine-tune", l.Step, l.Steps, recentLoss})
 		// A resumed run starts after this step, so its record cannot be left out.
 		if err := j.record(context.WithoutCancel(ctx), l, l.Model); err != nil {
 			return err
@@ -101,7 +97,7 @@ func (j *job) finetune(ctx context.Context) error {
 		}
 		j.last, j.Training = l.Model(), *l.State()
 		return j.save()
-	})
+	}, j.Settings.Observer.finetuning("fine-tune"))
 	err = train.Fit(ctx, j.last, j.sets.train, opts)
 	if loop != nil {
 		j.Training = *loop.State()
@@ -125,12 +121,12 @@ func (j *job) record(ctx context.Context, l *train.Loop, model func() *graph.Mod
 	}
 	metric := Metric{Step: l.Step, Seconds: j.FinetuneSeconds, Loss: j.LossSum / float64(max(steps, 1)), Rate: l.Rate}
 	if j.sets.val.Len() > 0 && due(validationCount) {
-		if metric.Validation, err = j.measure(ctx, model(), j.sets.val); err == nil {
+		if metric.Validation, err = measure(ctx, model(), j.sets.val, j.Threads); err == nil {
 			j.consider(model(), l.Step, metric.Validation.BalancedError)
 		}
 	}
 	if test && err == nil {
-		if metric.Test, err = j.measure(ctx, model(), j.sets.test); err == nil {
+		if metric.Test, err = measure(ctx, model(), j.sets.test, j.Threads); err == nil {
 			metric.Probabilities, err = probabilities(ctx, model(), spread(j.sets.test, max(2000/len(j.sets.test.Classes), 10)), j.Threads)
 		}
 	}
@@ -151,25 +147,4 @@ func (j *job) consider(m *graph.Model, step int, balancedError float64) {
 	if step == j.Recipe.Finetune.Steps && !clearlyBetter(j.CandidateError, balancedError, j.sets.val) {
 		j.best = nil
 	}
-}
-
-func (j *job) measure(ctx context.Context, m *graph.Model, set *dataset.Set) (*Measure, error) {
-	e, err := train.Evaluate(ctx, m, set, builder.RunOptions{Threads: j.Threads})
-	if err != nil {
-		return nil, err
-	}
-	return &Measure{e.Error, e.BalancedError, e.Loss}, nil
-}
-
-// probabilities returns a row of class probabilities for each sample.
-func probabilities(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) ([]float32, error) {
-	network, err := builder.Compile(m, builder.RunOptions{Threads: threads})
-	if err != nil {
-		return nil, err
-	}
-	values, err := network.RunSet(ctx, set)
-	for row := range slices.Chunk(values, network.OutputSize()) {
-		train.Softmax(row)
-	}
-	return values, err
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
@@ -69,47 +68,59 @@ func conventions(samples *dataset.Set) ([]Pixels, error) {
 	return list, err
 }
 
-// trialSamples is the number of labelled samples on which conventions are tried.
-const trialSamples = 500
+// trialSamples returns the number of labelled samples on which conventions are tried.
+func trialSamples(m *graph.Model) int { return min(max(1<<22/graph.Size(m.Input.Shape), 100), 1000) }
 
 // needsPixels reports whether it is unknown what the model expects.
 func needsPixels(m *graph.Model) bool { return !m.Input.Signal && !pixelsOf(m.Input).given() }
 
+func describeInput(in graph.Input, o Observer) {
+	switch shape, pixels := graph.FormatShape(in.Shape), pixelsOf(in); {
+	case in.Signal && len(in.Mean)+len(in.Deviation) == 0 && cmp.Or(in.Scale, 1) == 1:
+		o.note("input: %s, signals in their own units", shape)
+	case pixels.given():
+		o.note("input: %s, %v", shape, pixels)
+	default:
+		o.note("input: %s, %v (assumed, as the file does not say: set the scale, mean, deviation or BGR if that is wrong)", shape, pixels)
+	}
+}
+
 // settlePixels says what the model is fed. Where that is unknown and labelled,
 // which may be nil, has the model's classes, it finds out by trial.
 func settlePixels(ctx context.Context, m *graph.Model, labelled *dataset.Set, threads int, o Observer) error {
-	shape := graph.FormatShape(m.Input.Shape)
-	switch {
-	case m.Input.Signal:
-		o.note("input: signals of %s", shape)
-		return nil
-	case !needsPixels(m):
-		o.note("input: %s, %v", shape, pixelsOf(m.Input))
-		return nil
-	case labelled.Len() == 0:
-		o.note("input: %s, %v (assumed, as the file does not say: set the scale, mean, deviation or BGR if that is wrong)", shape, Pixels{})
+	if !needsPixels(m) || labelled.Len() == 0 {
+		describeInput(m.Input, o)
 		return nil
 	}
-	labelled = spread(labelled, trialSamples)
+	labelled = spread(labelled, trialSamples(m))
 	list, err := conventions(labelled)
 	if err != nil {
 		return err
 	}
-	trial, errs := *m, make([]float64, len(list))
+	trial, results := *m, make([]Measure, len(list))
+	lowest, highest := 1.0, 0.0
 	for i, p := range list {
 		o.progress(Progress{Stage: "try input scales", Done: i, Total: len(list)})
 		p.applyTo(&trial.Input)
-		e, err := train.Evaluate(ctx, &trial, labelled, builder.RunOptions{Threads: threads})
-		if errs[i] = 1; err == nil {
-			errs[i] = e.BalancedError
+		results[i] = Measure{1, 1, math.Inf(1)}
+		if result, err := measure(ctx, &trial, labelled, threads); err == nil {
+			results[i] = *result
 		} else if !errors.Is(err, train.ErrNotFinite) {
 			return err
 		}
+		lowest, highest = min(lowest, results[i].BalancedError), max(highest, results[i].BalancedError)
 	}
-	lowest := slices.Min(errs)
-	choice := slices.IndexFunc(errs, func(e float64) bool { return !clearlyBetter(lowest, e, labelled) })
+	// The plainest stays unless it is clearly wrong. Between others that err
+	// about as little, the loss tells which one the model was trained on.
+	fits := func(i int) bool { return !clearlyBetter(lowest, results[i].BalancedError, labelled) }
+	choice := 0
+	for i := range list {
+		if !fits(0) && fits(i) && (choice == 0 || results[i].Loss < results[choice].Loss) {
+			choice = i
+		}
+	}
 	list[choice].applyTo(&m.Input)
 	o.note("input: %s, %v (the file does not say; of %d conventions tried on %d labelled samples this one fits, with %.1f%% error against up to %.1f%%)",
-		shape, list[choice], len(list), labelled.Len(), 100*errs[choice], 100*slices.Max(errs))
+		graph.FormatShape(m.Input.Shape), list[choice], len(list), labelled.Len(), 100*results[choice].BalancedError, 100*highest)
 	return nil
 }

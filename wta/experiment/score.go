@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
@@ -60,4 +61,25 @@ func clearlyBetter(balancedError, other float64, set *dataset.Set) bool {
 	}
 	p := (balancedError + other) / 2
 	return other-balancedError > 2*math.Sqrt(p*(1-p)*inverseCounts)/classes
+}
+
+func measure(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) (*Measure, error) {
+	e, err := train.Evaluate(ctx, m, set, builder.RunOptions{Threads: threads})
+	if err != nil {
+		return nil, err
+	}
+	return &Measure{e.Error, e.BalancedError, e.Loss}, nil
+}
+
+// probabilities returns a row of class probabilities for each sample.
+func probabilities(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) ([]float32, error) {
+	network, err := builder.Compile(m, builder.RunOptions{Threads: threads})
+	if err != nil {
+		return nil, err
+	}
+	values, err := network.RunSet(ctx, set)
+	for row := range slices.Chunk(values, network.OutputSize()) {
+		train.Softmax(row)
+	}
+	return values, err
 }

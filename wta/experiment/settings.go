@@ -2,11 +2,13 @@ package experiment
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/train"
 )
 
 // Settings are the choices for [Train]. Only the data must be given: whatever
@@ -91,6 +93,16 @@ func (o Observer) progress(p Progress) {
 
 func (o Observer) pretraining(layer string, step, most int) {
 	o.progress(Progress{Stage: "pretrain " + layer, Done: step, Total: most})
+}
+
+// finetuning returns a hook that reports the steps of a stage.
+func (o Observer) finetuning(stage string) train.Hook {
+	var recentLoss float64
+	return func(_ context.Context, l *train.Loop) error {
+		recentLoss = 0.95*cmp.Or(recentLoss, l.Loss) + 0.05*l.Loss
+		o.progress(Progress{stage, l.Step, l.Steps, recentLoss})
+		return nil
+	}
 }
 
 // UsageError is a mistake in the settings, rather than in a file.

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/wtaonnx/wtaonnx/wta/experiment"
+)
+
+func pretrainCommand(c *console) *cobra.Command {
+	var opts experiment.PretrainOptions
+	command := &cobra.Command{
+		Use:   "pretrain IN.onnx OUT.onnx --data D",
+		Short: "Give anyone's ONNX network filters learned from unlabelled images",
+		Example: `  wtaonnx pretrain model.onnx pretrained.onnx --data photos
+  wtaonnx pretrain model.onnx pretrained.onnx --data photos --keep-predictions
+  wtaonnx pretrain model.onnx pretrained.onnx --data photos --layers 1,2 --scale 255 --bgr`,
+		Long: "The first convolution is pretrained by default, and IN is never changed.\n" +
+			"New filters wreck a trained model until its later layers are fitted to them.",
+		Args: arguments("IN.onnx", "OUT.onnx"),
+		RunE: func(command *cobra.Command, args []string) error {
+			opts.Observer = c.observer()
+			r, err := experiment.Pretrain(command.Context(), args[0], args[1], opts)
+			if err != nil {
+				return err
+			}
+			c.result(r, func(w io.Writer) { printPretrained(w, r) })
+			if r.Likeness != nil && r.OneClass {
+				c.say("The original gives all these samples one class, so agreement says little: are the data and the input scale right for it?")
+			}
+			c.say("Wrote %s, checked by %v.", r.File, r.Check)
+			switch {
+			case opts.KeepPredictions:
+				c.next("eval", r.File, "--data", "LABELLED")
+			case r.Likeness != nil && r.Agreement != nil:
+				c.say("The later layers do not fit the new filters yet. To refit them without labels:\n  wtaonnx %s --keep-predictions", shellquote.Join(os.Args[1:]...))
+				c.next("train", "--from", r.File, "--rule", "none", "--data", "LABELLED")
+			default:
+				c.say("Next: train %s where it came from, as its later layers do not fit the new filters yet.", r.File)
+			}
+			return nil
+		},
+	}
+	dataFlag(command, &opts.Data, "")
+	labelledFlags(command, &opts.Reading)
+	pixelFlags(command, &opts.Pixels)
+	ruleFlags(command, &opts.Rule, &opts.Layers, positive(&opts.PretrainSteps), &opts.PretrainRate)
+	f := command.Flags()
+	f.BoolVar(&opts.KeepPredictions, "keep-predictions", false, "refit the later layers to the original's outputs, without labels")
+	f.Var(positive(&opts.Steps), "steps", "refit for N steps")
+	f.Var(positive(&opts.Batch), "batch", "take N samples in a step of refitting")
+	f.Var(positive(&opts.Rate), "rate", "the highest learning rate of refitting")
+	seedFlag(command, &opts.Seed)
+	threadsFlag(command, &opts.Threads)
+	return command
+}
+
+func printPretrained(w io.Writer, r *experiment.Pretrained) {
+	printLayers(w, r.Layers)
+	fmt.Fprintf(w, "time\t%.1f s pretraining on %d samples, %.1f s refitting\n", r.PretrainSeconds, r.Samples, r.FinetuneSeconds)
+	switch {
+	case r.Likeness == nil:
+		fmt.Fprintf(w, "agreement\tunknown, as the whole model does not run here: %s\n", printable(r.Obstacle))
+	case r.Agreement == nil:
+		fmt.Fprintf(w, "outputs\tdiffer from the original's by %.0f%% of their size, on %d samples\n", 100*r.Change, r.Compared)
+	case r.BeforeRefit == nil:
+		fmt.Fprintf(w, "agreement\t%s of %d samples get the original's class\n", percent(*r.Agreement), r.Compared)
+	default:
+		fmt.Fprintf(w, "agreement\t%s of %d samples get the original's class (%s before refitting)\n",
+			percent(*r.Agreement), r.Compared, percent(*r.BeforeRefit.Agreement))
+	}
+}

@@ -1,0 +1,199 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/export"
+	"github.com/wtaonnx/wtaonnx/wta"
+)
+
+// PretrainOptions are the settings of [Pretrain]. Only the data must be given.
+type PretrainOptions struct {
+	// Data is what [dataset.Open] takes. Its labels, if any, serve only to find
+	// out what the model expects of its pixels.
+	Data string
+	// Rule, Layers, PretrainSteps and PretrainRate are those of [wta.Options].
+	Rule, Layers  string
+	PretrainSteps int
+	PretrainRate  float64
+
+	// KeepPredictions refits the later layers to the original's outputs.
+	KeepPredictions bool
+	// Steps, Batch and Rate are for that. By default they follow from the samples.
+	Steps, Batch int
+	Rate         float64
+
+	Seed uint64
+	ModelOptions
+}
+
+// Pretrained is the outcome of [Pretrain].
+type Pretrained struct {
+	File string `json:"file"`
+	// Shape and Pixels are what the model was fed, in so many Samples.
+	Shape   []int        `json:"shape"`
+	Pixels  Pixels       `json:"pixels"`
+	Samples int          `json:"samples"`
+	Layers  []wta.Report `json:"layers"`
+	// Likeness is nil where the whole model cannot be run here, for the reason in Obstacle.
+	*Likeness
+	Obstacle string `json:"obstacle,omitempty"`
+	// BeforeRefit is the likeness that the new filters alone left, where KeepPredictions is set.
+	BeforeRefit *Likeness `json:"before_refit,omitempty"`
+
+	PretrainSeconds float64      `json:"pretrain_seconds"`
+	FinetuneSeconds float64      `json:"finetune_seconds"`
+	Check           export.Check `json:"check"`
+}
+
+// pretrainKey is the metadata in which a file says how its filters were learned.
+const pretrainKey = "wtaonnx.pretraining"
+
+// Pretrain writes to out a copy of the ONNX file in, with filters learned from
+// unlabelled samples. Only the part of the graph before them has to run here.
+func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretrained, error) {
+	learning, err := opts.learning(in, out)
+	if err != nil {
+		return nil, err
+	}
+	m, err := openModel(in, opts.Reading, opts.Pixels, opts.Observer)
+	if err != nil {
+		return nil, err
+	}
+	learning.Layers = cmp.Or(opts.Layers, firstConvolution(m))
+	targets, err := opts.targets(m, learning.Layers)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in, err)
+	}
+	data, err := opts.samples(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	defer data.Close()
+	r := &Pretrained{File: out, Shape: m.Input.Shape, Pixels: pixelsOf(m.Input), Samples: data.Pool().Len()}
+	original, start := m.Clone(), time.Now()
+	if r.Layers, err = wta.Pretrain(ctx, m, data.Pool(), learning); err != nil {
+		return nil, fmt.Errorf("%s: %w", in, err)
+	}
+	r.PretrainSeconds = time.Since(start).Seconds()
+	if _, err := builder.Describe(m, m.Output); err != nil {
+		r.Obstacle = err.Error()
+	} else if err := opts.restore(ctx, m, original, targets, data.Pool(), r); err != nil {
+		return nil, err
+	}
+	err = setMetadata(m, pretrainKey, map[string]any{"rule": opts.ruleName(), "layers": learning.Layers, "seed": opts.Seed,
+		"samples": r.Samples, "keep_predictions": opts.KeepPredictions})
+	if err == nil {
+		r.Check, err = writeChecked(ctx, out, m, export.Options{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (o PretrainOptions) ruleName() string { return cmp.Or(strings.ToLower(o.Rule), "whitened") }
+
+// learning checks the settings, and returns those for package wta.
+func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
+	rule, err := wta.RuleNamed(o.ruleName())
+	switch {
+	case err != nil:
+		err = asUsage(err)
+	case o.ruleName() == noRule:
+		err = usagef("the rule none would leave the model as it is")
+	case o.Data == "":
+		err = usagef("no data is given to learn the filters from")
+	case !o.KeepPredictions && (o.Steps != 0 || o.Batch != 0 || o.Rate != 0):
+		err = usagef("the steps, batch and rate are for keeping the predictions, which is not asked for")
+	case sameFile(in, out):
+		err = usagef("%s is the original, which is never changed: name another file for the result", out)
+	default:
+		err = cmp.Or(o.check(), checkWritable(out))
+	}
+	return wta.Options{Rule: rule, Steps: o.PretrainSteps, Rate: o.PretrainRate, KeepGraph: true,
+		Seed: o.Seed, Threads: o.Threads, Progress: o.Observer.pretraining}, err
+}
+
+// checkWritable finds a mistake in an output's path before the work is done.
+func checkWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder: name the file to write", path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s cannot be written, as there is no folder %s", path, filepath.Dir(path))
+	}
+	return nil
+}
+
+// firstConvolution is the default choice of layers for someone else's model, in
+// which a dense layer may come first to mix the colours.
+func firstConvolution(m *graph.Model) string {
+	layers := m.Layers()
+	if i := slices.IndexFunc(layers, func(l graph.Layer) bool { return l.Is("Conv") }); i > 0 {
+		return only(m, layers[i])
+	}
+	return "first"
+}
+
+// targets returns the layers to pretrain, or all that stands in the way.
+func (o PretrainOptions) targets(m *graph.Model, choice string) ([]graph.Layer, error) {
+	layers, err := wta.Layers(m, choice)
+	if err != nil && o.Layers != "" {
+		err = asUsage(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e := builder.Examine(m)
+	if obstacles := pretrainingObstacles(e, layers); len(obstacles) > 0 {
+		return nil, fmt.Errorf("it cannot be pretrained: %s", strings.Join(obstacles, "; "))
+	}
+	if obstacles := e.TrainingObstacles(); o.KeepPredictions && len(obstacles) > 0 {
+		return nil, fmt.Errorf("its predictions cannot be kept, as it cannot be trained here: %s", strings.Join(summarise(obstacles), "; "))
+	}
+	return layers, nil
+}
+
+// samples reads only as many as are needed, and settles how they are fed to m.
+func (o PretrainOptions) samples(ctx context.Context, m *graph.Model) (*dataset.Data, error) {
+	const fewest, most, values = 256, 20_000, 1 << 27
+	opts := o.dataOptions(m, o.Seed)
+	opts.PoolOnly, opts.Limit = true, cmp.Or(o.Limit, min(max(values/graph.Size(m.Input.Shape), fewest), most))
+	data, err := openSource(ctx, o.Data, nil, opts, o.Observer)
+	if err != nil {
+		return nil, err
+	}
+	trial := *m
+	var labelled *dataset.Set
+	if _, err := classCount(m); err == nil && needsPixels(m) {
+		// Labels that are missing, faulty or of other classes only leave the question open.
+		opts.PoolOnly, opts.Limit = false, min(opts.Limit, trialSamples(m))
+		if few, err := dataset.Open(ctx, o.Data, opts); err == nil {
+			defer few.Close()
+			if few.Train.CheckClasses() == nil {
+				if trial.Classes, err = outputNames(m, few.Train.Classes); err == nil {
+					labelled = relabel(few.Train, trial.Classes)
+				}
+			}
+		}
+	}
+	if err := settlePixels(ctx, &trial, labelled, o.Threads, o.Observer); err != nil {
+		data.Close()
+		return nil, err
+	}
+	m.Input = trial.Input
+	return data, nil
+}
