@@ -92,13 +92,20 @@ func Evaluate(ctx context.Context, m *graph.Model, set *dataset.Set, opts builde
 // Softmax turns one sample's logits into probabilities, in place.
 func Softmax(logits []float32) {
 	highest := slices.Max(logits)
-	var sum float32
 	for i, logit := range logits {
 		logits[i] = float32(math.Exp(float64(logit - highest)))
-		sum += logits[i]
 	}
-	for i := range logits {
-		logits[i] /= sum
+	normalise(logits)
+}
+
+// normalise scales values to a sum of one.
+func normalise(values []float32) {
+	var sum float32
+	for _, v := range values {
+		sum += v
+	}
+	for i := range values {
+		values[i] /= sum
 	}
 }
 

@@ -132,8 +132,7 @@ func (l *Loop) step(ctx context.Context) error {
 	}
 	l.Loss, l.Rate = float64(loss), l.opts.rateAt(l.Step)
 	if math.IsNaN(l.Loss-l.Loss) || !l.optimizer.update(l.Step, l.Rate) {
-		return fmt.Errorf("%w at step %d (loss %g), and the last good weights are kept: lower the learning rate from %g, or check the scale of the data",
-			ErrDiverged, l.Step+1, l.Loss, l.opts.Rate)
+		return l.diverged()
 	}
 	l.Step++
 	for _, hook := range l.opts.Hooks {
@@ -142,6 +141,11 @@ func (l *Loop) step(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (l *Loop) diverged() error {
+	return fmt.Errorf("%w at step %d (loss %g), and the last good weights are kept: lower the learning rate from %g, or check the scale of the data",
+		ErrDiverged, l.Step+1, l.Loss, l.opts.Rate)
 }
 
 // Model brings the model that Fit was given up to date, and returns it.

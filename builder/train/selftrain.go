@@ -14,10 +14,10 @@ import (
 // SelfTraining adds unlabelled samples to each step, with the classes that the
 // model itself gives them when it sees them unchanged.
 //
-// Left alone, such a model drifts: one class swallows another. So each round
-// of guesses is made afresh, is corrected for the model's overall leaning, and
-// takes the same number from every class. It keeps only the surest guesses at
-// first, and most of them by the end.
+// Left alone, such a model drifts: one class swallows another. So guesses are
+// made afresh in each round, are corrected for the model's leaning, and give
+// small classes as many turns as the others. Only the surest are kept at first,
+// and all by the end.
 type SelfTraining struct {
 	// Batch is the number of such samples in a step. Zero turns it off.
 	Batch int `json:"batch"`
@@ -29,17 +29,18 @@ type SelfTraining struct {
 // Guess is the class given to a sample of the unlabelled set.
 type Guess struct{ Sample, Class int32 }
 
-var (
-	roundSteps            = 25
-	WarmUp                = 0.05 // share of the steps before the first round
-	FirstShare, LastShare = 0.2, 1.0
-	Align                 = 1.0
+const (
+	roundSteps = 25
+	warmUp     = 0.1 // share of the steps before the first round
+	firstShare = 0.4 // of the guesses, kept at the start
 )
+
+var Align = 2.0
 
 // guess makes new guesses if a round starts at this step.
 func (l *Loop) guess(ctx context.Context) error {
 	progress := float64(l.Step) / float64(l.Steps)
-	if l.opts.SelfTraining.Batch == 0 || l.Step%roundSteps != 0 || progress < WarmUp {
+	if l.opts.SelfTraining.Batch == 0 || l.Step%roundSteps != 0 || progress < warmUp {
 		return nil
 	}
 	network, err := builder.Compile(l.Model(), builder.RunOptions{Threads: l.opts.Threads})
@@ -51,7 +52,15 @@ func (l *Loop) guess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	guesses := surest(logits, l.batches.classes, FirstShare+(LastShare-FirstShare)*progress, int(math.Ceil(10*(1-progress/Align))))
+	rows := slices.Collect(slices.Chunk(logits, l.batches.classes))
+	for _, row := range rows {
+		Softmax(row)
+	}
+	if math.IsNaN(float64(slices.Max(logits))) {
+		return l.diverged()
+	}
+	evenOut(rows, l.opts.Smoothing)
+	guesses := surest(rows, firstShare+(1-firstShare)*progress)
 	for i, g := range guesses {
 		guesses[i].Sample = int32(samples[g.Sample])
 	}
@@ -60,50 +69,59 @@ func (l *Loop) guess(ctx context.Context) error {
 	return nil
 }
 
-// surest returns about the given share of the samples, the same number from
-// each class that has any. It overwrites logits.
-func surest(logits []float32, classes int, share float64, corrections int) []Guess {
-	count := len(logits) / classes
-	probabilities := logits
-	for row := range slices.Chunk(probabilities, classes) {
-		Softmax(row)
-	}
-	balance(probabilities, classes, corrections)
-	byClass := make([][]Guess, classes)
-	for i := range count {
-		class := argMax(probabilities[i*classes:][:classes])
+// surest returns the given share of each class's guesses, the surest ones.
+// Those of small classes are repeated.
+func surest(probabilities [][]float32, share float64) []Guess {
+	byClass := make([][]Guess, len(probabilities[0]))
+	for i, row := range probabilities {
+		class := argMax(row)
 		byClass[class] = append(byClass[class], Guess{int32(i), int32(class)})
 	}
-	sureness := func(g Guess) float32 { return probabilities[int(g.Sample)*classes+int(g.Class)] }
+	sureness := func(g Guess) float32 { return probabilities[g.Sample][g.Class] }
 	var guesses []Guess
-	quota := int(math.Ceil(share * float64(count) / float64(classes)))
+	least := int(math.Ceil(share * float64(len(probabilities)) / float64(len(byClass))))
 	for _, class := range byClass {
 		slices.SortStableFunc(class, func(a, b Guess) int { return cmp.Compare(sureness(b), sureness(a)) })
-		kept := min(quota, int(math.Ceil(share*float64(len(class)))))
-		for i := 0; i < quota && kept > 0; i++ {
+		kept := int(math.Ceil(share * float64(len(class))))
+		for i := 0; i < max(least, kept) && kept > 0; i++ {
 			guesses = append(guesses, class[i%kept])
 		}
 	}
 	return guesses
 }
 
-// balance reweighs the classes until they have equal shares of the probability
-// (Sinkhorn's iteration).
-func balance(probabilities []float32, classes, corrections int) {
-	for range corrections {
-		totals := make([]float32, classes)
-		for i, p := range probabilities {
-			totals[i%classes] += p
+// evenOut reweighs classes until they have equal shares of the probability
+// (Sinkhorn's iteration). It does so only for classes whose share is near
+// enough to even for the model's own doubt to explain the gap. The others
+// really are rare or common, and forcing them would teach wrong labels.
+func evenOut(probabilities [][]float32, smoothing float64) {
+	classes, samples := len(probabilities[0]), float64(len(probabilities))
+	counts, doubt := make([]float64, classes), 0.0
+	for _, row := range probabilities {
+		counts[argMax(row)]++
+		doubt += max(0, 1-(float64(slices.Max(row))-smoothing/float64(classes))/(1-smoothing)) / samples
+	}
+	even := samples / float64(classes)
+	tolerance := 1 + Align*doubt + 1/math.Sqrt(even) // the last is the chance in a round's sample
+	var near []int
+	for class, count := range counts {
+		if count < even*tolerance && count > even/tolerance {
+			near = append(near, class)
 		}
-		for row := range slices.Chunk(probabilities, classes) {
-			var sum float32
-			for c := range row {
-				row[c] /= totals[c] + 1e-6
-				sum += row[c]
+	}
+	for range 10 {
+		totals, all := make([]float32, classes), float32(0)
+		for _, row := range probabilities {
+			for _, class := range near {
+				totals[class] += row[class]
+				all += row[class]
 			}
-			for c := range row {
-				row[c] /= sum
+		}
+		for _, row := range probabilities {
+			for _, class := range near {
+				row[class] *= all / float32(len(near)) / totals[class]
 			}
+			normalise(row)
 		}
 	}
 }
