@@ -33,6 +33,7 @@ type Network struct {
 	opts        RunOptions
 	outputShape []int
 	chunk       int // most samples run at once
+	cache       op.Cache
 
 	mu   sync.Mutex
 	idle map[int][]*runner // by batch size
@@ -138,7 +139,7 @@ func (n *Network) acquire(batch int) (*runner, error) {
 		output, layout = n.opts.Value, op.ChannelsLast
 	}
 	pool := parallel.New(n.opts.Threads)
-	r, err := engine.NewRunner(n.model, output, layout, batch, pool)
+	r, err := engine.NewRunner(n.model, output, layout, batch, pool, &n.cache)
 	return &runner{r, pool}, err
 }
 

@@ -37,6 +37,7 @@ func prepareConv(c *Call) (Result, error) {
 type conv struct {
 	*Env
 	patch.Geometry
+	output          string
 	filters, groups int
 	hasBias         bool
 	fixed           bool // the weights never change, so they are packed once
@@ -51,11 +52,10 @@ type conv struct {
 	forward      *correlation
 	pooling      *pooling
 	phases       []phase
-	maskedGrad   []float32
 }
 
 func newConv(c *Call, g patch.Geometry, filters, groups int) *conv {
-	k := &conv{Env: c.Env, Geometry: g, filters: filters, groups: groups, hasBias: c.optional(2) != nil,
+	k := &conv{Env: c.Env, Geometry: g, output: c.Node.Output(), filters: filters, groups: groups, hasBias: c.optional(2) != nil,
 		pool: patch.One, clamp: kernel.Unbounded}
 	k.fixed = c.In[1].Const != nil && (!k.hasBias || c.In[2].Const != nil)
 	k.learning = slices.ContainsFunc(c.In, func(v *Value) bool { return v != nil && v.NeedsGrad })
@@ -97,9 +97,15 @@ func (c *conv) Forward(in [][]float32, out []float32) {
 			c.pooling = newPooling(c)
 		}
 	}
-	if first || !c.fixed {
-		c.fold(in)
-		c.forward.method.setFilters(c.filterView(in))
+	if !c.fixed {
+		c.pack(in)
+	} else if first {
+		_, transformed := c.forward.method.(*winograd)
+		p := Cached(c.Cache, packedKey{c.output, transformed}, func() packedWeights { return c.pack(in) })
+		c.forward.panels, c.bias = p.panels, p.bias
+		if !c.learning {
+			c.scaled = nil
+		}
 	}
 	if c.pooling != nil {
 		c.pooling.forward(in[0], out)
@@ -110,6 +116,22 @@ func (c *conv) Forward(in [][]float32, out []float32) {
 		residual = in[len(in)-1]
 	}
 	c.forward.run(c.forward.contiguous(out), in[0], c.bias, residual, c.clamp)
+}
+
+type packedKey struct {
+	output      string
+	transformed bool
+}
+
+type packedWeights struct {
+	panels []kernel.Panels
+	bias   []float32
+}
+
+func (c *conv) pack(in [][]float32) packedWeights {
+	c.fold(in)
+	c.forward.method.setFilters(c.filterView(in))
+	return packedWeights{c.forward.panels, c.bias}
 }
 
 // fold brings scaled and bias up to date.

@@ -19,6 +19,9 @@ type correlation struct {
 	filters int
 	pixel   int // distance between the pixels of a band's result
 	method  method
+	// fixed filters are packed once, into panels of their own.
+	fixed  bool
+	panels []kernel.Panels
 }
 
 // method is a way to compute a correlation, one band at a time.
@@ -63,7 +66,7 @@ func (v filterView) pack(e *Env, panels *kernel.Panels, group, inputs int) {
 // positions that fill no window are left out.
 func newCorrelation(e *Env, g patch.Geometry, filters, groups int, pool patch.XY, fixed bool) *correlation {
 	g.Out = patch.XY{Y: g.Out.Y / pool.Y * pool.Y, X: g.Out.X / pool.X * pool.X}
-	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters}
+	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters, fixed: fixed}
 	if groups == 1 && winogradPays(g, filters, e.pool.Threads(), fixed) {
 		c.method = newWinograd(c, g, pool.Y)
 		return c
@@ -76,6 +79,16 @@ func newCorrelation(e *Env, g patch.Geometry, filters, groups int, pool patch.XY
 	c.grid = patch.NewGrid(g, positions, pool.Y)
 	c.method = newDirect(c, groups)
 	return c
+}
+
+// takePanels provides n matrices to pack the filters into.
+func (c *correlation) takePanels(n int) {
+	if c.fixed {
+		c.panels = make([]kernel.Panels, n)
+		return
+	}
+	c.packed = append(c.packed, make([]kernel.Panels, max(0, n-len(c.packed)))...)
+	c.panels = c.packed[:n]
 }
 
 // band computes one band into result, or into scratch if that is nil.

@@ -12,7 +12,7 @@ type direct struct {
 	// depthwise treats groups of one channel as a single channelwise product.
 	depthwise     bool
 	corners, taps kernel.Offsets
-	groups        []kernel.Panels
+	groups        int
 }
 
 func newDirect(c *correlation, groups int) *direct {
@@ -20,22 +20,23 @@ func newDirect(c *correlation, groups int) *direct {
 	if d.depthwise = groups > 1 && d.inputs == 1 && d.outputs == 1; d.depthwise {
 		d.outputs, groups = c.filters, 1
 	}
-	d.corners, d.taps, d.groups = c.grid.Corners(patch.One), c.grid.Taps(d.inputs), make([]kernel.Panels, groups)
+	d.corners, d.taps, d.groups = c.grid.Corners(patch.One), c.grid.Taps(d.inputs), groups
 	return d
 }
 
 func (d *direct) setFilters(v filterView) {
+	d.takePanels(d.groups)
 	v.transposed = v.transposed || d.depthwise
 	for g := range d.groups {
-		d.groups[g].Resize(d.taps.Len(), d.outputs, d.depthwise)
-		v.pack(d.Env, &d.groups[g], g, d.inputs)
+		d.panels[g].Resize(d.taps.Len(), d.outputs, d.depthwise)
+		v.pack(d.Env, &d.panels[g], g, d.inputs)
 	}
 }
 
 func (d *direct) apply(_ *scratch, b patch.Band, result, loaded, bias []float32) {
 	for g := range d.groups {
 		p := kernel.Product{C: kernel.Rows(result[g*d.outputs:], d.filters), A: loaded[g*d.inputs:],
-			Rows: d.corners.Head(d.grid.Positions(b)), Cols: d.taps, B: &d.groups[g], Channelwise: d.depthwise}
+			Rows: d.corners.Head(d.grid.Positions(b)), Cols: d.taps, B: &d.panels[g], Channelwise: d.depthwise}
 		if bias != nil {
 			p.Bias = bias[g*d.outputs:]
 		}

@@ -57,8 +57,6 @@ type winograd struct {
 	// Transformed tiles lie point by point, then tile by tile.
 	inRows, outRows, channels kernel.Offsets
 	panelRows                 map[int]kernel.Offsets // by panel width
-	plain, transformed        kernel.Panels
-	filterGrads               []float32
 }
 
 func newWinograd(c *correlation, g patch.Geometry, poolRows int) *winograd {
@@ -83,9 +81,10 @@ func newWinograd(c *correlation, g patch.Geometry, poolRows int) *winograd {
 	tiles = w.inTiles.Len()
 	w.inRows, w.outRows = kernel.Strided(tiles, kernel.Padded(w.inputs)), kernel.Strided(tiles, c.pixel)
 	w.channels = kernel.Strided(w.inputs, 1)
-	w.plain.Resize(g.Kernel.Area()*w.inputs, c.filters, false)
-	for i := range w.plain.Count() {
-		panel, _, _ := w.plain.Panel(i)
+	var row kernel.Panels
+	row.Resize(1, c.filters, false)
+	for i := range row.Count() {
+		panel, _, _ := row.Panel(i)
 		w.panelRows[panel.Stride] = kernel.Strided(tiles, panel.Stride)
 	}
 	return w
@@ -99,12 +98,15 @@ func wholeTile(data []float32, side, step int) kernel.Tiles {
 }
 
 func (w *winograd) setFilters(v filterView) {
-	v.pack(w.Env, &w.plain, 0, w.inputs)
-	w.transformed.Resize(points*w.inputs, w.filters, false)
+	w.takePanels(1)
+	plain, transformed := &w.plainFilters, &w.panels[0]
+	plain.Resize(w.grid.Kernel.Area()*w.inputs, w.filters, false)
+	v.pack(w.Env, plain, 0, w.inputs)
+	transformed.Resize(points*w.inputs, w.filters, false)
 	w.pool.Split(w.inputs, func(_, lo, hi int) {
-		for i := range w.plain.Count() {
-			from, _, _ := w.plain.Panel(i)
-			to, _, _ := w.transformed.Panel(i)
+		for i := range plain.Count() {
+			from, _, _ := plain.Panel(i)
+			to, _, _ := transformed.Panel(i)
 			step := w.inputs * from.Stride
 			w.filter.Apply(wholeTile(to.From(lo, 0).Data, tileSide, step), wholeTile(from.From(lo, 0).Data, w.grid.Kernel.X, step), (hi-lo)*from.Stride)
 		}
@@ -132,7 +134,7 @@ func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float3
 	products.Corners = products.Corners.Head(n)
 	for point := range points {
 		p := kernel.Product{C: kernel.Rows(products.Data[point*products.Col:], w.pixel), A: in.Data[point*in.Col:],
-			Rows: w.inRows.Head(n), Cols: w.channels, B: &w.transformed, FirstRow: point * w.inputs}
+			Rows: w.inRows.Head(n), Cols: w.channels, B: &w.panels[0], FirstRow: point * w.inputs}
 		if point == biasPoint {
 			p.Bias = bias
 		}

@@ -1,6 +1,8 @@
 package op
 
 import (
+	"sync"
+
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -13,11 +15,17 @@ type Env struct {
 	Batch, Written int
 	// Seed and Step decide every random choice, so that a step can be repeated.
 	Seed, Step uint64
+	// Cache may be nil.
+	Cache *Cache
 
 	pool    *parallel.Pool
 	scratch []scratch
 	// Gradients summed per thread. Kernels run in turn, so one of each will do.
 	weightSums, channelSums partials
+	// So will one of what a convolution makes and uses up in a single pass.
+	packed                  []kernel.Panels
+	plainFilters            kernel.Panels
+	maskedGrad, filterGrads []float32
 }
 
 // scratch is one thread's working memory. Kernels share it to keep it in cache.
@@ -33,6 +41,21 @@ func NewEnv(pool *parallel.Pool, opset int) *Env {
 	threads := pool.Threads()
 	return &Env{Opset: opset, pool: pool, scratch: make([]scratch, threads),
 		weightSums: make(partials, threads), channelSums: make(partials, threads)}
+}
+
+// Cache holds what the programs for one output of a model have in common,
+// whatever their batch sizes: weights in the order in which kernels read them.
+// It is safe for concurrent use, and its zero value is empty.
+type Cache struct{ entries sync.Map }
+
+// Cached returns the value for a key, which compute makes the first time.
+// A nil cache keeps nothing.
+func Cached[T any](c *Cache, key any, compute func() T) T {
+	if c == nil {
+		return compute()
+	}
+	entry, _ := c.entries.LoadOrStore(key, sync.OnceValue(compute))
+	return entry.(func() T)()
 }
 
 // partials holds one running sum for each thread.

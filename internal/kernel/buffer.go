@@ -18,9 +18,12 @@ func Alloc[T Word](n int) []T {
 	return raw[skip : skip+n]
 }
 
+// Fits reports whether Grow can resize buffer to n elements in place.
+func Fits[T Word](buffer []T, n int) bool { return cap(buffer) >= n+slack }
+
 // Grow returns *buffer resized to n elements of unspecified value.
 func Grow[T Word](buffer *[]T, n int) []T {
-	if cap(*buffer) < n+slack {
+	if !Fits(*buffer, n) {
 		*buffer = Alloc[T](n)
 	}
 	*buffer = (*buffer)[:n]

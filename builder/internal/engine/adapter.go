@@ -93,5 +93,6 @@ func (e adder) Add(a, b tensor.Tensor, _ ...tensor.FuncOpt) (tensor.Tensor, erro
 	e.pool.SplitFlat(len(sum), func(lo, hi int) {
 		kernel.Accumulate(kernel.Flat(hi-lo), kernel.Row(sum[lo:]), kernel.Row(term[lo:]))
 	})
+	e.tape.takeBack(b)
 	return a, nil
 }

@@ -51,7 +51,7 @@ func (s sketch) head(x string, inputs int) { s.node("MatMul", nil, x, s.weight(i
 
 func (s sketch) run(t *testing.T, samples []float32) []float32 {
 	t.Helper()
-	r, err := NewRunner(s.Model, s.Output, op.Plain, len(samples)/48, parallel.New(2))
+	r, err := NewRunner(s.Model, s.Output, op.Plain, len(samples)/48, parallel.New(2), nil)
 	if err == nil {
 		copy(r.Input, samples)
 		err = r.Run()
@@ -68,7 +68,7 @@ func everything(string) bool { return true }
 // along it, and returns the logits.
 func (s sketch) checkTraining(t *testing.T, samples []float32) []float32 {
 	t.Helper()
-	trainer, err := NewTrainer(s.Model, everything, len(samples)/48, 1, parallel.New(2))
+	trainer, err := NewTrainer(s.Model, everything, len(samples)/48, 1, parallel.New(1))
 	if err != nil {
 		t.Fatal(err)
 	}

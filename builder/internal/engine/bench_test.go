@@ -44,7 +44,7 @@ func eachNetwork(b *testing.B, side int, prepare func(m *graph.Model) (input []f
 
 func BenchmarkInference(b *testing.B) {
 	eachNetwork(b, 224, func(m *graph.Model) ([]float32, func() error, error) {
-		r, err := engine.NewRunner(m, m.Output, op.Plain, 1, parallel.New(0))
+		r, err := engine.NewRunner(m, m.Output, op.Plain, 1, parallel.New(0), nil)
 		if err != nil {
 			return nil, nil, err
 		}

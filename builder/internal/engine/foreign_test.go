@@ -108,8 +108,9 @@ func compareOutputs(t *testing.T, jobs []job) {
 			if strings.Contains(j.Path, "yolox") {
 				tolerance = 1e-3 // it amplifies rounding on noise
 			}
+			var cache op.Cache
 			for _, n := range []int{1, batch} {
-				r := must(engine.NewRunner(j.model, j.Value, op.Plain, n, parallel.New(2)))(t)
+				r := must(engine.NewRunner(j.model, j.Value, op.Plain, n, parallel.New(2), &cache))(t)
 				copy(r.Input, j.samples)
 				if err := r.Run(); err != nil {
 					t.Fatal(err)

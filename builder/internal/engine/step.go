@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
@@ -47,6 +48,11 @@ func (p *plan) fuse() {
 	p.steps = slices.DeleteFunc(p.steps, func(s *step) bool { return absorbed[s] })
 }
 
+type relaidKey struct {
+	*graph.Tensor
+	op.Layout
+}
+
 // bind collects a step's inputs, whose buffers must have their memory.
 func (p *plan) bind(s *step) {
 	s.inData = make([][]float32, len(s.in))
@@ -56,8 +62,11 @@ func (p *plan) bind(s *step) {
 		case v.Const == nil:
 			s.inData[i] = v.data
 		case v.Const.Floats != nil:
-			s.inData[i] = kernel.Alloc[float32](len(v.Const.Floats))
-			p.copyRelaid(s.inData[i], v.Const.Floats, v.Shape, op.Plain, v.Layout)
+			s.inData[i] = op.Cached(p.env.Cache, relaidKey{v.Const, v.Layout}, func() []float32 {
+				data := kernel.Alloc[float32](len(v.Const.Floats))
+				p.copyRelaid(data, v.Const.Floats, v.Shape, op.Plain, v.Layout)
+				return data
+			})
 		}
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -19,11 +20,22 @@ type tape struct {
 	weights []*weight
 	grads   gorgonia.Nodes
 	named   int
+	// spare holds the buffers of gradients that have been used up.
+	spare   [][]float32
+	borrows map[gorgonia.Value]bool
+	// unread gives the tensors of gradients their length. Their real memory is lent.
+	unread []float32
 }
 
 func newTape(steps []*step, loss *value, pool *parallel.Pool) (*tape, error) {
-	t := &tape{graph: gorgonia.NewGraph(), nodes: map[*buffer]*gorgonia.Node{}, memory: map[gorgonia.Value][]float32{}}
+	t := &tape{graph: gorgonia.NewGraph(), nodes: map[*buffer]*gorgonia.Node{}, memory: map[gorgonia.Value][]float32{},
+		borrows: map[gorgonia.Value]bool{}}
 	for _, s := range steps {
+		for _, v := range s.in {
+			if v != nil && v.NeedsGrad && v.size > len(t.unread) {
+				t.unread = v.data
+			}
+		}
 		if err := t.add(s); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
@@ -78,9 +90,15 @@ func (t *tape) add(s *step) (err error) {
 // derive makes one node for a step's backward kernel, and behind it one for
 // each gradient that the kernel writes.
 func (t *tape) derive(s *step, slots []int, out, outGrad *gorgonia.Node) (gorgonia.Nodes, error) {
-	inGrad := make([][]float32, len(s.in))
+	inGrad, borrowers := make([][]float32, len(s.in)), make([]gorgonia.Value, len(s.in))
 	backward, err := t.operator(s.name+" backward", make([]float32, 1), func(in []gorgonia.Value) {
+		for i, borrower := range borrowers {
+			if borrower != nil {
+				inGrad[i] = t.lend(borrower, s.in[i].size)
+			}
+		}
 		s.kernel.Backward(s.inData, s.out.data, t.memory[in[1]], inGrad)
+		t.takeBack(in[1])
 	}).apply(out, outGrad)
 	grads := make(gorgonia.Nodes, len(slots))
 	for child, i := range slots {
@@ -88,14 +106,35 @@ func (t *tape) derive(s *step, slots []int, out, outGrad *gorgonia.Node) (gorgon
 		if err != nil || !v.NeedsGrad {
 			continue
 		}
+		gradient := t.operator(s.name+" gradient", t.unread[:v.size], func([]gorgonia.Value) {})
 		if v.weight != nil && v.readers == 1 {
-			inGrad[i] = v.weight.grad
+			inGrad[i], t.memory[gradient.out] = v.weight.grad, v.weight.grad
 		} else {
-			inGrad[i] = kernel.Alloc[float32](v.size)
+			borrowers[i], t.borrows[gradient.out] = gradient.out, true
 		}
-		grads[child], err = t.operator(s.name+" gradient", inGrad[i], func([]gorgonia.Value) {}).apply(backward)
+		grads[child], err = gradient.apply(backward)
 	}
 	return grads, err
+}
+
+// lend gives a gradient memory until its one reader is done. The buffer that
+// came back last is tried first, as it is the likeliest to be in cache.
+func (t *tape) lend(gradient gorgonia.Value, size int) []float32 {
+	var memory []float32
+	for i, spare := range slices.Backward(t.spare) {
+		if kernel.Fits(spare, size) {
+			memory, t.spare = spare, slices.Delete(t.spare, i, i+1)
+			break
+		}
+	}
+	t.memory[gradient] = kernel.Grow(&memory, size)
+	return memory
+}
+
+func (t *tape) takeBack(gradient gorgonia.Value) {
+	if t.borrows[gradient] {
+		t.spare = append(t.spare, t.memory[gradient])
+	}
 }
 
 func (t *tape) run() error {
@@ -106,6 +145,7 @@ func (t *tape) run() error {
 	for i, w := range t.weights {
 		if w.value.readers > 1 {
 			copy(w.grad, t.memory[t.grads[i].Value()])
+			t.takeBack(t.grads[i].Value())
 		}
 	}
 	return nil
