@@ -5112,29 +5112,57 @@ skip3:
 	CMPQ    m+48(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y2
-	MOVLQSX 12(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*4), DI
 	CMPQ    m+48(FP), $0x03
-	CMOVQLE DX, CX
+	CMOVQLE DX, DI
 	VMOVUPS Y0, Y3
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
+	VMOVUPS Y0, Y4
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*4), R9
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, R9
+	VMOVUPS Y0, Y5
+	MOVLQSX 24(CX), R10
+	LEAQ    (AX)(R10*4), R10
+	CMPQ    m+48(FP), $0x06
+	CMOVQLE DX, R10
+	VMOVUPS Y0, Y6
+	MOVLQSX 28(CX), CX
+	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x07
+	CMOVQLE DX, CX
+	VMOVUPS Y0, Y7
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), DI
-	MOVQ    k+56(FP), R8
+	MOVQ    cols+40(FP), R11
+	MOVQ    k+56(FP), R12
 
 loop4:
-	MOVLQSX      (DI), R9
-	VMOVUPS      (AX), Y4
-	VBROADCASTSS (DX)(R9*4), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS (BX)(R9*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS (SI)(R9*4), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS (CX)(R9*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $0x04, DI
+	MOVLQSX      (R11), R13
+	VMOVUPS      (AX), Y8
+	VBROADCASTSS (DX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VBROADCASTSS (BX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS (SI)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (DI)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VBROADCASTSS (R8)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VBROADCASTSS (R9)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS (R10)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VBROADCASTSS (CX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         $0x04, R11
 	ADDQ         $0x00000020, AX
-	DECQ         R8
+	DECQ         R12
 	JNZ          loop4
 	MOVQ         c+0(FP), AX
 	MOVQ         cStride+64(FP), CX
@@ -5145,8 +5173,8 @@ loop4:
 	JNE          partial5
 	TESTQ        BX, BX
 	JZ           skip7
-	VMOVUPS      (AX), Y4
-	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (AX), Y8
+	VADDPS       Y8, Y0, Y0
 
 skip7:
 	VMOVUPS Y0, (AX)
@@ -5183,50 +5211,130 @@ skip10:
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip11
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y4, Y4
+
+skip11:
+	VMOVUPS Y4, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip12
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip12:
+	VMOVUPS Y5, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip13
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+
+skip13:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip14
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip14:
+	VMOVUPS Y7, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
 	JMP     stored6
 
 partial5:
 	MOVQ       lastLanes+72(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
-	VMOVUPS    64(SI)(DI*4), Y4
+	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip11
-	VMASKMOVPS (AX), Y4, Y5
-	VADDPS     Y5, Y0, Y0
+	JZ         skip15
+	VMASKMOVPS (AX), Y8, Y9
+	VADDPS     Y9, Y0, Y0
 
-skip11:
-	VMASKMOVPS Y0, Y4, (AX)
+skip15:
+	VMASKMOVPS Y0, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip12
-	VMASKMOVPS (AX), Y4, Y0
+	JZ         skip16
+	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip12:
-	VMASKMOVPS Y1, Y4, (AX)
+skip16:
+	VMASKMOVPS Y1, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip13
-	VMASKMOVPS (AX), Y4, Y0
+	JZ         skip17
+	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip13:
-	VMASKMOVPS Y2, Y4, (AX)
+skip17:
+	VMASKMOVPS Y2, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip14
-	VMASKMOVPS (AX), Y4, Y0
+	JZ         skip18
+	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip14:
-	VMASKMOVPS Y3, Y4, (AX)
+skip18:
+	VMASKMOVPS Y3, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip19
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y4, Y4
+
+skip19:
+	VMASKMOVPS Y4, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip20
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip20:
+	VMASKMOVPS Y5, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip21
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y6, Y6
+
+skip21:
+	VMASKMOVPS Y6, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip22
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip22:
+	VMASKMOVPS Y7, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
@@ -5234,7 +5342,7 @@ skip14:
 stored6:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+48(FP)
-	ADDQ $0x10, rows+32(FP)
+	ADDQ $0x20, rows+32(FP)
 	JMP  tile1
 
 done2:
@@ -5270,35 +5378,53 @@ skip3:
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y4
 	VMOVUPS Y1, Y5
-	MOVLQSX 12(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*4), DI
 	CMPQ    m+48(FP), $0x03
-	CMOVQLE DX, CX
+	CMOVQLE DX, DI
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
+	VMOVUPS Y0, Y8
+	VMOVUPS Y1, Y9
+	MOVLQSX 20(CX), CX
+	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, CX
+	VMOVUPS Y0, Y10
+	VMOVUPS Y1, Y11
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), DI
-	MOVQ    k+56(FP), R8
+	MOVQ    cols+40(FP), R9
+	MOVQ    k+56(FP), R10
 
 loop4:
-	MOVLQSX      (DI), R9
-	VMOVUPS      (AX), Y8
-	VMOVUPS      32(AX), Y9
-	VBROADCASTSS (DX)(R9*4), Y10
-	VFMADD231PS  Y10, Y8, Y0
-	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (BX)(R9*4), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI)(R9*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (CX)(R9*4), Y10
-	VFMADD231PS  Y10, Y8, Y6
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $0x04, DI
+	MOVLQSX      (R9), R11
+	VMOVUPS      (AX), Y12
+	VMOVUPS      32(AX), Y13
+	VBROADCASTSS (DX)(R11*4), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (BX)(R11*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(R11*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (DI)(R11*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(R11*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (CX)(R11*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x04, R9
 	ADDQ         $0x00000040, AX
-	DECQ         R8
+	DECQ         R10
 	JNZ          loop4
 	MOVQ         c+0(FP), AX
 	MOVQ         cStride+64(FP), CX
@@ -5309,10 +5435,10 @@ loop4:
 	JNE          partial5
 	TESTQ        BX, BX
 	JZ           skip7
-	VMOVUPS      (AX), Y8
-	VADDPS       Y8, Y0, Y0
-	VMOVUPS      32(AX), Y8
-	VADDPS       Y8, Y1, Y1
+	VMOVUPS      (AX), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      32(AX), Y12
+	VADDPS       Y12, Y1, Y1
 
 skip7:
 	VMOVUPS Y0, (AX)
@@ -5359,62 +5485,114 @@ skip10:
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip11
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y8, Y8
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y9, Y9
+
+skip11:
+	VMOVUPS Y8, (AX)
+	VMOVUPS Y9, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip12
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y10, Y10
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y11, Y11
+
+skip12:
+	VMOVUPS Y10, (AX)
+	VMOVUPS Y11, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
 	JMP     stored6
 
 partial5:
 	MOVQ       lastLanes+72(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
-	VMOVUPS    64(SI)(DI*4), Y8
-	TESTQ      BX, BX
-	JZ         skip11
-	VMOVUPS    (AX), Y9
-	VADDPS     Y9, Y0, Y0
-	VMASKMOVPS 32(AX), Y8, Y9
-	VADDPS     Y9, Y1, Y1
-
-skip11:
-	VMOVUPS    Y0, (AX)
-	VMASKMOVPS Y1, Y8, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip12
-	VMOVUPS    (AX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMASKMOVPS 32(AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
-
-skip12:
-	VMOVUPS    Y2, (AX)
-	VMASKMOVPS Y3, Y8, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+	VMOVUPS    64(SI)(DI*4), Y12
 	TESTQ      BX, BX
 	JZ         skip13
-	VMOVUPS    (AX), Y0
-	VADDPS     Y0, Y4, Y4
-	VMASKMOVPS 32(AX), Y8, Y0
-	VADDPS     Y0, Y5, Y5
+	VMOVUPS    (AX), Y13
+	VADDPS     Y13, Y0, Y0
+	VMASKMOVPS 32(AX), Y12, Y13
+	VADDPS     Y13, Y1, Y1
 
 skip13:
-	VMOVUPS    Y4, (AX)
-	VMASKMOVPS Y5, Y8, 32(AX)
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip14
 	VMOVUPS    (AX), Y0
-	VADDPS     Y0, Y6, Y6
-	VMASKMOVPS 32(AX), Y8, Y0
-	VADDPS     Y0, Y7, Y7
+	VADDPS     Y0, Y2, Y2
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y3, Y3
 
 skip14:
+	VMOVUPS    Y2, (AX)
+	VMASKMOVPS Y3, Y12, 32(AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip15
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip15:
+	VMOVUPS    Y4, (AX)
+	VMASKMOVPS Y5, Y12, 32(AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip16
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y6, Y6
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip16:
 	VMOVUPS    Y6, (AX)
-	VMASKMOVPS Y7, Y8, 32(AX)
+	VMASKMOVPS Y7, Y12, 32(AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip17
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y8, Y8
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y9, Y9
+
+skip17:
+	VMOVUPS    Y8, (AX)
+	VMASKMOVPS Y9, Y12, 32(AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip18
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y10, Y10
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y11, Y11
+
+skip18:
+	VMOVUPS    Y10, (AX)
+	VMASKMOVPS Y11, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
@@ -5422,7 +5600,7 @@ skip14:
 stored6:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+48(FP)
-	ADDQ $0x10, rows+32(FP)
+	ADDQ $0x18, rows+32(FP)
 	JMP  tile1
 
 done2:
@@ -5676,25 +5854,49 @@ skip3:
 	CMPQ    m+48(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y2
-	MOVLQSX 12(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 12(CX), DI
+	LEAQ    (AX)(DI*4), DI
 	CMPQ    m+48(FP), $0x03
-	CMOVQLE DX, CX
+	CMOVQLE DX, DI
 	VMOVUPS Y0, Y3
+	MOVLQSX 16(CX), R8
+	LEAQ    (AX)(R8*4), R8
+	CMPQ    m+48(FP), $0x04
+	CMOVQLE DX, R8
+	VMOVUPS Y0, Y4
+	MOVLQSX 20(CX), R9
+	LEAQ    (AX)(R9*4), R9
+	CMPQ    m+48(FP), $0x05
+	CMOVQLE DX, R9
+	VMOVUPS Y0, Y5
+	MOVLQSX 24(CX), R10
+	LEAQ    (AX)(R10*4), R10
+	CMPQ    m+48(FP), $0x06
+	CMOVQLE DX, R10
+	VMOVUPS Y0, Y6
+	MOVLQSX 28(CX), CX
+	LEAQ    (AX)(CX*4), CX
+	CMPQ    m+48(FP), $0x07
+	CMOVQLE DX, CX
+	VMOVUPS Y0, Y7
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), DI
-	MOVQ    k+56(FP), R8
+	MOVQ    cols+40(FP), R11
+	MOVQ    k+56(FP), R12
 
 loop4:
-	MOVLQSX     (DI), R9
-	VMOVUPS     (AX), Y4
-	VFMADD231PS (DX)(R9*4), Y4, Y0
-	VFMADD231PS (BX)(R9*4), Y4, Y1
-	VFMADD231PS (SI)(R9*4), Y4, Y2
-	VFMADD231PS (CX)(R9*4), Y4, Y3
-	ADDQ        $0x04, DI
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Y8
+	VFMADD231PS (DX)(R13*4), Y8, Y0
+	VFMADD231PS (BX)(R13*4), Y8, Y1
+	VFMADD231PS (SI)(R13*4), Y8, Y2
+	VFMADD231PS (DI)(R13*4), Y8, Y3
+	VFMADD231PS (R8)(R13*4), Y8, Y4
+	VFMADD231PS (R9)(R13*4), Y8, Y5
+	VFMADD231PS (R10)(R13*4), Y8, Y6
+	VFMADD231PS (CX)(R13*4), Y8, Y7
+	ADDQ        $0x04, R11
 	ADDQ        $0x00000020, AX
-	DECQ        R8
+	DECQ        R12
 	JNZ         loop4
 	MOVQ        c+0(FP), AX
 	MOVQ        cStride+64(FP), CX
@@ -5705,8 +5907,8 @@ loop4:
 	JNE         partial5
 	TESTQ       BX, BX
 	JZ          skip7
-	VMOVUPS     (AX), Y4
-	VADDPS      Y4, Y0, Y0
+	VMOVUPS     (AX), Y8
+	VADDPS      Y8, Y0, Y0
 
 skip7:
 	VMOVUPS Y0, (AX)
@@ -5743,50 +5945,130 @@ skip10:
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip11
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y4, Y4
+
+skip11:
+	VMOVUPS Y4, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip12
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip12:
+	VMOVUPS Y5, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip13
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+
+skip13:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip14
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip14:
+	VMOVUPS Y7, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
 	JMP     stored6
 
 partial5:
 	MOVQ       lastLanes+72(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
-	VMOVUPS    64(SI)(DI*4), Y4
+	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip11
-	VMASKMOVPS (AX), Y4, Y5
-	VADDPS     Y5, Y0, Y0
+	JZ         skip15
+	VMASKMOVPS (AX), Y8, Y9
+	VADDPS     Y9, Y0, Y0
 
-skip11:
-	VMASKMOVPS Y0, Y4, (AX)
+skip15:
+	VMASKMOVPS Y0, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip12
-	VMASKMOVPS (AX), Y4, Y0
+	JZ         skip16
+	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip12:
-	VMASKMOVPS Y1, Y4, (AX)
+skip16:
+	VMASKMOVPS Y1, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip13
-	VMASKMOVPS (AX), Y4, Y0
+	JZ         skip17
+	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip13:
-	VMASKMOVPS Y2, Y4, (AX)
+skip17:
+	VMASKMOVPS Y2, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip14
-	VMASKMOVPS (AX), Y4, Y0
+	JZ         skip18
+	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip14:
-	VMASKMOVPS Y3, Y4, (AX)
+skip18:
+	VMASKMOVPS Y3, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip19
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y4, Y4
+
+skip19:
+	VMASKMOVPS Y4, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip20
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip20:
+	VMASKMOVPS Y5, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip21
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y6, Y6
+
+skip21:
+	VMASKMOVPS Y6, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip22
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip22:
+	VMASKMOVPS Y7, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
@@ -5794,7 +6076,7 @@ skip14:
 stored6:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+48(FP)
-	ADDQ $0x10, rows+32(FP)
+	ADDQ $0x20, rows+32(FP)
 	JMP  tile1
 
 done2:

@@ -13,14 +13,17 @@ import (
 
 // isa hides the differences between the two vector instruction sets.
 type isa struct {
-	name     string
-	lanes    int // floats in a vector
-	tileRows int // rows of a product's tile: what the registers can hold
+	name  string
+	lanes int // floats in a vector
+	sums  int // registers that a product's tile can have
 }
 
+// tileRows returns the rows of a product's tile. Each takes a general register.
+func (x isa) tileRows(vectors int) int { return min(x.sums/vectors, 8) }
+
 var (
-	avx512 = isa{"avx512", 16, 8}
-	avx2   = isa{"avx2", 8, 4}
+	avx512 = isa{"avx512", 16, 24}
+	avx2   = isa{"avx2", 8, 12}
 )
 
 type vector = reg.VecVirtual

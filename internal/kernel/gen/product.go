@@ -24,7 +24,7 @@ func (x isa) product(vectors int, channelwise bool) string {
 	nextTile, done := newLabel("tile"), newLabel("done")
 	place(nextTile)
 
-	sums := make([][]vector, x.tileRows)
+	sums := make([][]vector, x.tileRows(vectors))
 	for range vectors {
 		sums[0] = append(sums[0], x.zero())
 	}
@@ -35,7 +35,7 @@ func (x isa) product(vectors int, channelwise bool) string {
 		}
 	})
 	a, offsets := param("a"), param("rows")
-	rows := make([]reg.Register, x.tileRows)
+	rows := make([]reg.Register, x.tileRows(vectors))
 	for r := range rows {
 		rows[r] = pointerAt(a, at(offsets).Offset(4*r))
 		if r > 0 {
@@ -69,7 +69,7 @@ func (x isa) product(vectors int, channelwise bool) string {
 	})
 
 	x.storeTile(sums, done)
-	ADDQ(Imm(uint64(4*x.tileRows)), slot("rows"))
+	ADDQ(Imm(uint64(4*x.tileRows(vectors))), slot("rows"))
 	JMP(nextTile)
 	place(done)
 	end()
