@@ -35,17 +35,18 @@ type judge struct {
 	responses, best, band []float32
 	winners               []int32
 	won                   kernel.Sparse
+	blanks                patch.Blanks
 }
 
-// field is a way to find patches in memory: where each starts, and its shape.
+// field is a patch's shape in memory.
 type field struct {
-	corners, taps kernel.Offsets
-	footprint     kernel.Footprint
+	taps      kernel.Offsets
+	footprint kernel.Footprint
 }
 
 func newContest(filters Matrix, pool *parallel.Pool) *contest {
 	c := &contest{filters: filters, pool: pool, rows: kernel.Strided(filters.Rows, filters.Cols),
-		block: min(max(8192/filters.Rows, 128), 320), judges: make([]judge, pool.Threads())}
+		block: min(max(16384/filters.Rows, 128), 640), judges: make([]judge, pool.Threads())}
 	// Responses come in whole vectors, and those that pad them must never win.
 	padded := kernel.Padded(filters.Rows)
 	c.panels.Resize(filters.Cols, padded, false)
@@ -85,22 +86,27 @@ func (c *contest) round(play func()) {
 	}
 }
 
-// judge settles the first n patches of a field.
-func (c *contest) judge(part int, data []float32, f *field, n int) {
-	j, width := &c.judges[part], len(c.bias)
+// judge settles the patches that start at the given corners.
+func (c *contest) judge(part int, data []float32, corners kernel.Offsets, f *field) {
+	j, n, width := &c.judges[part], corners.Len(), len(c.bias)
+	if n == 0 {
+		return
+	}
 	p := kernel.Product{C: kernel.Rows(kernel.Grow(&j.responses, n*width), width), A: data,
-		Rows: f.corners.Head(n), Cols: f.taps, B: &c.panels, Bias: c.bias}
+		Rows: corners, Cols: f.taps, B: &c.panels, Bias: c.bias}
 	p.Run()
 	kernel.ArgMax(kernel.Grow(&j.winners, n), kernel.Grow(&j.best, n), j.responses, width)
-	j.won.Reset(c.filters.Rows, n)
 	var score float32
-	for i, winner := range j.winners {
+	winners, bias := j.winners, c.bias[:c.filters.Rows]
+	for i, best := range j.best[:len(winners)] {
 		// A patch of zeros has no winner: every response is just the bias.
-		if int(winner) < c.filters.Rows && j.best[i] != c.bias[winner] {
-			j.won.Append(int(winner), f.corners.At(i), 1)
-			score += j.best[i]
+		if winner := uint(winners[i]); winner < uint(len(bias)) && best != bias[winner] {
+			score += best
+		} else {
+			winners[i] = -1
 		}
 	}
+	j.won.Assign(c.filters.Rows, winners, corners)
 	j.won.Gather(j.sums.Data, c.rows, data, f.footprint)
 	for filter := range j.wins {
 		j.wins[filter] += j.won.Count(filter)
@@ -111,11 +117,12 @@ func (c *contest) judge(part int, data []float32, f *field, n int) {
 // playRows plays a round on patches that are the rows of a matrix.
 func (c *contest) playRows(patches Matrix) {
 	origin := kernel.Strided(1, 0)
-	f := &field{kernel.Strided(c.block, patches.Cols), kernel.Strided(patches.Cols, 1), kernel.NewFootprint(origin, origin, patches.Cols)}
+	corners := kernel.Strided(c.block, patches.Cols)
+	f := &field{kernel.Strided(patches.Cols, 1), kernel.NewFootprint(origin, origin, patches.Cols)}
 	c.round(func() {
 		c.pool.Split(patches.Rows, func(part, lo, hi int) {
 			for row := lo; row < hi; row += c.block {
-				c.judge(part, patches.Data[row*patches.Cols:], f, min(c.block, hi-row))
+				c.judge(part, patches.Data[row*patches.Cols:], corners.Head(min(c.block, hi-row)), f)
 			}
 		})
 	})
@@ -129,11 +136,14 @@ func (c *contest) onImages(g patch.Geometry, first, channels int) func(images []
 	if channels < g.Channels {
 		runs, length = grid.Taps(1), channels
 	}
-	f := &field{grid.Corners(patch.One), grid.Taps(channels), kernel.NewFootprint(kernel.Strided(runs.Len(), length), runs, length)}
+	corners := grid.Corners(patch.One)
+	f := &field{grid.Taps(channels), kernel.NewFootprint(kernel.Strided(runs.Len(), length), runs, length)}
 	return func(images []float32) {
 		c.round(func() {
 			grid.Each(c.pool, func(part int, b patch.Band) {
-				c.judge(part, grid.Load(b, images, &c.judges[part].band, 0)[first:], f, grid.Positions(b))
+				j := &c.judges[part]
+				band := grid.Load(b, images, &j.band, 0)
+				c.judge(part, band[first:], j.blanks.Skip(grid, band, corners.Head(grid.Positions(b))), f)
 			})
 		})
 	}

@@ -97,6 +97,11 @@ func naiveStep(images, weights []float32, rate float32) {
 
 func TestPaperStepsMatchANaiveLoop(t *testing.T) {
 	images, set := ripples(11, 2, 9, 8)
+	for i := range images { // blank patches, which are skipped, among the others
+		if image, y, x := i/(2*9*8), i/(2*8)%9, i/2%8; image == 3 || x+y < image {
+			images[i] = 0
+		}
+	}
 	for _, tier := range kernel.Tiers() {
 		t.Run(tier.Name, func(t *testing.T) {
 			defer tier.Use()()

@@ -23,9 +23,6 @@ func (Whitened) Learn(ctx context.Context, t *Task) error {
 	if err != nil {
 		return err
 	}
-	if UnitPatches {
-		patches.normalize()
-	}
 	restart := func(filter int) {
 		row := t.Filters.slice(filter, filter+1)
 		copy(row.Data, patches.Row(t.Random.IntN(patches.Rows)))

@@ -26,12 +26,6 @@ type whitening struct {
 	pool       *parallel.Pool
 }
 
-// Constants of the whitening.
-var (
-	FirstEps, DeepEps = 0.1, 1.0
-	UnitPatches       = false
-)
-
 // whitenedPatches returns a sample of the task's patches, whitened.
 func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) {
 	if t.Filters.Cols > maxWhitened {
@@ -42,9 +36,9 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 		return Matrix{}, nil, err
 	}
 	// The floor keeps directions of tiny variance, mostly noise, from being blown up.
-	floor := DeepEps
+	floor := 1.0
 	if t.First {
-		floor = FirstEps
+		floor = 0.1
 	}
 	w := &whitening{brightness: t.First && patches.Cols > t.Channels, pool: t.pool}
 	if w.brightness {

@@ -35,8 +35,6 @@ const (
 	firstShare = 0.4 // of the guesses, kept at the start
 )
 
-var Align = 2.0
-
 // guess makes new guesses if a round starts at this step.
 func (l *Loop) guess(ctx context.Context) error {
 	progress := float64(l.Step) / float64(l.Steps)
@@ -102,7 +100,7 @@ func evenOut(probabilities [][]float32, smoothing float64) {
 		doubt += max(0, 1-(float64(slices.Max(row))-smoothing/float64(classes))/(1-smoothing)) / samples
 	}
 	even := samples / float64(classes)
-	tolerance := 1 + Align*doubt + 1/math.Sqrt(even) // the last is the chance in a round's sample
+	tolerance := 1 + 2*doubt + 1/math.Sqrt(even) // the last is the chance in a round's sample
 	var near []int
 	for class, count := range counts {
 		if count < even*tolerance && count > even/tolerance {

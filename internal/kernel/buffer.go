@@ -96,4 +96,14 @@ func (o Offsets) At(i int) int { return int(o.at[i]) }
 // Head returns the first n offsets.
 func (o Offsets) Head(n int) Offsets { return Offsets{o.at[:n], o.highest[:n]} }
 
+// Where returns the offsets at which values is not zero, stored in scratch.
+func (o Offsets) Where(values []float32, scratch *[]int32) Offsets {
+	kept, n := Grow(scratch, len(o.at)), 0
+	for _, at := range o.at {
+		kept[n] = at
+		n += boolToInt(math.Float32bits(values[at]) != 0) // no branch, which would be mispredicted
+	}
+	return Offsets{kept[:n], o.highest[len(o.at)-n:]}
+}
+
 func (o Offsets) max() int { return int(o.highest[len(o.highest)-1]) }

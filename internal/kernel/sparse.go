@@ -14,21 +14,28 @@ type Sparse struct {
 	highest         int // bound on the offsets
 }
 
-// Reset empties s and gives it rows with room for capacity entries each.
-func (s *Sparse) Reset(rows, capacity int) {
+// reset empties s and gives it rows with room for capacity entries each.
+func (s *Sparse) reset(rows, capacity int) {
 	// Fill stores whole vectors, so each row needs slack of its own.
-	s.capacity, s.highest = capacity+slack, 0
+	s.capacity = capacity + slack
 	Grow(&s.values, rows*s.capacity)
 	Grow(&s.offsets, rows*s.capacity)
 	clear(Grow(&s.counts, rows))
 }
 
-// Append adds an entry to a row.
-func (s *Sparse) Append(row, offset int, value float32) {
-	i := row*s.capacity + int(s.counts[row])
-	s.values[i], s.offsets[i] = value, int32(offset)
-	s.counts[row]++
-	s.highest = max(s.highest, offset)
+// Assign makes s a matrix of ones, in which row rowOf[i] has the offset
+// offsets[i]. An offset whose row is out of range is left out.
+func (s *Sparse) Assign(rows int, rowOf []int32, offsets Offsets) {
+	s.reset(rows, len(rowOf))
+	s.highest = offsets.max()
+	values, columns, counts, capacity := s.values, s.offsets, s.counts, s.capacity
+	for i, offset := range offsets.at[:len(rowOf)] {
+		if row := int(rowOf[i]); uint(row) < uint(len(counts)) {
+			next := row*capacity + int(counts[row])
+			values[next], columns[next] = 1, offset
+			counts[row]++
+		}
+	}
 }
 
 // Count returns the number of entries in a row.
@@ -50,7 +57,7 @@ func (s *Sparse) FillTagged(dense []float32, tags []int32, columns Offsets, tag 
 func (s *Sparse) fill(dense []float32, tags []int32, columns Offsets, tag, tagMask int32) {
 	n := columns.Len()
 	rows := len(dense) / n
-	s.Reset(rows, n)
+	s.reset(rows, n)
 	s.highest = columns.max()
 	if active.compact != nil {
 		active.compact(&s.values[0], &s.offsets[0], &s.counts[0], &dense[0], first(tags, len(dense)), &columns.at[0],
