@@ -1,6 +1,9 @@
 package wta
 
 import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/patch"
@@ -14,28 +17,37 @@ type contest struct {
 	bias []float32
 	// The outcome of a round: for each filter, the sum and the number of the
 	// patches that it won; and the total of the winning responses.
-	tally
+	sums  Matrix
+	wins  []int
+	score float64
 
 	pool   *parallel.Pool
+	ranks  cluster.Group
 	block  int // most patches judged at once
 	panels kernel.Panels
 	rows   kernel.Offsets
 	judges []judge
 }
 
-type tally struct {
-	sums  Matrix
-	wins  []int
-	score float64
-}
-
 // judge is one thread's share of a contest.
 type judge struct {
-	tally
+	// recent holds the sums that are not in the tally yet.
+	recent []float32
+	// tally holds the sums, then the wins, then the score.
+	tally []float64
+
 	responses, best, band []float32
 	winners               []int32
 	won                   kernel.Sparse
 	blanks                patch.Blanks
+}
+
+func (j *judge) settle() {
+	tally := j.tally[:len(j.recent)]
+	for i, sum := range j.recent {
+		tally[i] += float64(sum)
+	}
+	clear(j.recent)
 }
 
 // field is a patch's shape in memory.
@@ -44,8 +56,9 @@ type field struct {
 	footprint kernel.Footprint
 }
 
-func newContest(filters Matrix, pool *parallel.Pool) *contest {
-	c := &contest{filters: filters, pool: pool, rows: kernel.Strided(filters.Rows, filters.Cols),
+func newContest(filters Matrix, pool *parallel.Pool, ranks cluster.Group) *contest {
+	c := &contest{filters: filters, pool: pool, ranks: ranks, rows: kernel.Strided(filters.Rows, filters.Cols),
+		sums: newMatrix(filters.Rows, filters.Cols), wins: make([]int, filters.Rows),
 		block: min(max(16384/filters.Rows, 128), 640), judges: make([]judge, pool.Threads())}
 	// Responses come in whole vectors, and those that pad them must never win.
 	padded := kernel.Padded(filters.Rows)
@@ -55,7 +68,7 @@ func newContest(filters Matrix, pool *parallel.Pool) *contest {
 		c.bias[i] = kernel.Unbounded.Low
 	}
 	for i := range c.judges {
-		c.judges[i].sums, c.judges[i].wins = newMatrix(filters.Rows, filters.Cols), make([]int, filters.Rows, filters.Rows+16)
+		c.judges[i].recent, c.judges[i].tally = kernel.Alloc[float32](len(filters.Data)), make([]float64, len(filters.Data)+filters.Rows+1)
 	}
 	return c
 }
@@ -68,22 +81,22 @@ func (c *contest) round(play func()) {
 			kernel.Transpose(kernel.Size{Rows: min(n, c.filters.Rows-col), Cols: c.filters.Cols}, panel, c.filters.view().From(col, 0))
 		}
 	})
-	for i := range c.judges {
-		j := &c.judges[i]
-		clear(j.sums.Data)
-		clear(j.wins)
-		j.score = 0
-	}
 	play()
-	c.tally = c.judges[0].tally
-	for i := 1; i < len(c.judges); i++ {
-		j := &c.judges[i]
-		kernel.Accumulate(j.sums.size(), c.sums.view(), j.sums.view())
-		for f, wins := range j.wins {
-			c.wins[f] += wins
-		}
-		c.score += j.score
+	c.pool.Split(len(c.judges), func(_, i, _ int) { c.judges[i].settle() })
+	total := c.judges[0].tally
+	for _, j := range c.judges[1:] {
+		floats.Add(total, j.tally)
+		clear(j.tally)
 	}
+	c.ranks.Sum64(total)
+	for i := range c.sums.Data {
+		c.sums.Data[i] = float32(total[i])
+	}
+	for f := range c.wins {
+		c.wins[f] = int(total[len(c.sums.Data)+f])
+	}
+	c.score = total[len(total)-1]
+	clear(total)
 }
 
 // judge settles the patches that start at the given corners.
@@ -107,11 +120,11 @@ func (c *contest) judge(part int, data []float32, corners kernel.Offsets, f *fie
 		}
 	}
 	j.won.Assign(c.filters.Rows, winners, corners)
-	j.won.Gather(j.sums.Data, c.rows, data, f.footprint)
-	for filter := range j.wins {
-		j.wins[filter] += j.won.Count(filter)
+	j.won.Gather(j.recent, c.rows, data, f.footprint)
+	for filter := range bias {
+		j.tally[len(j.recent)+filter] += float64(j.won.Count(filter))
 	}
-	j.score += float64(score)
+	j.tally[len(j.tally)-1] += float64(score)
 }
 
 // playRows plays a round on patches that are the rows of a matrix.
@@ -119,10 +132,17 @@ func (c *contest) playRows(patches Matrix) {
 	origin := kernel.Strided(1, 0)
 	corners := kernel.Strided(c.block, patches.Cols)
 	f := &field{kernel.Strided(patches.Cols, 1), kernel.NewFootprint(origin, origin, patches.Cols)}
+	// One changed winner soon changes all filters. Fixed lots, added up in float64,
+	// make the outcome the same for any number of threads and ranks.
+	const lot = 256
+	first, last := c.ranks.Share(ceilDiv(patches.Rows, lot))
 	c.round(func() {
-		c.pool.Split(patches.Rows, func(part, lo, hi int) {
-			for row := lo; row < hi; row += c.block {
-				c.judge(part, patches.Data[row*patches.Cols:], corners.Head(min(c.block, hi-row)), f)
+		c.pool.Split(last-first, func(part, lo, hi int) {
+			for start := (first + lo) * lot; start < (first+hi)*lot; start += lot {
+				for row, end := start, min(start+lot, patches.Rows); row < end; row += c.block {
+					c.judge(part, patches.Data[row*patches.Cols:], corners.Head(min(c.block, end-row)), f)
+				}
+				c.judges[part].settle()
 			}
 		})
 	})

@@ -3,6 +3,7 @@ package wta
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
@@ -39,7 +40,12 @@ func (p Paper) Learn(ctx context.Context, t *Task) error {
 	)
 	s := t.source
 	opts, geometry := s.opts, s.Geometry
-	opts.Batch = min(cmp.Or(p.Batch, 100), s.samples.Len())
+	batch := min(cmp.Or(p.Batch, 100), s.samples.Len())
+	if batch < t.ranks.Size {
+		return fmt.Errorf("%d ranks cannot share a batch of %d samples", t.ranks.Size, batch)
+	}
+	lo, hi := t.ranks.Share(batch)
+	opts.Batch = hi - lo
 	geometry.Images *= opts.Batch
 	network, err := builder.Compile(s.model, opts)
 	if err != nil {
@@ -52,12 +58,12 @@ func (p Paper) Learn(ctx context.Context, t *Task) error {
 		}
 	}
 	t.Filters.normalize()
-	c := newContest(t.Filters, t.pool)
+	c := newContest(t.Filters, t.pool, t.ranks)
 	play := c.onImages(geometry, t.group*t.Channels, t.Channels)
 	order, steps, rate := dataset.NewOrder(s.samples.Len(), t.Random.Uint64()), cmp.Or(t.Steps, mostSteps), t.Rate
 	before := slices.Clone(t.Filters.Data)
 	for step := range steps {
-		err := network.Each(ctx, s.samples.Subset(order.Batch(step, opts.Batch)), func(images []float32) {
+		err := network.Each(ctx, s.samples.Subset(order.Batch(step, batch)[lo:hi]), func(images []float32) {
 			if shift != nil {
 				kernel.Accumulate(kernel.Size{Rows: opts.Batch, Cols: len(shift)}, kernel.Rows(images, len(shift)), kernel.Row(shift))
 			}

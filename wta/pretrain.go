@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
@@ -39,6 +40,8 @@ type Options struct {
 	Seed uint64
 	// Threads is all cores by default.
 	Threads int
+	// Group shares the competition among its ranks, which all call Pretrain alike.
+	Group cluster.Group
 	// Progress is called after each update. The rule may stop before most.
 	Progress func(layer string, step, most int)
 }
@@ -148,7 +151,7 @@ func (j *job) learn(ctx context.Context, filters Matrix, refine bool) (steps int
 	for group := range j.groups {
 		t := &Task{Filters: j.ofGroup(filters, group), Channels: j.Channels / j.groups, First: j.model.Layers()[0].Node == j.layer.Node,
 			Steps: j.opts.Steps, Rate: j.opts.Rate, Refine: refine, Random: j.random,
-			source: j.source, group: group, pool: j.pool, progress: func(int, int) {}}
+			source: j.source, group: group, pool: j.pool, ranks: j.opts.Group, progress: func(int, int) {}}
 		if j.opts.Progress != nil {
 			t.progress = func(step, most int) { j.opts.Progress(j.layer.Name, group*most+step, j.groups*most) }
 		}

@@ -56,7 +56,7 @@ func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
 			r.present = math.Hypot(r.present, rootMeanSquare(deviations)/math.Sqrt(float64(j.groups)))
 		}
 
-		c := newContest(newMatrix(candidates.Rows, candidates.Cols), j.pool)
+		c := newContest(newMatrix(candidates.Rows, candidates.Cols), j.pool, j.opts.Group)
 		copy(c.filters.Data, candidates.Data)
 		for f := 0; f < candidates.Rows && !j.opts.Unscaled; f++ {
 			kernel.Scale(c.filters.Row(f), 1/deviation[f], c.filters.Row(f))

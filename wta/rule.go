@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
@@ -39,6 +40,7 @@ type Task struct {
 	source   *source
 	group    int
 	pool     *parallel.Pool
+	ranks    cluster.Group
 	progress func(step, steps int)
 	done     int
 }

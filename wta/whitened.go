@@ -43,7 +43,7 @@ func (Whitened) Learn(ctx context.Context, t *Task) error {
 		restart(f)
 	}
 
-	c := newContest(t.Filters, t.pool)
+	c := newContest(t.Filters, t.pool, t.ranks)
 	batches := max(1, patches.Rows/max(4096, 24*t.Filters.Rows))
 	steps, wins := cmp.Or(t.Steps, mostPasses*batches), make([]int, t.Filters.Rows)
 	var score, lastScore float64

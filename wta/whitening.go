@@ -7,8 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
@@ -45,7 +47,7 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 		patches.removeRowMeans()
 	}
 	patches.centre()
-	if err := w.fit(patches, floor); err != nil {
+	if err := w.fit(patches, floor, t.ranks); err != nil {
 		return Matrix{}, nil, err
 	}
 	w.transform(patches, w.inverse.transposed())
@@ -54,15 +56,23 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 
 // fit factors the covariance of centred patches, with floor times the mean
 // eigenvalue added to each eigenvalue.
-func (w *whitening) fit(patches Matrix, floor float64) error {
+func (w *whitening) fit(patches Matrix, floor float64, ranks cluster.Group) error {
 	d := patches.Cols
 	w.factor, w.inverse = newMatrix(d, d), newMatrix(d, d)
-	multiply(w.pool, w.factor, patches.transposed(), patches.plain())
 	covariance, trace := blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: make([]float64, d*d)}, 0.0
-	for i := range d {
-		for j, sum := range w.factor.Row(i)[:i+1] {
-			covariance.Data[i*d+j] = float64(sum) / float64(patches.Rows)
+	const lot = 1024 // as in playRows
+	for n, last := ranks.Share(ceilDiv(patches.Rows, lot)); n < last; n++ {
+		rows := patches.slice(n*lot, min((n+1)*lot, patches.Rows))
+		multiply(w.pool, w.factor, rows.transposed(), rows.plain())
+		for i := range d {
+			for j, sum := range w.factor.Row(i)[:i+1] {
+				covariance.Data[i*d+j] += float64(sum)
+			}
 		}
+	}
+	ranks.Sum64(covariance.Data)
+	floats.Scale(1/float64(patches.Rows), covariance.Data)
+	for i := range d {
 		trace += covariance.Data[i*d+i]
 	}
 	for i := range d {

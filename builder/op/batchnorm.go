@@ -45,7 +45,6 @@ func prepareBatchNorm(c *Call) (Result, error) {
 		return same(c.scaleChannels(centred, c.apply("Div", nil, c.In[normScale], deviation), c.In[normShift]))
 	}
 	n := &batchNorm{channelRows: newChannelRows(c, 0), epsilon: epsilon, momentum: momentum, clamp: kernel.Unbounded}
-	n.count = float64(n.rows * n.width / n.channels)
 	n.mean, n.inverseDeviation, n.sums = make([]float64, n.channels), make([]float64, n.channels), make([]float64, 2*n.channels)
 	return c.like(0, n), nil
 }
@@ -109,10 +108,18 @@ func (n *batchNorm) Forward(in [][]float32, out []float32) {
 	sums, squares := n.sumChannels(func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix) {
 		kernel.Moments(size, a, b, rows(x), centre)
 	})
+	// Ranks have different first pixels, so they add up sums about zero, in float64.
+	own := float64(len(x) / n.channels)
+	for i, first := range x[:n.channels] {
+		first := float64(first)
+		sums[i], squares[i] = sums[i]+own*first, squares[i]+first*(2*sums[i]+own*first)
+	}
+	n.Group.Sum64(n.sums)
+	n.count = own * float64(n.Whole) / float64(n.Batch)
 	for i := range n.channels {
-		offset := sums[i] / n.count
-		variance := max(0, squares[i]/n.count-offset*offset)
-		n.mean[i], n.inverseDeviation[i] = float64(x[i])+offset, 1/math.Sqrt(variance+n.epsilon)
+		n.mean[i] = sums[i] / n.count
+		variance := max(0, squares[i]/n.count-n.mean[i]*n.mean[i])
+		n.inverseDeviation[i] = 1 / math.Sqrt(variance+n.epsilon)
 		in[normMean][i] += float32((1 - n.momentum) * (n.mean[i] - float64(in[normMean][i])))
 		in[normVariance][i] += float32((1 - n.momentum) * (variance*n.count/max(1, n.count-1) - float64(in[normVariance][i])))
 	}
@@ -141,6 +148,7 @@ func (n *batchNorm) Backward(in [][]float32, out, outGrad []float32, inGrad [][]
 	for i := range inGrad[normShift] {
 		inGrad[normShift][i] = float32(sums[i])
 	}
+	n.Group.Sum64(n.sums)
 	slope := n.spread(&n.rowA, func(i int) float32 {
 		return -n.scaleRow[i] * float32(products[i]*n.inverseDeviation[i]*n.inverseDeviation[i]/n.count)
 	})

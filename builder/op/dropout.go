@@ -41,11 +41,12 @@ type dropout struct {
 func (d *dropout) Forward(in [][]float32, out []float32) {
 	kernel.Grow(&d.mask, len(out))
 	threshold, factors := uint16(d.ratio*(1<<16)), [2]float32{1 / (1 - d.ratio), 0}
+	first := d.First * (len(out) / d.size) / d.Batch
 	d.pool.Split(len(out)/d.size, func(_, lo, hi int) {
 		for sample := lo; sample < hi; sample++ {
-			// A stream for each sample makes the mask independent of the threads.
+			// A stream for each sample makes the mask independent of threads and ranks.
 			var source rand.PCG
-			source.Seed(d.Seed^d.id<<32, d.Step<<24^uint64(sample))
+			source.Seed(d.Seed^d.id<<32, d.Step<<24^uint64(first+sample))
 			mask := d.mask[sample*d.size:][:d.size]
 			var bits uint64
 			for i := range mask {

@@ -3,6 +3,7 @@ package op
 import (
 	"sync"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -15,6 +16,9 @@ type Env struct {
 	Batch, Written int
 	// Seed and Step decide every random choice, so that a step can be repeated.
 	Seed, Step uint64
+	// The samples are those from First on of a Whole batch, which Group shares.
+	Group        cluster.Group
+	First, Whole int
 	// Cache may be nil.
 	Cache *Cache
 

@@ -8,8 +8,8 @@ import (
 )
 
 // CrossEntropy returns the kernel of the training loss. Its inputs are logits
-// and targets, one row of each for a sample, and its output is the mean of
-// −Σ target·log softmax(logit). A row of targets sums to its sample's weight.
+// and targets, one row of each for a sample, and its output is their share in
+// the whole batch's mean of −Σ target·log softmax(logit).
 func CrossEntropy(e *Env, samples, classes int) Kernel {
 	return &crossEntropy{e, classes, make([]float64, samples), make([]float32, samples*classes)}
 }
@@ -32,7 +32,7 @@ func (c *crossEntropy) Forward(in [][]float32, out []float32) {
 	for _, loss := range c.losses {
 		total += loss
 	}
-	out[0] = float32(total / float64(len(c.losses)))
+	out[0] = float32(total / float64(c.Whole))
 }
 
 func (c *crossEntropy) sample(logits, targets, grad []float32) float64 {
@@ -56,5 +56,5 @@ func (c *crossEntropy) sample(logits, targets, grad []float32) float64 {
 }
 
 func (c *crossEntropy) Backward(_ [][]float32, _, outGrad []float32, inGrad [][]float32) {
-	kernel.Scale(inGrad[0], outGrad[0]/float32(len(c.losses)), c.grad)
+	kernel.Scale(inGrad[0], outGrad[0]/float32(c.Whole), c.grad)
 }

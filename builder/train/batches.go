@@ -80,17 +80,19 @@ func (b *batches) fill(step int, samples, targets []float32, threads *parallel.P
 	if b.workers == nil {
 		b.workers = make([]worker, threads.Threads())
 	}
-	total, size := len(targets)/b.classes, b.labelled.SampleSize()
+	total, size := b.opts.Batch+b.opts.SelfTraining.Batch, b.labelled.SampleSize()
 	// Until there are guesses, labelled samples take their places.
 	turns := b.order.Batch(step, total)
-	return threads.Try(total, func(part, i int) error {
+	lo, hi := b.opts.Group.Share(total)
+	return threads.Try(hi-lo, func(part, own int) error {
+		i, sample := lo+own, samples[own*size:][:size]
 		set, index, augment := b.labelled, b.turns[turns[i]], b.opts.Augment
 		class := set.Label(index)
 		if i >= b.opts.Batch && len(b.guesses) > 0 {
 			guess := b.guesses[(step*b.opts.SelfTraining.Batch+i)%len(b.guesses)]
 			set, index, class, augment = b.opts.Unlabeled, int(guess.Sample), int(guess.Class), b.opts.SelfTraining.Augment
 		}
-		target := targets[i*b.classes:][:b.classes]
+		target := targets[own*b.classes:][:b.classes]
 		if set == b.labelled && b.opts.Targets != nil {
 			copy(target, b.opts.Targets[index*b.classes:])
 		} else {
@@ -100,12 +102,12 @@ func (b *batches) fill(step int, samples, targets []float32, threads *parallel.P
 			target[class] += float32(1 - b.opts.Smoothing)
 		}
 		if augment == (dataset.Augment{}) {
-			return set.Read(index, samples[i*size:])
+			return set.Read(index, sample)
 		}
 		w := &b.workers[part]
 		err := set.Read(index, kernel.Grow(&w.sample, size))
 		w.source.Seed(b.opts.Seed^warpStream, uint64(step*total+i))
-		augment.Apply(samples[i*size:][:size], w.sample, set.Shape, rand.New(&w.source))
+		augment.Apply(sample, w.sample, set.Shape, rand.New(&w.source))
 		return err
 	})
 }

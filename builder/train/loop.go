@@ -87,11 +87,16 @@ func newLoop(ctx context.Context, m *graph.Model, labelled *dataset.Set, opts Op
 	}
 	l := &Loop{Steps: opts.Steps, opts: opts, model: m, pool: parallel.New(opts.Threads)}
 	batch := opts.Batch + opts.SelfTraining.Batch
-	l.trainer, err = engine.NewTrainer(learning, func(name string) bool { return !frozen[name] }, batch, opts.Seed, l.pool)
+	if batch < opts.Group.Size {
+		return nil, fmt.Errorf("%d ranks cannot share a batch of %d samples", opts.Group.Size, batch)
+	}
+	lo, hi := opts.Group.Share(batch)
+	l.trainer, err = engine.NewTrainer(learning, func(name string) bool { return !frozen[name] }, hi-lo, opts.Seed, l.pool)
 	if err != nil {
 		return nil, err
 	}
-	if l.batches, err = newBatches(m, labelled, len(l.trainer.Targets)/batch, opts); err != nil {
+	l.trainer.Join(opts.Group, batch)
+	if l.batches, err = newBatches(m, labelled, len(l.trainer.Targets)/(hi-lo), opts); err != nil {
 		return nil, err
 	}
 	l.optimizer = newOptimizer(m, l.trainer, opts, l.pool)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 )
 
@@ -59,6 +60,8 @@ type Options struct {
 	Seed uint64 `json:"-"`
 	// Threads is all cores by default.
 	Threads int `json:"-"`
+	// Group shares each batch among its ranks, which all call Fit alike.
+	Group cluster.Group `json:"-"`
 	// Hooks run in turn after each step.
 	Hooks []Hook `json:"-"`
 	// Resume continues from a state that [Loop.State] gave, with the model

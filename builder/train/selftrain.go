@@ -46,10 +46,14 @@ func (l *Loop) guess(ctx context.Context) error {
 		return err
 	}
 	samples := l.batches.pool.Batch(l.Step/roundSteps, min(roundSteps*l.opts.SelfTraining.Batch, l.opts.Unlabeled.Len()))
-	logits, err := network.RunSet(ctx, l.opts.Unlabeled.Subset(samples))
+	lo, hi := l.opts.Group.Share(len(samples))
+	own, err := network.RunSet(ctx, l.opts.Unlabeled.Subset(samples[lo:hi]))
 	if err != nil {
 		return err
 	}
+	logits := make([]float32, len(samples)*l.batches.classes)
+	copy(logits[lo*l.batches.classes:], own)
+	l.opts.Group.Sum32(logits)
 	rows := slices.Collect(slices.Chunk(logits, l.batches.classes))
 	for _, row := range rows {
 		Softmax(row)

@@ -71,7 +71,7 @@ func newPlan(m *graph.Model, batch int, pool *parallel.Pool) (*plan, error) {
 	input.Batched = true
 	p := &plan{model: m, env: op.NewEnv(pool, m.Opset), input: input, values: map[string]*value{m.Input.Name: input},
 		windows: map[string]Windows{}, spare: foldingAllowance(m)}
-	p.env.Batch, p.env.Written = batch, writtenBatch(m)
+	p.env.Batch, p.env.Whole, p.env.Written = batch, batch, writtenBatch(m)
 	return p, p.convertInput()
 }
 

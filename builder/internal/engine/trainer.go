@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
@@ -112,11 +113,23 @@ func (t *Trainer) placeWeights() {
 	}
 }
 
-// Run fills Grads and returns the loss. The step's number decides its dropout.
+// Join makes the samples this rank's share of a whole batch.
+func (t *Trainer) Join(g cluster.Group, whole int) {
+	env := t.plan.env
+	env.Group, env.Whole = g, whole
+	env.First, _ = g.Share(whole)
+}
+
+// Run fills Grads and returns the loss, both of the whole batch. The step's
+// number decides its dropout.
 func (t *Trainer) Run(step int) (loss float32, err error) {
 	t.plan.env.Step = uint64(step)
-	err = t.tape.run()
-	return t.loss.data[0], err
+	if err := t.tape.run(); err != nil {
+		return 0, err
+	}
+	t.plan.env.Group.Sum32(t.Grads)
+	t.plan.env.Group.Sum32(t.loss.data)
+	return t.loss.data[0], nil
 }
 
 // Load reads the weights from the model's tensors.

@@ -1,0 +1,48 @@
+//go:build mpi
+
+package cluster
+
+/*
+#cgo pkg-config: mpi
+#include <mpi.h>
+#include <unistd.h>
+
+// MPI's constants are macros whose types differ between libraries, so they stay in C.
+// No call is checked: by default an error in one ends the job.
+
+static void start(int *rank, int *size, int *cores) {
+	int provided, neighbours;
+	MPI_Comm machine;
+	MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+	MPI_Comm_rank(MPI_COMM_WORLD, rank);
+	MPI_Comm_size(MPI_COMM_WORLD, size);
+	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+	MPI_Comm_size(machine, &neighbours);
+	MPI_Comm_free(&machine);
+	*cores = sysconf(_SC_NPROCESSORS_ONLN) / neighbours;
+}
+
+static void sum32(float *v, int n) { MPI_Allreduce(MPI_IN_PLACE, v, n, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }
+static void sum64(double *v, int n) { MPI_Allreduce(MPI_IN_PLACE, v, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }
+static void endAll(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
+*/
+import "C"
+
+const remedy = "use the launcher of the MPI library that this program was built with"
+
+type world struct{}
+
+func (world) Sum32(v []float32) { C.sum32((*C.float)(&v[0]), C.int(len(v))) }
+func (world) Sum64(v []float64) { C.sum64((*C.double)(&v[0]), C.int(len(v))) }
+
+// connect also returns this rank's share of its machine's cores.
+func connect() (g Group, cores int, leave func(int)) {
+	var rank, size, share C.int
+	C.start(&rank, &size, &share)
+	return Group{int(rank), int(size), world{}}, int(share), func(status int) {
+		if status != 0 && size > 1 {
+			C.endAll(C.int(status))
+		}
+		C.MPI_Finalize()
+	}
+}
