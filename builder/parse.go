@@ -54,10 +54,27 @@ func Parse(arch string) ([]Layer, error) {
 	if len(layers) == 0 {
 		return nil, fmt.Errorf("the network %q has no layers", arch)
 	}
+	dropIdleBiases(layers)
 	if _, ok := layers[len(layers)-1].(Dense); !ok {
 		layers = append(layers, Dense{})
 	}
 	return layers, nil
+}
+
+// dropIdleBiases removes those that a normalisation would cancel. Their gradient
+// is only rounding, which AdamW would follow at full speed.
+func dropIdleBiases(layers []Layer) {
+	cancelled := false
+	for i, layer := range slices.Backward(layers) {
+		switch layer := layer.(type) {
+		case MaxPool, AveragePool:
+			continue
+		case Conv:
+			layer.NoBias = cancelled
+			layers[i] = layer
+		}
+		cancelled = layer == BatchNorm{}
+	}
 }
 
 func parseLayer(word string) Layer {

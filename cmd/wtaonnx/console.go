@@ -16,6 +16,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 	"github.com/schollz/progressbar/v3"
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"golang.org/x/term"
 
 	"github.com/wtaonnx/wtaonnx/builder/train"
@@ -27,6 +28,9 @@ type console struct {
 	out         io.Writer
 	log         *os.File
 	json, quiet bool
+	// Of a group's ranks, all but the first print only errors.
+	group cluster.Group
+	leave func(status int)
 	// writeErr is the first failure to write a result.
 	writeErr error
 
@@ -42,8 +46,9 @@ func (c *console) observer() experiment.Observer {
 
 // say writes a line to the log.
 func (c *console) say(format string, args ...any) {
-	c.endProgress()
-	fmt.Fprintf(c.log, format+"\n", args...)
+	if c.endProgress(); c.group.Leads() {
+		fmt.Fprintf(c.log, format+"\n", args...)
+	}
 }
 
 // next suggests a command.
@@ -66,6 +71,9 @@ func table(w io.Writer, flags uint, rows func(w io.Writer)) error {
 }
 
 func (c *console) fail(err error) {
+	if !c.group.Leads() {
+		fmt.Fprintf(c.log, "wtaonnx, rank %d: %v\n", c.group.Rank, err)
+	}
 	c.say("wtaonnx: %s", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
 	stopped, ok := errors.AsType[*experiment.StoppedError](err)
 	switch {

@@ -8,12 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/wta/experiment"
@@ -26,7 +28,10 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first Ctrl-C saves and exits. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, &console{out: os.Stdout, log: os.Stderr}))
+	c := &console{out: os.Stdout, log: os.Stderr, leave: func(int) {}}
+	status := run(ctx, c)
+	c.leave(status)
+	os.Exit(status)
 }
 
 func run(ctx context.Context, c *console) int {
@@ -53,6 +58,9 @@ func run(ctx context.Context, c *console) int {
 		command.RunE = func(command *cobra.Command, args []string) error {
 			started = true
 			defer c.endProgress()
+			if err := c.join(command.Name()); err != nil {
+				return err
+			}
 			return work(command, args)
 		}
 	}
@@ -66,6 +74,20 @@ func run(ctx context.Context, c *console) int {
 		return wrongUsage
 	}
 	return failed
+}
+
+// join connects the ranks, if a launcher has started several.
+func (c *console) join(command string) (err error) {
+	if command != "train" && command != "pretrain" {
+		if ranks := cluster.Launched(); ranks > 1 {
+			return fmt.Errorf("%d ranks were launched, but only train and pretrain can share their work", ranks)
+		}
+		return nil
+	}
+	if c.group, c.leave, err = cluster.Join(); !c.group.Leads() {
+		c.out, c.quiet = io.Discard, true
+	}
+	return err
 }
 
 func version() string {

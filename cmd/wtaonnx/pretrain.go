@@ -23,7 +23,7 @@ func pretrainCommand(c *console) *cobra.Command {
 			"New filters wreck a trained model until its later layers are fitted to them.",
 		Args: arguments("IN.onnx", "OUT.onnx"),
 		RunE: func(command *cobra.Command, args []string) error {
-			opts.Observer = c.observer()
+			opts.Observer, opts.Group = c.observer(), c.group
 			r, err := experiment.Pretrain(command.Context(), args[0], args[1], opts)
 			if err != nil {
 				return err

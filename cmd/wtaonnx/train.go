@@ -26,7 +26,7 @@ func trainCommand(c *console) *cobra.Command {
 		Long: "What is not given follows from the data, and is printed at the start.\nEach run gets a new folder under runs/.",
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			s.Observer = c.observer()
+			s.Observer, s.Group = c.observer(), c.group
 			s.Observer.Plan = c.plan
 			if s.Data == "" && !s.Resume {
 				c.say("Using %s.", sampleCredit)
@@ -66,6 +66,9 @@ func (c *console) plan(p experiment.Plan) {
 		}
 		if o.Steps > 0 && o.SelfTraining.Batch > 0 {
 			fmt.Fprintf(w, "self-train\t%d more samples in a step, augment %s\n", o.SelfTraining.Batch, experiment.FormatAugment(o.SelfTraining.Augment))
+		}
+		if p.Ranks > 1 {
+			fmt.Fprintf(w, "ranks\t%d, each with a share of every batch\n", p.Ranks)
 		}
 		fmt.Fprintf(w, "time\tabout %s (threads %d, %s kernels)\n", roughly(p.Estimate), p.Threads, p.KernelTier)
 	})

@@ -70,6 +70,10 @@ func (c Choices) resolve(p problem) (r Recipe, err error) {
 	} else if _, err := builder.Parse(r.Arch); err != nil {
 		return r, asUsage(err)
 	}
+	if c.Arch != "" && c.Preset == "" {
+		// Someone's own network may have layers too wide to whiten.
+		r.Layers = "first"
+	}
 	override(&r.Validation, c.Validation)
 	if !(r.Validation >= 0 && r.Validation < 1) {
 		return r, usagef("the validation share %v is not at least 0 and below 1", r.Validation)
@@ -94,11 +98,11 @@ func (c Choices) choosePretraining(r *Recipe) error {
 		r.Rule, r.PretrainSteps, r.PretrainRate = rule, 0, 0
 		r.Unscaled = r.Unscaled && (rule == noRule || rule == "paper" || rule == "conscience")
 	}
+	if strings.EqualFold(r.Finetune.Frozen, "all") && r.Arch != "" {
+		r.Layers = "all" // or some would stay random
+	}
 	r.Layers, r.PretrainRate = cmp.Or(c.Layers, r.Layers), cmp.Or(c.PretrainRate, r.PretrainRate)
 	override(&r.PretrainSteps, c.PretrainSteps)
-	if r.Finetune.Frozen != "" {
-		r.MixEvery = 0
-	}
 	override(&r.MixEvery, c.Mix)
 	switch {
 	case min(r.PretrainSteps, r.MixEvery) < 0 || !finiteSize(r.PretrainRate):
@@ -125,6 +129,9 @@ func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err er
 	}
 	override(&o.Steps, c.Steps)
 	override(&o.WeightDecay, c.WeightDecay)
+	if c.SelfTraining != nil && *c.SelfTraining == 0 && c.Batch == 0 {
+		o.Batch += o.SelfTraining.Batch // labelled samples take the others' places
+	}
 	override(&o.SelfTraining.Batch, c.SelfTraining)
 
 	strong := &o.SelfTraining.Augment

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
@@ -61,7 +62,7 @@ func (j *job) estimate(ctx context.Context) (time.Duration, error) {
 	if opts.Frozen != "" {
 		samples += j.Train
 	}
-	seconds := pretraining + step*float64(steps) + inference*float64(samples)
+	seconds := (pretraining+step*float64(steps))/float64(j.Ranks) + inference*float64(samples)
 	return time.Duration(min(seconds, 1e9) * float64(time.Second)), err
 }
 
@@ -92,6 +93,7 @@ func (j *job) timeStep(ctx context.Context, steps int) (float64, error) {
 		}
 	}
 	var w stopwatch
+	opts.Group, opts.Resume = cluster.Group{}, nil
 	opts.Hooks = []train.Hook{func(context.Context, *train.Loop) error { return w.tick() }}
 	// With one batch of samples, frozen layers cost no more here than in a step.
 	err = train.Fit(ctx, j.last.Clone(), spread(j.sets.train, opts.Batch), opts)
@@ -110,6 +112,7 @@ func (j *job) timePretraining(ctx context.Context, inference float64) (seconds f
 		return j.countPretraining(layers, inference)
 	}
 	opts, err := j.pretrainOptions()
+	opts.Group = cluster.Group{}
 	for _, layer := range layers {
 		var w stopwatch
 		timed, stop := context.WithCancel(ctx)

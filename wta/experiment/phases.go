@@ -18,7 +18,7 @@ func (j *job) pretrainOptions() (wta.Options, error) {
 	r := j.Recipe
 	rule, err := wta.RuleNamed(r.Rule)
 	return wta.Options{Rule: rule, Layers: r.Layers, Steps: r.PretrainSteps, Rate: r.PretrainRate, Unscaled: r.Unscaled,
-		KeepGraph: j.Settings.From != "", Seed: j.Settings.Seed, Threads: j.Threads}, err
+		KeepGraph: j.Settings.From != "", Seed: j.Settings.Seed, Threads: j.Threads, Group: j.Settings.Group}, err
 }
 
 // layersToPretrain returns those that are not done yet.
@@ -35,8 +35,8 @@ func only(m *graph.Model, layer graph.Layer) string {
 	return layer.Name
 }
 
-// pretrain learns one layer at a time, and saves each.
-func (j *job) pretrain(ctx context.Context) error {
+// eachLayer pretrains the layers that are left, one at a time.
+func (j *job) eachLayer(ctx context.Context, done func([]wta.Report) error) error {
 	opts, err := j.pretrainOptions()
 	if err != nil {
 		return err
@@ -51,17 +51,26 @@ func (j *job) pretrain(ctx context.Context) error {
 			return err
 		}
 		j.PretrainSeconds += time.Since(start).Seconds()
-		j.Pretrained, j.Layers, j.PretrainedFilters = j.Pretrained+1, append(j.Layers, reports...), firstFilters(j.last)
-		if err := j.save(); err != nil {
+		if err := done(reports); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
+func (j *job) pretrain(ctx context.Context) error {
+	return j.eachLayer(ctx, func(reports []wta.Report) error {
+		j.Pretrained, j.Layers, j.PretrainedFilters = j.Pretrained+1, append(j.Layers, reports...), firstFilters(j.last)
+		return j.save()
+	})
+}
+
 func (j *job) finetuneOptions() (train.Options, error) {
 	opts := j.Recipe.Finetune
-	opts.Unlabeled, opts.Seed, opts.Threads = j.sets.pool, j.Settings.Seed, j.Threads
+	opts.Unlabeled, opts.Seed, opts.Threads, opts.Group = j.sets.guessable, j.Settings.Seed, j.Threads, j.Settings.Group
+	if j.Training.Step > 0 {
+		opts.Resume = new(j.Training)
+	}
 	competition, err := j.pretrainOptions()
 	if j.Recipe.MixEvery > 0 {
 		opts.Hooks = []train.Hook{wta.Mix(j.sets.pool, j.Recipe.MixEvery, competition)}
@@ -73,9 +82,6 @@ func (j *job) finetune(ctx context.Context) error {
 	opts, err := j.finetuneOptions()
 	if err != nil || j.Training.Step >= opts.Steps {
 		return err
-	}
-	if j.Training.Step > 0 {
-		opts.Resume = new(j.Training)
 	}
 	if j.Metrics == nil && j.Settings.EvalEvery > 0 {
 		if err := j.record(ctx, &train.Loop{Steps: opts.Steps}, func() *graph.Model { return j.last }); err != nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/export"
@@ -36,6 +37,8 @@ type PretrainOptions struct {
 	Rate         float64
 
 	Seed uint64
+	// Group is that of [Settings].
+	Group cluster.Group
 	ModelOptions
 }
 
@@ -68,6 +71,9 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	if err != nil {
 		return nil, err
 	}
+	if !opts.Group.Leads() {
+		ctx = context.WithoutCancel(ctx)
+	}
 	m, err := openModel(in, opts.Reading, opts.Pixels, opts.Observer)
 	if err != nil {
 		return nil, err
@@ -82,6 +88,12 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 		return nil, err
 	}
 	defer data.Close()
+	if opts.Group.Size > 1 {
+		samples, err := fingerprint(ctx, opts.Threads, data.Pool())
+		if err = cmp.Or(err, checkRanks(opts.Group, samples, m.Input, learning.Layers, opts.Seed, opts.Threads)); err != nil {
+			return nil, err
+		}
+	}
 	r := &Pretrained{File: out, Shape: m.Input.Shape, Pixels: pixelsOf(m.Input), Samples: data.Pool().Len()}
 	original, start := m.Clone(), time.Now()
 	if r.Layers, err = wta.Pretrain(ctx, m, data.Pool(), learning); err != nil {
@@ -92,6 +104,9 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 		r.Obstacle = err.Error()
 	} else if err := opts.restore(ctx, m, original, targets, data.Pool(), r); err != nil {
 		return nil, err
+	}
+	if !opts.Group.Leads() {
+		return &Pretrained{}, nil
 	}
 	err = setMetadata(m, pretrainKey, map[string]any{"rule": opts.ruleName(), "layers": learning.Layers, "seed": opts.Seed,
 		"samples": r.Samples, "keep_predictions": opts.KeepPredictions})
@@ -120,11 +135,11 @@ func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
 		err = usagef("the steps, batch and rate are for keeping the predictions, which is not asked for")
 	case sameFile(in, out):
 		err = usagef("%s is the original, which is never changed: name another file for the result", out)
-	default:
+	case o.Group.Leads():
 		err = cmp.Or(o.check(), checkWritable(out))
 	}
 	return wta.Options{Rule: rule, Steps: o.PretrainSteps, Rate: o.PretrainRate, KeepGraph: true,
-		Seed: o.Seed, Threads: o.Threads, Progress: o.Observer.pretraining}, err
+		Seed: o.Seed, Threads: o.Threads, Group: o.Group, Progress: o.Observer.pretraining}, err
 }
 
 // checkWritable finds a mistake in an output's path before the work is done.

@@ -100,5 +100,5 @@ func (o PretrainOptions) refit(ctx context.Context, m, original *graph.Model, pr
 	progress := o.Observer.finetuning("refit")
 	return train.Fit(ctx, m, samples, train.Options{
 		Steps: cmp.Or(o.Steps, max(passes*samples.Len()/batch, 300)), Batch: batch, Rate: o.Rate,
-		Frozen: strings.Join(frozen, ","), Targets: targets, Seed: o.Seed, Threads: o.Threads, Hooks: []train.Hook{progress}})
+		Frozen: strings.Join(frozen, ","), Targets: targets, Seed: o.Seed, Threads: o.Threads, Group: o.Group, Hooks: []train.Hook{progress}})
 }

@@ -29,7 +29,7 @@ func (j *job) reopen() (*Run, error) {
 		s.Resume = false
 		return nil, s.check()
 	}
-	if err == nil {
+	if err == nil && s.Group.Leads() {
 		j.lock, err = lockFolder(s.Run)
 	}
 	if err != nil {
@@ -84,6 +84,7 @@ func (s *Settings) inherit(earlier *Run) error {
 	kept := earlier.Settings
 	kept.Data, kept.Unlabeled, kept.Threads = cmp.Or(s.Data, kept.Data), cmp.Or(s.Unlabeled, kept.Unlabeled), cmp.Or(s.Threads, kept.Threads)
 	kept.Samples, kept.FS, kept.Run, kept.Resume, kept.CheckpointEvery, kept.Observer = s.Samples, s.FS, s.Run, true, s.CheckpointEvery, s.Observer
+	kept.Group = s.Group
 	*s = kept
 	if earlier.Result == nil && (s.Threads != earlier.Settings.Threads || builder.KernelTier() != earlier.KernelTier) {
 		s.Observer.note("%s began with %d threads and %s kernels, so it may round differently from here on", s.Run, earlier.Settings.Threads, earlier.KernelTier)

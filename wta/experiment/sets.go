@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
@@ -17,6 +16,8 @@ import (
 type sets struct {
 	// train and val hold every label that may reach the model. pool has none.
 	train, val, test, pool *dataset.Set
+	// guessable is the part of pool that self-training may give labels to.
+	guessable *dataset.Set
 	// heldOut is set where test was split off the training samples.
 	heldOut bool
 	opened  []*dataset.Data
@@ -70,7 +71,13 @@ func (s *sets) load(ctx context.Context, settings Settings, input *graph.Input) 
 		return err
 	}
 	s.opened, s.pool = append(s.opened, more), s.pool.Join(more.Pool())
-	return nil
+	alike, err := resemble(s.guessable, more.Pool())
+	if alike {
+		s.guessable = s.pool
+	} else if err == nil {
+		settings.Observer.note("%s looks like other data, which need not show these classes: it serves pretraining, but not self-training", settings.Unlabeled)
+	}
+	return err
 }
 
 func (s *sets) divide(data dataset.Data, settings Settings) (err error) {
@@ -84,7 +91,7 @@ func (s *sets) divide(data dataset.Data, settings Settings) (err error) {
 		settings.Observer.note("the data has no test split, so %d labelled samples are held out as one, by class and by seed", data.Test.Len())
 	}
 	s.train, s.val, s.test, s.pool = data.Train, data.Val, data.Test, data.Pool()
-	if settings.Labels == 0 {
+	if s.guessable = s.pool; settings.Labels == 0 {
 		return nil
 	}
 	if s.val.Len() > 0 {
@@ -143,42 +150,4 @@ func fingerprint(ctx context.Context, threads int, sets ...*dataset.Set) (string
 		}
 	}
 	return fmt.Sprintf("%016x", total), nil
-}
-
-// spread returns at most n samples, evenly spaced through the set.
-func spread(set *dataset.Set, n int) *dataset.Set {
-	positions := make([]int, min(n, set.Len()))
-	for i := range positions {
-		positions[i] = i * set.Len() / len(positions)
-	}
-	return set.Subset(positions)
-}
-
-// channelStatistics returns each channel's mean and deviation, from some of the
-// samples. A constant channel gets a deviation of 1.
-func channelStatistics(set *dataset.Set) (mean, deviation []float32, err error) {
-	set = spread(set, 2000)
-	channels, sample := set.Shape[0], make([]float32, set.SampleSize())
-	centres, squares, count := make([]float64, channels), make([]float64, channels), 0.0
-	for i := range set.Len() {
-		if err := set.Read(i, sample); err != nil {
-			return nil, nil, err
-		}
-		for pixel := range slices.Chunk(sample, channels) {
-			count++
-			for c, v := range pixel { // Welford's update, which a large offset does not upset
-				step := float64(v) - centres[c]
-				centres[c] += step / count
-				squares[c] += step * (float64(v) - centres[c])
-			}
-		}
-	}
-	for c := range channels {
-		spread := float32(math.Sqrt(squares[c] / count))
-		if spread < 1e-30 {
-			spread = 1
-		}
-		mean, deviation = append(mean, float32(centres[c])), append(deviation, spread)
-	}
-	return mean, deviation, nil
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 )
@@ -35,6 +36,10 @@ type Settings struct {
 	Seed      uint64 `json:"seed,omitempty"`
 	// Threads is all cores by default.
 	Threads int `json:"threads,omitempty"`
+
+	// Group shares the work among its ranks, which all call [Train] alike. Only
+	// rank 0 writes, heeds the context and gets a result that is not empty.
+	Group cluster.Group `json:"-"`
 
 	// Run is the folder to write: by default a new one in [Runs].
 	Run string `json:"-"`
@@ -147,6 +152,6 @@ func (s Settings) check() error {
 	case s.From == "" && s.given() && !s.Resume:
 		return usagef("the scale, mean, deviation and BGR describe the input of an imported model, and none is given")
 	}
-	_, err := s.resolve(problem{shape: []int{1, 28, 28}, classes: 2, labelled: 2, pool: 2})
+	_, err := s.resolve(problem{shape: []int{1, 28, 28}, classes: 2, labelled: 2, guessable: 2})
 	return cmp.Or(err, s.Reading.check(s.Threads), s.Pixels.check())
 }

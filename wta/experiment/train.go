@@ -35,6 +35,7 @@ type Plan struct {
 	Parameters int    `json:"parameters"`
 	KernelTier string `json:"kernel_tier"`
 	Threads    int    `json:"-"`
+	Ranks      int    `json:"-"`
 	// Estimate is roughly how long the rest of the run will take.
 	Estimate time.Duration `json:"-"`
 }
@@ -81,6 +82,9 @@ type job struct {
 func Train(ctx context.Context, settings Settings) (*Result, error) {
 	j := &job{Run: Run{Format: runFormat, Settings: settings}}
 	defer j.close()
+	if !settings.Group.Leads() {
+		return &Result{}, j.follow(context.WithoutCancel(ctx))
+	}
 	if err := j.prepare(ctx); err != nil || j.Result != nil {
 		return j.Result, err
 	}
@@ -112,7 +116,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if err = s.check(); err == nil && s.Resume {
 		earlier, err = j.reopen()
 	}
-	if err == nil && earlier == nil && s.Run != "" {
+	if err == nil && earlier == nil && s.Run != "" && s.Group.Leads() {
 		err = checkVacant(s.Run)
 	}
 	if err != nil {
@@ -122,12 +126,18 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if err := j.plan(ctx, earlier); err != nil {
 		return err
 	}
+	if err := checkRanks(s.Group, j.Fingerprint, j.Recipe, s.Seed, s.Threads, j.Pretrained, j.Training.Step); err != nil {
+		return err
+	}
 	if earlier != nil {
 		if j.Dir, j.Result = s.Run, earlier.Result; j.Result != nil {
 			s.Observer.note("%s has already finished", s.Run)
 			return nil
 		}
 		s.Observer.note("resuming %s after %d pretrained layers and %d steps", s.Run, j.Pretrained, j.Training.Step)
+	}
+	if !s.Group.Leads() {
+		return nil
 	}
 	if j.Estimate, err = j.estimate(ctx); err == nil && earlier == nil {
 		err = j.create()
@@ -158,7 +168,7 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 	if earlier != nil {
 		j.Recipe = earlier.Recipe
 	} else if j.Recipe, err = s.resolve(problem{shape: labelled.Shape, signal: labelled.Signal, classes: len(labelled.Classes),
-		labelled: labelled.Len(), pool: j.sets.pool.Len(), imported: s.From != ""}); err != nil {
+		labelled: labelled.Len(), guessable: j.sets.guessable.Len(), imported: s.From != ""}); err != nil {
 		return err
 	}
 	j.sets.setValidationAside(j.Recipe, s)
@@ -169,6 +179,7 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 		return fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run", s.Run)
 	}
 	j.Shape, j.Classes, j.KernelTier, j.Threads = labelled.Shape, labelled.Classes, builder.KernelTier(), s.Threads
+	j.Ranks = max(s.Group.Size, 1)
 	j.Train, j.Validation, j.Test, j.Pool = j.sets.train.Len(), j.sets.val.Len(), j.sets.test.Len(), j.sets.pool.Len()
 	if j.last == nil {
 		if j.last, err = j.firstModel(ctx, m); err != nil {
