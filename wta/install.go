@@ -9,15 +9,11 @@ import (
 )
 
 // install puts learned filters into the model with the bias and gain that
-// standardise their responses, and returns how often each wins.
-func (j *job) install(ctx context.Context, filters Matrix) ([]int, error) {
-	r, err := j.measure(ctx, filters)
-	if err != nil {
-		return nil, err
-	}
+// standardise their responses.
+func (j *job) install(ctx context.Context, filters Matrix, r *response) error {
 	if j.opts.Unscaled {
 		writeFilters(j.layer, filters, 1)
-		return r.wins, nil
+		return nil
 	}
 	normalisation, norm := j.following(), float32(1)
 	switch {
@@ -41,9 +37,9 @@ func (j *job) install(ctx context.Context, filters Matrix) ([]int, error) {
 	}
 	if normalisation != nil {
 		// The filters are in: stopping now would leave the layer half changed.
-		err = j.calibrate(context.WithoutCancel(ctx), normalisation)
+		return j.calibrate(context.WithoutCancel(ctx), normalisation)
 	}
-	return r.wins, err
+	return nil
 }
 
 // following returns the normalisation that the layer's output reaches through

@@ -54,6 +54,9 @@ type Report struct {
 	Wins []int `json:"wins"`
 	// Dead is the number of filters that win none.
 	Dead int `json:"dead"`
+	// Examples has, for the first filters of a model's first layer, a few patches
+	// that each wins, in the order of its weights.
+	Examples [][][]float32 `json:"-"`
 }
 
 // Pretrain learns the filters of the chosen layers from unlabelled samples, in
@@ -112,14 +115,17 @@ func pretrainLayer(ctx context.Context, m *graph.Model, layer graph.Layer, unlab
 	if err != nil {
 		return Report{}, err
 	}
-	wins, err := j.install(ctx, filters)
-	report := Report{Layer: layer.Name, Steps: steps, Wins: wins}
-	for _, n := range wins {
+	r, err := j.measure(ctx, filters)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Layer: layer.Name, Steps: steps, Wins: r.wins, Examples: r.examples}
+	for _, n := range r.wins {
 		if n == 0 {
 			report.Dead++
 		}
 	}
-	return report, err
+	return report, j.install(ctx, filters, r)
 }
 
 // job is the work on one layer.
@@ -140,6 +146,8 @@ func newJob(m *graph.Model, layer graph.Layer, unlabelled *dataset.Set, opts Opt
 	return &job{s, layer, opts, parallel.New(opts.Threads), rand.New(rand.NewPCG(opts.Seed, stream))}, err
 }
 
+func (j *job) first() bool { return j.model.Layers()[0].Node == j.layer.Node }
+
 // ofGroup returns the rows of one group's filters.
 func (j *job) ofGroup(filters Matrix, group int) Matrix {
 	each := filters.Rows / j.groups
@@ -149,7 +157,7 @@ func (j *job) ofGroup(filters Matrix, group int) Matrix {
 // learn runs the rule on each group, and leaves the filters at unit length.
 func (j *job) learn(ctx context.Context, filters Matrix, refine bool) (steps int, err error) {
 	for group := range j.groups {
-		t := &Task{Filters: j.ofGroup(filters, group), Channels: j.Channels / j.groups, First: j.model.Layers()[0].Node == j.layer.Node,
+		t := &Task{Filters: j.ofGroup(filters, group), Channels: j.Channels / j.groups, First: j.first(),
 			Steps: j.opts.Steps, Rate: j.opts.Rate, Refine: refine, Random: j.random,
 			source: j.source, group: group, pool: j.pool, ranks: j.opts.Group, progress: func(int, int) {}}
 		if j.opts.Progress != nil {

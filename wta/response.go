@@ -1,8 +1,10 @@
 package wta
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
@@ -36,6 +38,7 @@ func (m *moments) of(column int) (mean, variance float64) {
 type response struct {
 	mean, deviation []float32
 	wins            []int
+	examples        [][][]float32
 	// present is the typical deviation of the filters that the layer has now.
 	present float64
 }
@@ -64,8 +67,35 @@ func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
 		}
 		c.playRows(patches)
 		r.wins = append(r.wins, c.wins...)
+		if j.first() && group == 0 {
+			r.examples = j.examples(c, patches)
+		}
 	}
 	return r, nil
+}
+
+// examples returns patches that each of the first filters wins, strongest first.
+func (j *job) examples(c *contest, patches Matrix) [][][]float32 {
+	const mostFilters, each, tried = 12, 7, 2048
+	patches = patches.slice(0, min(patches.Rows, tried))
+	responses, won := newMatrix(patches.Rows, c.filters.Rows), make([][]int, c.filters.Rows)
+	multiply(j.pool, responses, patches.plain(), c.filters.transposed())
+	kernel.Accumulate(responses.size(), responses.view(), kernel.Row(c.bias))
+	for i := range patches.Rows {
+		if winner := slices.Index(responses.Row(i), slices.Max(responses.Row(i))); winner >= 0 && !j.flat(patches.Row(i)) {
+			won[winner] = append(won[winner], i)
+		}
+	}
+	examples, pixels := make([][][]float32, min(len(won), mostFilters)), j.Kernel.Area()
+	for f := range examples {
+		slices.SortStableFunc(won[f], func(a, b int) int { return cmp.Compare(responses.Row(b)[f], responses.Row(a)[f]) })
+		for _, i := range won[f][:min(len(won[f]), each)] {
+			planes := make([]float32, patches.Cols)
+			kernel.TransposeWords(kernel.Size{Rows: pixels, Cols: patches.Cols / pixels}, planes, patches.Row(i))
+			examples[f] = append(examples[f], planes)
+		}
+	}
+	return examples
 }
 
 // spread returns the mean and deviation of each filter's response.

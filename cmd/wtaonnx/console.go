@@ -70,7 +70,7 @@ func table(w io.Writer, flags uint, rows func(w io.Writer)) error {
 	return aligned.Flush()
 }
 
-func (c *console) fail(err error) {
+func (c *console) fail(command string, err error) {
 	if !c.group.Leads() {
 		fmt.Fprintf(c.log, "wtaonnx, rank %d: %v\n", c.group.Rank, err)
 	}
@@ -81,7 +81,7 @@ func (c *console) fail(err error) {
 		c.say("The weights are in %s. Start a new run with a lower --rate.", stopped.Run)
 	case ok:
 		c.say("%s holds the run up to its latest checkpoint.", stopped.Run)
-		c.next("train", "--resume", "--run", stopped.Run)
+		c.next(command, "--resume", "--run", stopped.Run)
 	}
 }
 

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -75,18 +73,8 @@ func printEvaluation(w io.Writer, e *experiment.Evaluation) {
 
 // printConfusions lists the commonest mistakes.
 func printConfusions(w io.Writer, s experiment.Score) {
-	type mistake struct{ class, given, count int }
-	var mistakes []mistake
-	for class, row := range s.Confusion {
-		for given, count := range row {
-			if given != class && count > 0 {
-				mistakes = append(mistakes, mistake{class, given, count})
-			}
-		}
-	}
-	slices.SortStableFunc(mistakes, func(a, b mistake) int { return cmp.Compare(b.count, a.count) })
 	fmt.Fprintln(w, "\nThe commonest mistakes (--json has the whole confusion matrix):\nclass\ttaken for\ttimes")
-	for _, m := range mistakes[:min(len(mistakes), widestMatrix)] {
-		fmt.Fprintf(w, "%s\t%s\t%d\n", printable(s.Classes[m.class].Name), printable(s.Classes[m.given].Name), m.count)
+	for _, m := range s.Commonest(widestMatrix) {
+		fmt.Fprintf(w, "%s\t%s\t%d\n", printable(m.Class), printable(m.TakenFor), m.Times)
 	}
 }

@@ -148,8 +148,11 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	f.StringVar(&s.Augment, "augment", "", "random changes to samples: none, default, or a `LIST` such as shift=0.1,rotate=10")
 	f.BoolVar(&s.Flip, "flip", false, "also mirror samples left to right")
 	f.Var(optional(&s.Validation), "validation", "choose the best weights on this share of the labels; 0 takes the last")
-	f.Var(positive(&s.EvalEvery), "eval-every", "record the test error every N steps, which changes nothing in the model")
+	f.Var(positive(&s.Curve), "curve", "record the test error N times along the way, which changes nothing in the model")
 	seedFlag(command, &s.Seed)
 	threadsFlag(command, &s.Threads)
+	f.StringVar(&s.Run, "run", "", "the run's folder `DIR` (default: a new one under runs/)")
+	f.BoolVar(&s.Resume, "resume", false, "continue the run (default: the newest unfinished one)")
+	f.DurationVar(&s.CheckpointEvery, "checkpoint-every", 0, "the `TIME` between checkpoints (default 30s)")
 	s.FS = sample()
 }

@@ -48,7 +48,8 @@ func run(ctx context.Context, c *console) int {
 	root.PersistentFlags().BoolVarP(&c.quiet, "quiet", "q", false, "print no progress")
 	root.SetHelpTemplate(helpTemplate)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c), predictCommand(c), inspectCommand(c), pretrainCommand(c))
+	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c), predictCommand(c), inspectCommand(c), pretrainCommand(c),
+		compareCommand(c), reproduceCommand(c))
 
 	// Whatever cobra refuses before a command starts is wrong usage.
 	started := false
@@ -68,7 +69,7 @@ func run(ctx context.Context, c *console) int {
 	if err = errors.Join(err, c.writeErr); err == nil {
 		return 0
 	}
-	c.fail(err)
+	c.fail(command.Name(), err)
 	if _, usage := errors.AsType[experiment.UsageError](err); usage || !started {
 		fmt.Fprintf(c.log, "See: %s --help\n", command.CommandPath())
 		return wrongUsage

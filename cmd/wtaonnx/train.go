@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/wta"
 	"github.com/wtaonnx/wtaonnx/wta/experiment"
 )
@@ -26,69 +24,42 @@ func trainCommand(c *console) *cobra.Command {
 		Long: "What is not given follows from the data, and is printed at the start.\nEach run gets a new folder under runs/.",
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			s.Observer, s.Group = c.observer(), c.group
-			s.Observer.Plan = c.plan
-			if s.Data == "" && !s.Resume {
-				c.say("Using %s.", sampleCredit)
-			}
+			c.attach(&s)
 			r, err := experiment.Train(command.Context(), s)
 			if err != nil {
 				return err
 			}
 			c.result(r, func(w io.Writer) { printResult(w, r) })
-			c.say("Wrote %s, with a picture of its filters in %s.", r.Run, filepath.Join(r.Run, "filters.png"))
+			c.say("Wrote %s, with its filters, curves and mistakes in %s.", r.Run, filepath.Join(r.Run, experiment.ReportFile))
 			c.next("export", "model.onnx", "--run", r.Run)
 			return nil
 		},
 	}
 	settingsFlags(command, &s)
-	f := command.Flags()
-	f.StringVar(&s.Run, "run", "", "the run's folder `DIR` (default: a new one under runs/)")
-	f.BoolVar(&s.Resume, "resume", false, "continue the run (default: the newest unfinished one)")
-	f.DurationVar(&s.CheckpointEvery, "checkpoint-every", 0, "the `TIME` between checkpoints (default 30s)")
 	return command
+}
+
+// attach lets a run speak through the console.
+func (c *console) attach(s *experiment.Settings) {
+	s.Observer, s.Group = c.observer(), c.group
+	s.Observer.Plan = c.plan
+	if s.Data == "" && !s.Resume {
+		c.say("Using %s.", sampleCredit)
+	}
 }
 
 func (c *console) plan(p experiment.Plan) {
 	c.endProgress()
-	r, o := p.Recipe, p.Recipe.Finetune
 	_ = table(c.log, 0, func(w io.Writer) {
 		fmt.Fprintf(w, "run\t%s\n", p.Dir)
-		fmt.Fprintf(w, "data\t%s, %d classes; %d labels to train on, %d to validate, %d to test; %d samples to learn from without labels\n",
-			graph.FormatShape(p.Shape), len(p.Classes), p.Train, p.Validation, p.Test, p.Pool)
-		fmt.Fprintf(w, "network\t%s (%d parameters)\n", cmp.Or(r.Arch, "imported"), p.Parameters)
-		fmt.Fprintf(w, "pretrain\t%s\n", describePretraining(r))
-		if o.Steps == 0 {
-			fmt.Fprintln(w, "fine-tune\tskipped")
-		} else {
-			fmt.Fprintf(w, "fine-tune\t%d steps of %d, %s, %s at rate %g, weight decay %g, frozen %s, augment %s\n",
-				o.Steps, o.Batch, o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, cmp.Or(o.Frozen, "none"), experiment.FormatAugment(o.Augment))
-		}
-		if o.Steps > 0 && o.SelfTraining.Batch > 0 {
-			fmt.Fprintf(w, "self-train\t%d more samples in a step, augment %s\n", o.SelfTraining.Batch, experiment.FormatAugment(o.SelfTraining.Augment))
+		for _, fact := range p.Facts() {
+			fmt.Fprintf(w, "%s\t%s\n", fact[0], fact[1])
 		}
 		if p.Ranks > 1 {
 			fmt.Fprintf(w, "ranks\t%d, each with a share of every batch\n", p.Ranks)
 		}
 		fmt.Fprintf(w, "time\tabout %s (threads %d, %s kernels)\n", roughly(p.Estimate), p.Threads, p.KernelTier)
 	})
-}
-
-func describePretraining(r experiment.Recipe) string {
-	if r.Rule == "none" {
-		return "none"
-	}
-	text := fmt.Sprintf("rule %s, layers %s, until converged", r.Rule, r.Layers)
-	if r.PretrainSteps > 0 {
-		text = fmt.Sprintf("rule %s, layers %s, %d steps", r.Rule, r.Layers, r.PretrainSteps)
-	}
-	if r.PretrainRate > 0 {
-		text += fmt.Sprintf(" at rate %g", r.PretrainRate)
-	}
-	if r.MixEvery > 0 {
-		text += fmt.Sprintf(", and again after every %d steps of fine-tuning", r.MixEvery)
-	}
-	return text
 }
 
 func printResult(w io.Writer, r *experiment.Result) {

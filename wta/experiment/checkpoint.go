@@ -37,7 +37,7 @@ type Metric struct {
 	// Validation and Test are nil where they were not measured.
 	Validation, Test *Measure
 	// Probabilities are the outputs for a few test samples, always the same
-	// ones. They are recorded with Test where Settings.EvalEvery is set.
+	// ones. They are recorded with Test where Settings.Curve is set.
 	Probabilities []float32
 }
 
@@ -129,7 +129,7 @@ func (c *checkpoint) decode(archive *zip.Reader) error {
 
 func (r *Run) readCheckpoint() (*checkpoint, error) {
 	c := &checkpoint{}
-	archive, err := zip.OpenReader(r.path(checkpointFile))
+	archive, err := zip.OpenReader(r.folder().path(checkpointFile))
 	if err == nil {
 		defer archive.Close()
 		err = c.decode(&archive.Reader)
@@ -138,7 +138,7 @@ func (r *Run) readCheckpoint() (*checkpoint, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s has no weights (%s: %w)", r.Dir, checkpointFile, fs.ErrNotExist)
 	case err != nil:
-		return nil, fmt.Errorf("%s cannot be read: %w", r.path(checkpointFile), err)
+		return nil, fmt.Errorf("%s cannot be read: %w", r.folder().path(checkpointFile), err)
 	}
 	return c, nil
 }

@@ -198,8 +198,8 @@ func parseAugment(list string) (a dataset.Augment, err error) {
 	return a, nil
 }
 
-// FormatAugment writes an augmentation as [Choices] takes it.
-func FormatAugment(a dataset.Augment) string {
+// formatAugment writes an augmentation as [Choices] takes it.
+func formatAugment(a dataset.Augment) string {
 	var items []string
 	for _, f := range augmentFields(&a) {
 		if *f.value != 0 {

@@ -10,6 +10,7 @@
 //
 // [Open] reads such a folder. [Evaluate], [Predict] and [Inspect] take one, or
 // anyone's ONNX file, and [Pretrain] gives such a file new filters.
+// [Compare] finds out whether pretraining helps.
 //
 // Nothing here prints. An [Observer] hears what happens along the way.
 package experiment

@@ -55,10 +55,7 @@ func (j *job) estimate(ctx context.Context) (time.Duration, error) {
 	opts := j.Recipe.Finetune
 	steps := max(opts.Steps-j.Training.Step, 0)
 	step, err := j.timeStep(ctx, steps)
-	samples := j.Test + validationCount*j.Validation + steps*opts.SelfTraining.Batch
-	if every := j.Settings.EvalEvery; every > 0 {
-		samples += j.Test * (1 + steps/every)
-	}
+	samples := j.Test*(1+min(j.Settings.Curve, steps)) + validationCount*j.Validation + steps*opts.SelfTraining.Batch
 	if opts.Frozen != "" {
 		samples += j.Train
 	}

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder/train"
 )
 
 // ModelOptions say how to feed a model that exists. The zero value works.
@@ -85,11 +87,12 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 	if err := settlePixels(ctx, m, relabel(cmp.Or(data.Train, set), m.Classes), opts.Threads, opts.Observer); err != nil {
 		return nil, err
 	}
-	s, err := score(ctx, m, relabel(set, m.Classes), opts.Threads)
+	set = relabel(set, m.Classes)
+	e, err := train.Evaluate(ctx, m, set, builder.RunOptions{Threads: opts.Threads})
 	if err != nil {
 		return nil, err
 	}
-	return &Evaluation{opts.Data, split, s}, nil
+	return &Evaluation{opts.Data, split, scoreOf(e, set)}, nil
 }
 
 func (o EvalOptions) chooseSplit(ctx context.Context, data *dataset.Data, trained provenance) (string, *dataset.Set, error) {

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,65 +33,70 @@ const (
 	bestFile       = "best.onnx"
 	lastFile       = "last.onnx"
 	lockFile       = ".lock"
+	// A comparison has these in place of the first two.
+	comparisonFile = "comparison.json"
+	verdictsFile   = "verdicts.json"
 	// partPrefix starts the name of a file that atomicfile has yet to finish.
 	partPrefix = ".tmp-"
 )
 
-// Run is a run folder, finished or not.
-type Run struct {
-	Format   int      `json:"format"`
-	Settings Settings `json:"settings"`
-	Plan
-	// Fingerprint identifies the samples and labels that the run uses.
-	Fingerprint string `json:"fingerprint"`
-	// Result is nil until the run has finished.
-	Result *Result `json:"-"`
+// folder is the path of a run or a comparison.
+type folder string
+
+func (f folder) path(file string) string { return filepath.Join(string(f), file) }
+
+func (f folder) write(file string, data []byte) error {
+	if err := atomicfile.Write(f.path(file), data); err != nil {
+		return fmt.Errorf("writing %s: %w", f.path(file), err)
+	}
+	return nil
 }
 
-// Open reads the run in a folder. A run may be read while it is being written.
-func Open(dir string) (*Run, error) {
-	r := &Run{}
+func (f folder) writeJSON(file string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return f.write(file, append(data, '\n'))
+}
+
+func (f folder) readJSON(file string, value any) error {
+	data, err := os.ReadFile(f.path(file))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		return fmt.Errorf("%s is damaged: %w", f.path(file), err)
+	}
+	return nil
+}
+
+// readRecord reads the file that a folder starts with, if its format is this version's.
+func (f folder) readRecord(file string, value any) error {
 	var version struct{ Format int }
-	switch err := readJSON(filepath.Join(dir, recordFile), &version); {
+	switch err := f.readJSON(file, &version); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s holds no run (%s: %w)", dir, recordFile, fs.ErrNotExist)
+		return fmt.Errorf("%s holds no %s (%s: %w)", f, strings.TrimSuffix(file, ".json"), file, fs.ErrNotExist)
 	case err != nil:
-		return nil, err
+		return err
 	case version.Format != runFormat:
-		return nil, fmt.Errorf("%s has format %d, and this version of wtaonnx reads %d", dir, version.Format, runFormat)
+		return fmt.Errorf("%s has format %d, and this version of wtaonnx reads %d", f, version.Format, runFormat)
 	}
-	if err := readJSON(filepath.Join(dir, recordFile), r); err != nil {
-		return nil, err
-	}
-	if err := readJSON(filepath.Join(dir, resultFile), &r.Result); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if r.Dir = dir; r.Result != nil {
-		r.Result.Run = dir
-	}
-	return r, nil
+	return f.readJSON(file, value)
 }
 
-// Newest returns the run in [Runs] that finished last.
-func Newest() (string, error) {
-	if dir := newest(true); dir != "" {
-		return dir, nil
-	}
-	return "", fmt.Errorf("there is no finished run in %s: train one, or name its folder", Runs)
-}
-
-// newest returns the latest finished or unfinished run, or nothing.
-func newest(finished bool) (dir string) {
+// newest returns the latest finished or unfinished folder in Runs, or nothing.
+func newest(firstFile, lastFile string, finished bool) (dir string) {
 	var latest time.Time
 	entries, _ := os.ReadDir(Runs) // no folder, no runs
 	for _, entry := range entries {
 		path := filepath.Join(Runs, entry.Name())
-		info, err := os.Stat(filepath.Join(path, resultFile))
+		info, err := os.Stat(filepath.Join(path, lastFile))
 		if (err == nil) != finished {
 			continue
 		}
 		if !finished {
-			info, err = os.Stat(filepath.Join(path, recordFile))
+			info, err = os.Stat(filepath.Join(path, firstFile))
 		}
 		if err == nil && !info.ModTime().Before(latest) {
 			dir, latest = path, info.ModTime()
@@ -99,77 +105,60 @@ func newest(finished bool) (dir string) {
 	return dir
 }
 
-func (r *Run) path(file string) string { return filepath.Join(r.Dir, file) }
-
-func (r *Run) write(file string, data []byte) error {
-	if err := atomicfile.Write(r.path(file), data); err != nil {
-		return fmt.Errorf("writing %s: %w", r.path(file), err)
-	}
-	return nil
-}
-
-func (r *Run) writeJSON(file string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return r.write(file, append(data, '\n'))
-}
-
-func readJSON(path string, value any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return nil
-}
-
-// checkVacant returns an error if starting a run in dir could overwrite anything.
+// checkVacant returns an error if starting in dir could overwrite anything.
 func checkVacant(dir string) error {
 	entries, err := os.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == recordFile }):
+	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == recordFile || e.Name() == comparisonFile }):
 		return fmt.Errorf("%s already holds a run, which is never overwritten: resume it, or name another folder", dir)
 	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		return e.Name() != lockFile && !strings.HasPrefix(e.Name(), partPrefix+recordFile)
+		return e.Name() != lockFile && !strings.HasPrefix(e.Name(), partPrefix+recordFile) && !strings.HasPrefix(e.Name(), partPrefix+comparisonFile)
 	}):
 		return fmt.Errorf("%s is not empty: name a new folder for the run", dir)
 	}
 	return err
 }
 
-// makeFolder makes dir or, if that is empty, the next numbered folder in Runs.
-func makeFolder(dir string) (string, error) {
-	if dir != "" {
-		return dir, os.MkdirAll(dir, 0o755)
-	}
-	err := os.MkdirAll(Runs, 0o755)
-	for n := 1; err == nil; n++ {
-		dir = filepath.Join(Runs, fmt.Sprintf("train-%03d", n))
-		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
-			return dir, err
+// createFolder makes and locks dir or, if that is empty, the next numbered
+// folder of its kind in Runs, and writes its first file.
+func createFolder(dir, kind, file string, record any) (_ string, release func(), err error) {
+	err = os.MkdirAll(cmp.Or(dir, Runs), 0o755)
+	for n := 1; err == nil && dir == ""; n++ {
+		dir = filepath.Join(Runs, fmt.Sprintf("%s-%03d", kind, n))
+		if err = os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+			dir, err = "", nil
 		}
 	}
-	return "", err
+	if err == nil {
+		release, err = folder(dir).lock()
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	if err = checkVacant(dir); err == nil {
+		err = folder(dir).writeJSON(file, record)
+	}
+	if err != nil {
+		release()
+		return "", nil, err
+	}
+	return dir, release, nil
 }
 
-// lockFolder claims dir until the lock is closed or the process ends, and
+// lock claims the folder until release is called or the process ends, and
 // clears away the half-written files of a process that was killed.
-func lockFolder(dir string) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(dir, lockFile))
+func (f folder) lock() (release func(), err error) {
+	lock := flock.New(f.path(lockFile))
 	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", dir, err)
+		return nil, fmt.Errorf("locking %s: %w", f, err)
 	} else if !locked {
-		return nil, fmt.Errorf("another process is writing %s", dir)
+		return nil, fmt.Errorf("another process is writing %s", f)
 	}
-	parts, _ := fs.Glob(os.DirFS(dir), partPrefix+"*") // the pattern is valid
+	parts, _ := fs.Glob(os.DirFS(string(f)), partPrefix+"*") // the pattern is valid
 	for _, part := range parts {
-		os.Remove(filepath.Join(dir, part))
+		os.Remove(f.path(part))
 	}
-	return lock, nil
+	return func() { lock.Close() }, nil
 }

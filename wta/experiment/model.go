@@ -103,7 +103,7 @@ func Export(ctx context.Context, run, path string, opts export.Options, o Observ
 		return export.Check{}, err
 	}
 	for _, file := range []string{recordFile, resultFile, checkpointFile} {
-		if sameFile(path, r.path(file)) {
+		if sameFile(path, r.folder().path(file)) {
 			return export.Check{}, usagef("%s is part of the run: name another file", path)
 		}
 	}

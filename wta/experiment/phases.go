@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,7 +84,7 @@ func (j *job) finetune(ctx context.Context) error {
 	if err != nil || j.Training.Step >= opts.Steps {
 		return err
 	}
-	if j.Metrics == nil && j.Settings.EvalEvery > 0 {
+	if j.Metrics == nil && j.Settings.Curve > 0 {
 		if err := j.record(ctx, &train.Loop{Steps: opts.Steps}, func() *graph.Model { return j.last }); err != nil {
 			return err
 		}
@@ -117,7 +118,8 @@ const metricCount, validationCount = 100, 10
 // record adds a metric if one is due after the step.
 func (j *job) record(ctx context.Context, l *train.Loop, model func() *graph.Model) (err error) {
 	due := func(times int) bool { return l.Step > 0 && l.Step*times/l.Steps != (l.Step-1)*times/l.Steps }
-	test := j.Settings.EvalEvery > 0 && (l.Step%j.Settings.EvalEvery == 0 || l.Step == l.Steps)
+	point := func(step int) int { return int(float64(j.Settings.Curve) * math.Sqrt(float64(step)/float64(l.Steps))) }
+	test := j.Settings.Curve > 0 && (l.Step == 0 || point(l.Step) != point(l.Step-1))
 	if !test && !due(metricCount) {
 		return nil
 	}

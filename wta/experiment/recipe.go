@@ -42,3 +42,14 @@ func preset(name string) (Recipe, error) {
 		Finetune: train.Options{Steps: 5000, Batch: 100, Optimizer: train.SGD, Schedule: train.Constant, Rate: 0.01},
 	}, nil
 }
+
+// published returns the paper's test error, if a run repeats one of its
+// conditions on data of MNIST's size, and otherwise zero.
+func published(p Plan) float64 {
+	r, err := preset(p.Recipe.Arch)
+	control := p.Recipe.Rule == noRule
+	if err != nil || p.Train != 60_000 || p.Test != 10_000 || p.Recipe.Finetune.Steps != r.Finetune.Steps || !control && p.Recipe.Rule != r.Rule {
+		return 0
+	}
+	return map[string]map[bool]float64{"paper": {true: 0.022, false: 0.011}, "paper-100": {true: 0.010, false: 0.009}}[r.Arch][control]
+}

@@ -20,7 +20,7 @@ import (
 // checkpoint. It returns nil if the run has yet to begin.
 func (j *job) reopen() (*Run, error) {
 	s := &j.Settings
-	if s.Run = cmp.Or(s.Run, newest(false)); s.Run == "" {
+	if s.Run = cmp.Or(s.Run, newest(recordFile, resultFile, false)); s.Run == "" {
 		return nil, fmt.Errorf("there is no unfinished run in %s: name the folder of the one to resume", Runs)
 	}
 	_, err := Open(s.Run)
@@ -30,7 +30,7 @@ func (j *job) reopen() (*Run, error) {
 		return nil, s.check()
 	}
 	if err == nil && s.Group.Leads() {
-		j.lock, err = lockFolder(s.Run)
+		j.release, err = folder(s.Run).lock()
 	}
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (j *job) reopen() (*Run, error) {
 }
 
 // chosenIn returns the settings that are stored and not zero, by name.
-func chosenIn(s Settings) (chosen map[string]any) {
+func chosenIn(s any) (chosen map[string]any) {
 	text, _ := json.Marshal(s) // check has refused the numbers that JSON cannot hold
 	decoder := json.NewDecoder(strings.NewReader(string(text)))
 	decoder.UseNumber()
@@ -65,13 +65,16 @@ func chosenIn(s Settings) (chosen map[string]any) {
 	return chosen
 }
 
-// inherit fills in the settings of an earlier run, and refuses to change any.
-func (s *Settings) inherit(earlier *Run) error {
-	now, then := chosenIn(*s), chosenIn(earlier.Settings)
+// refuseChanges returns an error if a setting differs from that with which dir started.
+func refuseChanges(settings, earlier any, dir string) error {
+	now, then := chosenIn(settings), chosenIn(earlier)
+	if from, ok := now["from"].(string); ok {
+		now["from"] = absolute(from)
+	}
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		// Files may have moved: the fingerprint vouches for their contents.
 		moved := name == "data" || name == "unlabeled"
-		if moved || name == "threads" || reflect.DeepEqual(now[name], then[name]) || name == "from" && absolute(s.From) == then[name] {
+		if moved || name == "threads" || reflect.DeepEqual(now[name], then[name]) {
 			continue
 		}
 		was := "without it"
@@ -79,13 +82,31 @@ func (s *Settings) inherit(earlier *Run) error {
 			was = fmt.Sprint("with ", then[name])
 		}
 		return usagef("resuming cannot set %s to %v, as %s started %s: leave it out, or start a new run",
-			strings.ReplaceAll(name, "_", "-"), now[name], s.Run, was)
+			strings.ReplaceAll(name, "_", "-"), now[name], dir, was)
 	}
-	kept := earlier.Settings
+	return nil
+}
+
+// continuing returns the earlier settings, with those of s that may change.
+func (s Settings) continuing(kept Settings) Settings {
 	kept.Data, kept.Unlabeled, kept.Threads = cmp.Or(s.Data, kept.Data), cmp.Or(s.Unlabeled, kept.Unlabeled), cmp.Or(s.Threads, kept.Threads)
-	kept.Samples, kept.FS, kept.Run, kept.Resume, kept.CheckpointEvery, kept.Observer = s.Samples, s.FS, s.Run, true, s.CheckpointEvery, s.Observer
-	kept.Group = s.Group
-	*s = kept
+	kept.Samples, kept.FS, kept.Group, kept.Observer = s.Samples, s.FS, s.Group, s.Observer
+	kept.Run, kept.Resume, kept.CheckpointEvery = s.Run, true, s.CheckpointEvery
+	return kept
+}
+
+// portable returns the settings with paths that are good from any folder.
+func (s Settings) portable() Settings {
+	s.Data, s.Unlabeled, s.From = absolute(s.Data), absolute(s.Unlabeled), absolute(s.From)
+	return s
+}
+
+// inherit fills in the settings of an earlier run, and refuses to change any.
+func (s *Settings) inherit(earlier *Run) error {
+	if err := refuseChanges(*s, earlier.Settings, s.Run); err != nil {
+		return err
+	}
+	*s = s.continuing(earlier.Settings)
 	if earlier.Result == nil && (s.Threads != earlier.Settings.Threads || builder.KernelTier() != earlier.KernelTier) {
 		s.Observer.note("%s began with %d threads and %s kernels, so it may round differently from here on", s.Run, earlier.Settings.Threads, earlier.KernelTier)
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/export"
-	"github.com/wtaonnx/wtaonnx/wta/experiment/picture"
 )
 
 // save writes the checkpoint. Every other file that changes follows from it,
@@ -17,32 +16,22 @@ import (
 func (j *job) save() error {
 	data, err := j.encode()
 	if err == nil {
-		err = j.write(checkpointFile, data)
+		err = j.folder().write(checkpointFile, data)
 	}
 	if err == nil {
-		err = j.writeCSV(metricsFile, metricsTable(j.Metrics))
+		err = j.folder().writeCSV(metricsFile, metricsTable(j.Metrics))
 	}
 	j.saved = time.Now()
 	return err
 }
 
-// saveAll also writes the weights and pictures for people and other programs.
+// saveAll also writes the weights for other programs.
 func (j *job) saveAll() error {
 	if err := j.save(); err != nil {
 		return err
 	}
 	for file, m := range map[string]*graph.Model{bestFile: j.chosen(), lastFile: j.last} {
-		if err := export.WriteFile(j.path(file), m, export.Options{}); err != nil {
-			return err
-		}
-	}
-	for file, filters := range map[string]*graph.Tensor{
-		"filters-start.png": j.StartFilters, "filters-pretrained.png": j.PretrainedFilters, "filters.png": j.FinalFilters,
-	} {
-		if filters == nil {
-			continue
-		}
-		if err := j.write(file, picture.PNG(picture.Filters(filters))); err != nil {
+		if err := export.WriteFile(j.folder().path(file), m, export.Options{}); err != nil {
 			return err
 		}
 	}
@@ -67,12 +56,12 @@ func firstFilters(m *graph.Model) *graph.Tensor {
 	return filters
 }
 
-func (r *Run) writeCSV(file string, rows [][]string) error {
+func (f folder) writeCSV(file string, rows [][]string) error {
 	var text bytes.Buffer
 	if err := csv.NewWriter(&text).WriteAll(rows); err != nil {
 		return err
 	}
-	return r.write(file, text.Bytes())
+	return f.write(file, text.Bytes())
 }
 
 func metricsTable(metrics []Metric) [][]string {

@@ -33,11 +33,7 @@ type ClassScore struct {
 	Precision float64 `json:"precision"`
 }
 
-func score(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) (Score, error) {
-	e, err := train.Evaluate(ctx, m, set, builder.RunOptions{Threads: threads})
-	if err != nil {
-		return Score{}, err
-	}
+func scoreOf(e *train.Evaluation, set *dataset.Set) Score {
 	s := Score{Samples: set.Len(), Error: e.Error, BalancedError: e.BalancedError, Loss: e.Loss, Confusion: e.Confusion}
 	given := make([]int, len(set.Classes))
 	for _, p := range e.Predictions {
@@ -47,7 +43,26 @@ func score(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) (
 		right := float64(e.Confusion[class][class])
 		s.Classes = append(s.Classes, ClassScore{set.Classes[class], count, right / float64(max(count, 1)), right / float64(max(given[class], 1))})
 	}
-	return s, nil
+	return s
+}
+
+// Mistake counts the samples of one class that were given another.
+type Mistake struct {
+	Class, TakenFor string
+	Times           int
+}
+
+// Commonest returns up to n mistakes, the commonest first.
+func (s Score) Commonest(n int) (mistakes []Mistake) {
+	for class, row := range s.Confusion {
+		for given, times := range row {
+			if given != class && times > 0 {
+				mistakes = append(mistakes, Mistake{s.Classes[class].Name, s.Classes[given].Name, times})
+			}
+		}
+	}
+	slices.SortStableFunc(mistakes, func(a, b Mistake) int { return b.Times - a.Times })
+	return mistakes[:min(len(mistakes), max(n, 0))]
 }
 
 // clearlyBetter reports whether one balanced error on a set lies more than two

@@ -30,10 +30,10 @@ type Settings struct {
 	Pixels
 	Choices
 
-	// EvalEvery records the test error every so many steps, for a plot. It
-	// changes nothing in the model.
-	EvalEvery int    `json:"eval_every,omitempty"`
-	Seed      uint64 `json:"seed,omitempty"`
+	// Curve is the number of times, closer together at the start, that the test
+	// error is recorded for a plot. It changes nothing in the model.
+	Curve int    `json:"curve,omitempty"`
+	Seed  uint64 `json:"seed,omitempty"`
 	// Threads is all cores by default.
 	Threads int `json:"threads,omitempty"`
 
@@ -145,8 +145,8 @@ func (s Settings) check() error {
 	switch {
 	case s.Data == "" && s.Samples == nil && s.FS == nil && !s.Resume:
 		return usagef("no data is given")
-	case min(s.Labels, s.EvalEvery, int(s.CheckpointEvery)) < 0:
-		return usagef("the labels (%d) and the times between evaluations (%d) and checkpoints (%v) cannot be negative", s.Labels, s.EvalEvery, s.CheckpointEvery)
+	case min(s.Labels, s.Curve, int(s.CheckpointEvery)) < 0:
+		return usagef("the labels (%d), the points of the curve (%d) and the time between checkpoints (%v) cannot be negative", s.Labels, s.Curve, s.CheckpointEvery)
 	case s.From != "" && s.Arch != "":
 		return usagef("give either a network to build or a model to start from, not both")
 	case s.From == "" && s.given() && !s.Resume:

@@ -9,36 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
 )
-
-// Plan is what a run is going to do.
-type Plan struct {
-	// Dir is the run's folder.
-	Dir    string `json:"-"`
-	Recipe Recipe `json:"recipe"`
-	// Shape is one sample's, and Classes names the model's outputs.
-	Shape   []int    `json:"shape"`
-	Classes []string `json:"classes"`
-	// Train and Validation count the labels used. Pool counts the samples that
-	// are learned from without labels.
-	Train      int `json:"train_samples"`
-	Validation int `json:"validation_samples"`
-	Test       int `json:"test_samples"`
-	Pool       int `json:"pool_samples"`
-
-	Parameters int    `json:"parameters"`
-	KernelTier string `json:"kernel_tier"`
-	Threads    int    `json:"-"`
-	Ranks      int    `json:"-"`
-	// Estimate is roughly how long the rest of the run will take.
-	Estimate time.Duration `json:"-"`
-}
 
 // Result is the outcome of a finished run.
 type Result struct {
@@ -72,9 +47,9 @@ func (e *StoppedError) Unwrap() error { return e.Err }
 type job struct {
 	Run
 	checkpoint
-	sets  sets
-	lock  *flock.Flock
-	saved time.Time
+	sets    sets
+	release func() // unlocks the folder
+	saved   time.Time
 }
 
 // Train pretrains, fine-tunes and tests a classifier, and keeps it in a run
@@ -103,8 +78,8 @@ func Train(ctx context.Context, settings Settings) (*Result, error) {
 
 func (j *job) close() {
 	j.sets.close()
-	if j.lock != nil {
-		j.lock.Close()
+	if j.release != nil {
+		j.release()
 	}
 }
 
@@ -116,7 +91,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if err = s.check(); err == nil && s.Resume {
 		earlier, err = j.reopen()
 	}
-	if err == nil && earlier == nil && s.Run != "" && s.Group.Leads() {
+	if err == nil && earlier == nil && s.Group.Leads() {
 		err = checkVacant(s.Run)
 	}
 	if err != nil {
@@ -179,7 +154,7 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 		return fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run", s.Run)
 	}
 	j.Shape, j.Classes, j.KernelTier, j.Threads = labelled.Shape, labelled.Classes, builder.KernelTier(), s.Threads
-	j.Ranks = max(s.Group.Size, 1)
+	j.Ranks, j.HeldOut = max(s.Group.Size, 1), j.sets.heldOut
 	j.Train, j.Validation, j.Test, j.Pool = j.sets.train.Len(), j.sets.val.Len(), j.sets.test.Len(), j.sets.pool.Len()
 	if j.last == nil {
 		if j.last, err = j.firstModel(ctx, m); err != nil {
@@ -193,20 +168,10 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 
 // create makes and locks the folder of a new run.
 func (j *job) create() (err error) {
-	if j.Dir, err = makeFolder(j.Settings.Run); err != nil {
-		return err
-	}
-	if j.lock, err = lockFolder(j.Dir); err != nil {
-		return err
-	}
-	if err := checkVacant(j.Dir); err != nil {
-		return err
-	}
 	record := j.Run
-	for _, path := range []*string{&record.Settings.Data, &record.Settings.Unlabeled, &record.Settings.From} {
-		*path = absolute(*path)
-	}
-	return j.writeJSON(recordFile, record)
+	record.Settings = j.Settings.portable()
+	j.Dir, j.release, err = createFolder(j.Settings.Run, "train", recordFile, record)
+	return err
 }
 
 func (j *job) learn(ctx context.Context) error {
@@ -235,15 +200,16 @@ func (j *job) finish(ctx context.Context) error {
 	if err := j.saveAll(); err != nil {
 		return err
 	}
-	var err error
-	if r.Score, err = score(ctx, j.chosen(), j.sets.test, j.Threads); errors.Is(err, train.ErrNotFinite) {
+	e, err := train.Evaluate(ctx, j.chosen(), j.sets.test, builder.RunOptions{Threads: j.Threads})
+	if errors.Is(err, train.ErrNotFinite) {
 		return fmt.Errorf("%w (%w): lower the learning rate from %g, or check the scale of the data", train.ErrDiverged, err, j.Recipe.Finetune.Rate)
 	}
 	if err == nil {
-		err = j.writeCSV(confusionFile, confusionTable(r.Score))
+		r.Score = scoreOf(e, j.sets.test)
+		err = cmp.Or(j.folder().writeCSV(confusionFile, confusionTable(r.Score)), j.writeReport(r, e.Predictions))
 	}
 	if err == nil {
-		err = j.writeJSON(resultFile, r)
+		err = j.folder().writeJSON(resultFile, r)
 	}
 	j.Result = r
 	return err

@@ -15,13 +15,13 @@ import (
 const (
 	// mostFilters and mostChannels keep a picture small enough to take in.
 	mostFilters, mostChannels = 1024, 16
+	mostCurves                = 4
 	// tileSide is the size, in pixels, that small tiles are enlarged towards.
 	tileSide = 48
 	gap      = 4
 )
 
 // Filters draws a weight that has a filter in each row, up to the first 1,024.
-// Each filter has its own contrast, with zero in the middle.
 func Filters(weight *graph.Tensor) image.Image {
 	var tiles []image.Image
 	shape := weight.Shape[1:]
@@ -29,10 +29,15 @@ func Filters(weight *graph.Tensor) image.Image {
 		if len(tiles) == mostFilters {
 			break
 		}
-		largest := max(slices.Max(filter), -slices.Min(filter), math.SmallestNonzeroFloat32)
-		tiles = append(tiles, Tile(filter, shape, -largest, largest))
+		tiles = append(tiles, Filter(filter, shape))
 	}
 	return Grid(tiles, int(math.Ceil(math.Sqrt(float64(len(tiles))))))
+}
+
+// Filter draws one filter at its own contrast, with zero in the middle.
+func Filter(weights []float32, shape []int) image.Image {
+	largest := max(slices.Max(weights), -slices.Min(weights))
+	return Tile(weights, shape, -largest, largest)
 }
 
 // Tile draws values with their channels first, from black at low to white at high.
@@ -43,9 +48,9 @@ func Tile(values []float32, shape []int, low, high float32) image.Image {
 	}
 	area := len(values) / channels
 	level := func(channel, i int) float64 {
-		return min(max((float64(values[channel*area+i])-float64(low))/(float64(high)-float64(low)), 0), 1)
+		return min(max((float64(values[channel*area+i])-float64(low))/max(float64(high)-float64(low), 1e-300), 0), 1)
 	}
-	if len(shape) < 3 && channels <= len(inks) {
+	if len(shape) < 3 && channels <= mostCurves {
 		return curves(channels, width, level)
 	}
 	shade := func(channel, i int) uint8 { return uint8(math.Round(255 * level(channel, i))) }
@@ -68,8 +73,11 @@ func Tile(values []float32, shape []int, low, high float32) image.Image {
 	return tile
 }
 
-// inks are colours that stay distinct to colour-blind eyes (Okabe and Ito).
-var inks = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}}
+// Ink returns one of a few colours that stay distinct to colour-blind eyes (Okabe and Ito).
+func Ink(i int) color.NRGBA {
+	inks := []color.NRGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {0, 0, 0, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}}
+	return inks[i%len(inks)]
+}
 
 // curves draws each channel of a signal as a line.
 func curves(channels, length int, level func(channel, i int) float64) image.Image {
@@ -84,7 +92,7 @@ func curves(channels, length int, level func(channel, i int) float64) image.Imag
 		}
 		for x := range tile.Rect.Dx() {
 			from, to := height(x), height(x+1)
-			fill(tile, image.Rect(x, min(from, to), x+1, max(from, to)+2), inks[channel])
+			fill(tile, image.Rect(x, min(from, to), x+1, max(from, to)+2), Ink(channel))
 		}
 	}
 	return tile
@@ -94,7 +102,7 @@ func fill(dst draw.Image, r image.Rectangle, c color.Color) {
 	draw.Draw(dst, r, image.NewUniform(c), image.Point{}, draw.Src)
 }
 
-// Grid sets tiles of one size in rows, on white.
+// Grid sets tiles of one size in rows, on white. Any but the first may be nil.
 func Grid(tiles []image.Image, columns int) image.Image {
 	cell := image.Pt(gap, gap)
 	if len(tiles) > 0 {
@@ -104,6 +112,9 @@ func Grid(tiles []image.Image, columns int) image.Image {
 	grid := image.NewRGBA(image.Rect(0, 0, gap+columns*cell.X, gap+(len(tiles)+columns-1)/columns*cell.Y))
 	fill(grid, grid.Rect, color.White)
 	for i, tile := range tiles {
+		if tile == nil {
+			continue
+		}
 		corner := image.Pt(gap+i%columns*cell.X, gap+i/columns*cell.Y)
 		draw.Draw(grid, image.Rectangle{corner, corner.Add(tile.Bounds().Size())}, tile, tile.Bounds().Min, draw.Src)
 	}
