@@ -10,7 +10,8 @@ import (
 )
 
 // frozenTensors returns the tensors of the chosen layers, and of the nodes
-// that follow each of them up to the next layer or fork.
+// that follow each of them up to the next layer, fork or second normalisation,
+// which serves the next layer.
 func frozenTensors(m *graph.Model, choice string) (map[string]bool, error) {
 	if choice == "" {
 		return nil, nil
@@ -22,7 +23,13 @@ func frozenTensors(m *graph.Model, choice string) (map[string]bool, error) {
 	}
 	frozen := map[string]bool{}
 	for _, l := range chosen {
+		normalisations := 0
 		for n := l.Node; n != nil && (n == l.Node || !isLayer[n]); n = m.Next(n) {
+			if n.Is("BatchNormalization") {
+				if normalisations++; normalisations > 1 {
+					break
+				}
+			}
 			for _, name := range n.Inputs {
 				frozen[name] = m.Tensors[name] != nil
 			}

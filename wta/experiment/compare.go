@@ -118,7 +118,15 @@ type comparer struct {
 }
 
 func (c *comparer) run(ctx context.Context) (*Comparison, error) {
-	seeds, rules := cmp.Or(c.Seeds, 5), slices.Concat([]string{noRule}, orOnly(c.Rules, c.Rule))
+	seeds, rules := cmp.Or(c.Seeds, 5), []string{noRule}
+	for _, rule := range orOnly(c.Rules, c.Rule) {
+		if rule = strings.ToLower(rule); !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	if len(rules) == 1 {
+		rules = append(rules, noRule)
+	}
 	budgets, presets := orOnly(c.Budgets, c.Labels), orOnly(c.Presets, c.Preset)
 	total := seeds * len(rules) * len(budgets) * len(presets)
 	result := &Comparison{Seeds: seeds}
@@ -127,7 +135,7 @@ func (c *comparer) run(ctx context.Context) (*Comparison, error) {
 			trial := Trial{Preset: strings.ToLower(preset), Conditions: make([]Condition, len(rules))}
 			for n := range seeds * len(rules) {
 				s, condition := c.Settings, &trial.Conditions[n%len(rules)]
-				s.Preset, s.Labels, s.Rule, s.Seed = trial.Preset, labels, strings.ToLower(rules[n%len(rules)]), c.Seed+uint64(n/len(rules))
+				s.Preset, s.Labels, s.Rule, s.Seed = trial.Preset, labels, rules[n%len(rules)], c.Seed+uint64(n/len(rules))
 				if err := c.train(ctx, s, total, condition); err != nil {
 					return nil, err
 				}

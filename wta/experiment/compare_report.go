@@ -67,11 +67,13 @@ func (t Trial) sections(file string) []report.Section {
 	var filters []report.Figure
 	for _, k := range t.Conditions {
 		curve, trajectory := report.Curve{Name: k.Rule}, report.Trajectory{Name: k.Rule}
-		for seed, r := range k.runs {
-			one := r.history.curve("", testPercent)
-			curve.X, curve.Runs = one.X, append(curve.Runs, one.Runs...)
+		for _, r := range k.runs {
+			// A run lacks a point where its outputs were not finite.
+			if one := r.history.curve("", testPercent); curve.X == nil || slices.Equal(one.X, curve.X) {
+				curve.X, curve.Runs = one.X, append(curve.Runs, one.Runs...)
+			}
 			// A test set that is held out differs from seed to seed.
-			if seed == 0 || !r.HeldOut {
+			if r.TestFingerprint == k.runs[0].TestFingerprint && r.history.outputs() != nil {
 				trajectory.Runs = append(trajectory.Runs, r.history.outputs())
 			}
 		}

@@ -42,8 +42,8 @@ func (j *job) firstModel(ctx context.Context, imported *graph.Model) (m *graph.M
 		m, err = j.build()
 	}
 	p := provenance{Recipe: j.Recipe, Seed: j.Settings.Seed, Labels: j.Train + j.Validation, Limit: j.Settings.Limit}
-	if err == nil && j.sets.heldOut {
-		p.HeldOut, err = fingerprint(ctx, j.Threads, j.sets.test.WithoutLabels())
+	if j.sets.heldOut {
+		p.HeldOut = j.TestFingerprint
 	}
 	if err != nil {
 		return nil, err

@@ -22,8 +22,8 @@ type Plan struct {
 	Validation int `json:"validation_samples"`
 	Test       int `json:"test_samples"`
 	Pool       int `json:"pool_samples"`
-	// HeldOut is set where the data has no test split, so the seed chose one.
-	HeldOut bool `json:"held_out,omitempty"`
+	// TestFingerprint identifies the test samples.
+	TestFingerprint string `json:"test_fingerprint"`
 
 	Parameters int    `json:"parameters"`
 	KernelTier string `json:"kernel_tier"`

@@ -123,7 +123,7 @@ func (h *History) curveFigures() (figures []report.Figure) {
 			figures = append(figures, report.Figure{File: file, Caption: caption, Data: report.Curves("step", unit, curves)})
 		}
 	}
-	add("loss.svg", "loss", "Training loss. Label smoothing keeps it above zero.", h.curve("", func(m Metric) (float64, bool) { return m.Loss, m.Step > 0 }))
+	add("loss.svg", "loss", "Training loss.", h.curve("", func(m Metric) (float64, bool) { return m.Loss, m.Step > 0 }))
 	add("error.svg", "error, %", "Error along the way.", h.curve("test", testPercent),
 		h.curve("validation", func(m Metric) (float64, bool) {
 			return 100 * cmp.Or(m.Validation, &Measure{}).Error, m.Validation != nil

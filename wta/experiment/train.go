@@ -154,7 +154,10 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 		return fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run", s.Run)
 	}
 	j.Shape, j.Classes, j.KernelTier, j.Threads = labelled.Shape, labelled.Classes, builder.KernelTier(), s.Threads
-	j.Ranks, j.HeldOut = max(s.Group.Size, 1), j.sets.heldOut
+	if j.TestFingerprint, err = fingerprint(ctx, s.Threads, j.sets.test.WithoutLabels()); err != nil {
+		return err
+	}
+	j.Ranks = max(s.Group.Size, 1)
 	j.Train, j.Validation, j.Test, j.Pool = j.sets.train.Len(), j.sets.val.Len(), j.sets.test.Len(), j.sets.pool.Len()
 	if j.last == nil {
 		if j.last, err = j.firstModel(ctx, m); err != nil {

@@ -31,7 +31,8 @@ type chart struct {
 
 func newChart(x, y string) *chart {
 	c := &chart{Plot: plot.New(), legend: plot.NewLegend()}
-	c.X.Label.Text, c.Y.Label.Text, c.legend.Top = x, y, true
+	c.X.Label.Text, c.Y.Label.Text = x, y
+	c.legend.Top, c.legend.Left, c.legend.Padding, c.legend.XOffs = true, true, 3, 48
 	for _, f := range []*font.Font{&c.X.Label.TextStyle.Font, &c.Y.Label.TextStyle.Font, &c.X.Tick.Label.Font, &c.Y.Tick.Label.Font, &c.legend.TextStyle.Font} {
 		f.Variant, f.Size = "Sans", 12
 	}
@@ -60,7 +61,8 @@ func (c *chart) svg() []byte {
 	c.legend.Draw(canvas)
 	var file bytes.Buffer
 	_, _ = svg.WriteTo(&file) // a buffer takes all
-	return file.Bytes()
+	// Few machines have the font that the text was measured in; Arial has its widths.
+	return bytes.ReplaceAll(file.Bytes(), []byte("Liberation Sans"), []byte("Liberation Sans,Arial,sans-serif"))
 }
 
 // Curve is one or more runs, each with a value at every X.

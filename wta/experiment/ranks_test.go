@@ -1,0 +1,55 @@
+package experiment
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
+	"github.com/wtaonnx/wtaonnx/internal/testenv"
+)
+
+func TestRanksMakeTheUpdatesOfOne(t *testing.T) {
+	for name, choices := range map[string]func(c *Choices){
+		"whitened": func(c *Choices) { c.Mix = new(10) },
+		"paper":    func(c *Choices) { c.Rule, c.PretrainSteps, c.Optimizer = "conscience", new(10), "momentum" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			alone := small(t)
+			// Self-training starts at the 25th step. Four ranks get unequal shares.
+			alone.Steps, alone.Batch, alone.Rate, alone.Threads = new(30), 7, 0.003, 1
+			choices(&alone.Choices)
+			want := must(must(Open(must(Train(t.Context(), alone)).Run)).readCheckpoint())
+			for _, size := range []int{2, 4} {
+				dir := t.TempDir()
+				testenv.Ranks(size, func(rank int, r *testenv.Reducer) {
+					s := alone
+					s.Run, s.Group = filepath.Join(dir, strconv.Itoa(rank)), cluster.Group{Rank: rank, Size: size, Reducer: r}
+					must(Train(t.Context(), s))
+				})
+				got := must(must(Open(filepath.Join(dir, "0"))).readCheckpoint())
+				for name, tensor := range want.last.Tensors {
+					if err := testenv.Close(got.last.Tensors[name].Floats, tensor.Floats, 1e-4); err != nil {
+						t.Errorf("%d ranks, %s: %v", size, name, err)
+					}
+				}
+				if ratio := got.Metrics[29].Loss / want.Metrics[29].Loss; ratio < 0.9999 || ratio > 1.0001 || len(must(os.ReadDir(dir))) != 1 {
+					t.Errorf("%d ranks have %v times the loss, or more than one wrote", size, ratio)
+				}
+			}
+		})
+	}
+}
+
+func TestRanksWithOtherDataAreRefused(t *testing.T) {
+	errs := make([]error, 2)
+	testenv.Ranks(2, func(rank int, r *testenv.Reducer) {
+		s := small(t)
+		s.Samples.Train, s.Group = strokes(300, uint64(rank), inTurn), cluster.Group{Rank: rank, Size: 2, Reducer: r}
+		_, errs[rank] = Train(t.Context(), s)
+	})
+	for _, err := range errs {
+		wantError(t, err, "ranks differ in their data")
+	}
+}
