@@ -144,6 +144,7 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	oneOf(command, &s.Schedule, "schedule", "the `NAME` of the rate's schedule", "one-cycle", "constant")
 	f.Var(positive(&s.Rate), "rate", "the highest learning rate of fine-tuning")
 	f.Var(optional(&s.WeightDecay), "weight-decay", "shrink the weights by N times the rate in each step")
+	f.Var(optional(&s.Smoothing), "smoothing", "spread this share of each label over all classes")
 	f.StringVar(&s.Freeze, "freeze", "", "the `LAYERS` that fine-tuning leaves alone; all trains only the head")
 	f.StringVar(&s.Augment, "augment", "", "random changes to samples: none, default, or a `LIST` such as shift=0.1,rotate=10")
 	f.BoolVar(&s.Flip, "flip", false, "also mirror samples left to right")

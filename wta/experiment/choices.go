@@ -35,6 +35,7 @@ type Choices struct {
 	Schedule    string   `json:"schedule,omitempty"`
 	Rate        float64  `json:"rate,omitempty"`
 	WeightDecay *float64 `json:"weight_decay,omitempty"`
+	Smoothing   *float64 `json:"smoothing,omitempty"`
 	// Freeze chooses layers that fine-tuning leaves alone: none, first, all
 	// (but the head), or a list.
 	Freeze string `json:"freeze,omitempty"`
@@ -129,6 +130,7 @@ func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err er
 	}
 	override(&o.Steps, c.Steps)
 	override(&o.WeightDecay, c.WeightDecay)
+	override(&o.Smoothing, c.Smoothing)
 	if c.SelfTraining != nil && *c.SelfTraining == 0 && c.Batch == 0 {
 		o.Batch += o.SelfTraining.Batch // labelled samples take the others' places
 	}

@@ -38,15 +38,15 @@ func defaultRecipe(p problem) Recipe {
 
 func defaultFinetuning(p problem) train.Options {
 	o := train.Options{Batch: 64, Optimizer: train.AdamW, Schedule: train.OneCycle, Rate: 0.003, WeightDecay: 0.05, Smoothing: 0.1}
-	// The unlabelled samples in a step, and the most samples to show with them.
-	guessed, mostShown := 32, 384_000
+	// For self-training: the samples in a step, the unlabelled ones among them, and the most in all.
+	batch, guessed, mostShown := 64, 32, 384_000
 	switch {
 	case p.signal:
 		// No change is safe for every signal, and self-training needs some.
 	case p.photographs():
 		o.WeightDecay, o.Augment = 0.3, dataset.Augment{Shift: 0.12, Tint: 0.2, Erase: 0.3}
 		o.SelfTraining.Augment = dataset.Augment{Shift: 0.12, Rotate: 10, Stretch: 0.15, Tint: 0.4, Erase: 0.45}
-		guessed, mostShown = 48, 144_000
+		o.Rate, batch, guessed, mostShown = 0.004, 96, 72, 192_000
 	default:
 		o.Rate, o.Smoothing, o.Augment = 0.006, 0.2, dataset.Augment{Shift: 0.08, Rotate: 10, Stretch: 0.1, Warp: 0.03}
 		o.SelfTraining.Augment = dataset.Augment{Shift: 0.1, Rotate: 15, Stretch: 0.15, Warp: 0.05, Erase: 0.35}
@@ -60,7 +60,7 @@ func defaultFinetuning(p problem) train.Options {
 		// It may be large, and already trained.
 		o.Batch, o.Rate, o.WeightDecay, shown = 32, 0.001, 0.05, max(min(8*p.labelled, 64_000), 9600, p.labelled)
 	case !p.signal && p.guessable >= 2*p.labelled:
-		o.Batch, o.SelfTraining.Batch, shown = o.Batch-guessed, guessed, max(shown, min(8*p.guessable, mostShown))
+		o.Batch, o.SelfTraining.Batch, shown = batch-guessed, guessed, max(shown, min(8*p.guessable, mostShown))
 	}
 	o.Steps = shown / (o.Batch + o.SelfTraining.Batch)
 	return o

@@ -45,8 +45,8 @@ func (p Plan) Facts() [][2]string {
 	if o.Steps == 0 {
 		return append(facts, [2]string{"fine-tune", "skipped"})
 	}
-	facts = append(facts, [2]string{"fine-tune", fmt.Sprintf("%d steps of %d, %s, %s at rate %g, weight decay %g, frozen %s, augment %s",
-		o.Steps, o.Batch, o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, cmp.Or(o.Frozen, "none"), formatAugment(o.Augment))})
+	facts = append(facts, [2]string{"fine-tune", fmt.Sprintf("%d steps of %d, %s, %s at rate %g, weight decay %g, smoothing %g, frozen %s, augment %s",
+		o.Steps, o.Batch, o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, o.Smoothing, cmp.Or(o.Frozen, "none"), formatAugment(o.Augment))})
 	if self := o.SelfTraining; self.Batch > 0 {
 		facts = append(facts, [2]string{"self-train", fmt.Sprintf("%d more samples in a step, augment %s", self.Batch, formatAugment(self.Augment))})
 	}

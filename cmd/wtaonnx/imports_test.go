@@ -1,0 +1,43 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wtaonnx/wtaonnx/internal/testenv"
+)
+
+const module = "github.com/wtaonnx/wtaonnx/"
+
+// layers runs from the top down. A package imports only from its own layer or below.
+var layers = []string{"cmd", "wta/experiment", "wta", "export", "builder/train", "builder", "builder/internal/engine",
+	"builder/op", "builder/dataset", "builder/cluster", "builder/graph", "internal"}
+
+func layerOf(path string) int {
+	for name := strings.TrimPrefix(path, module); ; name = name[:max(strings.LastIndex(name, "/"), 0)] {
+		if layer := slices.Index(layers, name); layer >= 0 || name == "" {
+			return layer
+		}
+	}
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = testenv.Testdata("..")
+	for line := range strings.Lines(string(must(list.Output()))) {
+		paths := strings.Fields(line)
+		own := strings.TrimPrefix(paths[0], module)
+		for _, path := range paths[1:] {
+			switch {
+			case layerOf(own) < 0:
+				t.Fatalf("%s is in no layer", own)
+			case strings.HasPrefix(path, module) && (layerOf(path) < layerOf(own) || own == "wta" && path == module+"export"),
+				strings.HasPrefix(path, "gorgonia.org/gorgonia") && own != "builder/internal/engine",
+				strings.Contains(path, ".") && own == "builder/graph":
+				t.Errorf("%s imports %s", own, path)
+			}
+		}
+	}
+}
