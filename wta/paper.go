@@ -34,7 +34,7 @@ type Paper struct {
 // Learn implements Rule.
 func (p Paper) Learn(ctx context.Context, t *Task) error {
 	const (
-		mostSteps, checkEvery = 5000, 100
+		mostSteps, checkEvery = 1500, 100
 		settled               = 1e-3 // mean of 1 − cosine between checks
 		conscienceRate        = 5 * 0.01
 	)
@@ -76,9 +76,13 @@ func (p Paper) Learn(ctx context.Context, t *Task) error {
 			return err
 		}
 		if rate == 0 && c.score != 0 {
-			rate = c.rateFor(0.02)
+			rate = c.rateFor(0.05)
 		}
-		c.reward(rate)
+		if t.Steps == 0 {
+			c.reward(rate / (1 + float64(step)/checkEvery)) // or the filters would jitter forever
+		} else {
+			c.reward(rate)
+		}
 		if p.Conscience {
 			c.evenOut(conscienceRate)
 		}

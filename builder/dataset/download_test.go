@@ -22,13 +22,13 @@ func TestDownload(t *testing.T) {
 		case 1:
 			http.NotFound(w, r)
 		case 2:
-			w.Write([]byte("<html>Sign in to use this network</html>"))
+			_, _ = w.Write([]byte("<html>Sign in to use this network</html>"))
 		case 3:
 			w.Header().Set("Content-Length", fmt.Sprint(len(content)))
-			w.Write(content[:9])
+			_, _ = w.Write(content[:9])
 		default:
 			w.Header().Set("Content-Encoding", "gzip")
-			w.Write(content)
+			_, _ = w.Write(content)
 		}
 	}))
 	defer server.Close()

@@ -8,10 +8,10 @@ func init() {
 // extreme is the arithmetic that picks one of two values. Equals share the gradient.
 func extreme(floats func(a, b float32) float32, integers func(a, b int64) int64) arithmetic {
 	f := pairwise(floats, func(a, b, out float32) [2]float32 {
-		switch {
-		case a == b:
+		switch a {
+		case b:
 			return [2]float32{0.5, 0.5}
-		case a == out:
+		case out:
 			return [2]float32{1, 0}
 		}
 		return [2]float32{0, 1}

@@ -16,6 +16,7 @@ import onnxruntime
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 Forms = dict[str, Callable[[], object]]
 THREADS, FOLDER = int(sys.argv[1]), Path(sys.argv[2])
@@ -88,7 +89,7 @@ def competing(request: dict[str, Any], images: Tensor) -> Forms:
         x = x.to(memory_format=torch.channels_last)
         responses = F.conv2d(x, kernels)
         won = responses.eq_(responses.amax(1, keepdim=True))
-        return torch.nn.grad.conv2d_weight(x, kernels.shape, won).reshape(filters, -1)
+        return conv2d_weight(x, kernels.shape, won).reshape(filters, -1)
 
     def form(sums: Callable[[Tensor, Tensor], Tensor]) -> Callable[[], object]:
         w = F.normalize(torch.randn(filters, channels * 25))

@@ -102,7 +102,8 @@ def gradients(job: dict[str, Any]) -> list[Tensor]:
         if all(name in constants for name in node.input if name):
             feed = {name: constants[name] for name in node.input if name}
             alone = onnx.GraphProto(node=[node])
-            (constants[out],) = ReferenceEvaluator(alone, opsets).run([out], feed)
+            results: Any = ReferenceEvaluator(alone, opsets).run([out], feed)
+            constants[out] = results[0]
             continue
         if node.op_type == "Shape" or not any(name in values for name in node.input):
             continue  # only Reshape reads such values here, and it needs none

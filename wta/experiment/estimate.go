@@ -3,7 +3,6 @@ package experiment
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -137,7 +136,7 @@ func (j *job) countPretraining(layers []graph.Layer, inference float64) (float64
 	const patches, passes = 20_000, 30
 	for _, l := range layers {
 		size := float64(len(l.Weight.Floats) / l.Filters())
-		products += patches*size*(passes*float64(l.Filters())+2*size) + 20*math.Pow(size, 3) + 2000*perSample
+		products += patches*size*(passes*float64(l.Filters())+2*size) + 20*size*size*size + 2000*perSample
 	}
 	return products * inference / perSample, err
 }

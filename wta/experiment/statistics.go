@@ -66,7 +66,8 @@ func resemble(a, b *dataset.Set) (bool, error) {
 	meanB, deviationB, err := statistics(b, b.SampleSize())
 	var distance, variance float64
 	for i := range meanB {
-		distance += math.Pow(meanA[i]-meanB[i], 2) + math.Pow(deviationA[i]-deviationB[i], 2)
+		shift, stretch := meanA[i]-meanB[i], deviationA[i]-deviationB[i]
+		distance += shift*shift + stretch*stretch
 		variance += (deviationA[i]*deviationA[i] + deviationB[i]*deviationB[i]) / 2
 	}
 	chance := 3 * (1/float64(a.Len()) + 1/float64(b.Len()))

@@ -56,7 +56,7 @@ func (c *chart) svg() []byte {
 	svg := vgsvg.New(plotWidth, plotHeight+top)
 	canvas := draw.New(svg)
 	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	c.Draw(draw.Crop(canvas, 0, -12, 0, -top))
 	c.legend.Draw(canvas)
 	var file bytes.Buffer
