@@ -68,7 +68,7 @@ func (p *pooling) forward(x, out []float32) {
 		if p.learning {
 			winners = p.winners[start:]
 		}
-		p.maxPool.Run(out[start:], winners, correlation.band(part, b, nil, x, p.bias), p.windows.Head(windows))
+		p.maxPool.Run(out[start:], winners, correlation.band(part, b, nil, x, p.bias, nil), p.windows.Head(windows))
 	})
 }
 

@@ -27,8 +27,8 @@ type correlation struct {
 // method is a way to compute a correlation, one band at a time.
 type method interface {
 	setFilters(filterView)
-	// apply writes a result for each of the band's positions. Bias may be nil.
-	apply(s *scratch, b patch.Band, result, loaded, bias []float32)
+	// apply writes a result for each of the band's positions. Bias and clamp may be nil.
+	apply(s *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range)
 	// addWeightGrad adds a band's share to the thread's weightSums.
 	addWeightGrad(part int, b patch.Band, loaded, outGrad []float32)
 	// weightGrad totals them: a row for each weight of a filter, a column for each filter.
@@ -92,12 +92,12 @@ func (c *correlation) takePanels(n int) {
 }
 
 // band computes one band into result, or into scratch if that is nil.
-func (c *correlation) band(part int, b patch.Band, result, x, bias []float32) []float32 {
+func (c *correlation) band(part int, b patch.Band, result, x, bias []float32, clamp *kernel.Range) []float32 {
 	s := &c.scratch[part]
 	if result == nil {
 		result = kernel.Grow(&s.result, c.grid.Positions(c.grid.Largest)*c.pixel)
 	}
-	c.method.apply(s, b, result, c.grid.Load(b, x, &s.band, 0), bias)
+	c.method.apply(s, b, result, c.grid.Load(b, x, &s.band, 0), bias, clamp)
 	return result
 }
 
@@ -121,17 +121,22 @@ func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.
 			kernel.Clamp(size, to, result, clamp)
 		}
 	}
+	bounds := &clamp
+	if clamp == kernel.Unbounded {
+		bounds = nil
+	}
 	inPlace := c.grid.Out == c.out && dst.pixel == c.pixel && dst.row == c.out.X*c.pixel && dst.image == c.out.Y*dst.row
 	c.grid.Each(c.pool, func(part int, b patch.Band) {
 		at := b.Image*dst.image + b.Row*dst.row
-		if inPlace {
-			result := c.band(part, b, dst.data[at:], x, bias)
-			if residual != nil || clamp != kernel.Unbounded {
-				finish(c.grid.Positions(b), at, kernel.Rows(result, c.pixel))
-			}
+		switch {
+		case inPlace && residual != nil:
+			finish(c.grid.Positions(b), at, kernel.Rows(c.band(part, b, dst.data[at:], x, bias, nil), c.pixel))
+			return
+		case inPlace:
+			c.band(part, b, dst.data[at:], x, bias, bounds)
 			return
 		}
-		result := kernel.Rows(c.band(part, b, nil, x, bias), c.pixel)
+		result := kernel.Rows(c.band(part, b, nil, x, bias, nil), c.pixel)
 		for i := range b.Images {
 			for y := range min(b.Rows, c.out.Y-b.Row) {
 				finish(c.out.X, at+i*dst.image+y*dst.row, result.From((i*b.Rows+y)*c.grid.Out.X, 0))

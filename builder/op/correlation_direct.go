@@ -33,10 +33,10 @@ func (d *direct) setFilters(v filterView) {
 	}
 }
 
-func (d *direct) apply(_ *scratch, b patch.Band, result, loaded, bias []float32) {
+func (d *direct) apply(_ *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range) {
 	for g := range d.groups {
 		p := kernel.Product{C: kernel.Rows(result[g*d.outputs:], d.filters), A: loaded[g*d.inputs:],
-			Rows: d.corners.Head(d.grid.Positions(b)), Cols: d.taps, B: &d.panels[g], Channelwise: d.depthwise}
+			Rows: d.corners.Head(d.grid.Positions(b)), Cols: d.taps, B: &d.panels[g], Range: clamp, Channelwise: d.depthwise}
 		if bias != nil {
 			p.Bias = bias[g*d.outputs:]
 		}

@@ -128,7 +128,7 @@ func (w *winograd) transformInput(s *scratch, b patch.Band, loaded []float32) (k
 	return tiles, n
 }
 
-func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float32) {
+func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range) {
 	in, n := w.transformInput(s, b, loaded)
 	products := byPoint(&s.products, w.outRows, w.filters)
 	products.Corners = products.Corners.Head(n)
@@ -141,6 +141,9 @@ func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float3
 		p.Run()
 	}
 	w.output.Apply(kernel.Tiles{Data: result, Corners: w.outTiles, Row: w.grid.Out.X * w.pixel, Col: w.pixel}, products, w.filters)
+	if clamp != nil {
+		kernel.Clamp(kernel.Flat(w.grid.Positions(b)*w.pixel), kernel.Row(result), kernel.Row(result), *clamp)
+	}
 }
 
 func (w *winograd) addWeightGrad(part int, b patch.Band, loaded, outGrad []float32) {

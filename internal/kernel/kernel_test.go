@@ -65,6 +65,11 @@ func TestProductMatchesItsFormula(t *testing.T) {
 				bias = d.floats(n)
 				p.Bias = bias
 			}
+			limits := Unbounded
+			if d.IntN(2) == 0 {
+				deviation := float32(math.Sqrt(float64(k)))
+				limits, p.Range = Range{-deviation, 2 * deviation}, &limits
+			}
 			p.B.Resize(k+2, n, p.Channelwise)
 			p.B.Pack(2, k, Rows(b, n))
 			want := slices.Clone(guarded(p.C.Data))
@@ -74,7 +79,7 @@ func TestProductMatchesItsFormula(t *testing.T) {
 					for l := range k {
 						sum += float64(p.A[p.Rows.At(i)+p.Cols.At(l)+j*boolToInt(p.Channelwise)]) * float64(b[l*n+j])
 					}
-					want[i*(n+3)+j] = float32(sum)
+					want[i*(n+3)+j] = limits.clamp(float32(sum))
 				}
 			}
 			p.Run()

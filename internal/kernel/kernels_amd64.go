@@ -5,16 +5,16 @@
 package kernel
 
 //go:noescape
-func product1AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
-func product2AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
-func product3AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
-func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
 func gather1AVX512(dst *float32, src *float32, values *float32, offsets *int32, counts *int32, dstRows *int32, pieces *int32, rows int, capacity int)
@@ -143,16 +143,16 @@ func mapHardSwishAVX512(operands [7]*float32, strides [7]int, rows int, cols int
 func mapHardSwishGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
-func product1AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
-func product2AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
-func product3AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
-func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 
 //go:noescape
 func gather1AVX2(dst *float32, src *float32, values *float32, offsets *int32, counts *int32, dstRows *int32, pieces *int32, rows int, capacity int)

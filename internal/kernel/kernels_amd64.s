@@ -314,9 +314,9 @@ DATA packOrders<>+2032(SB)/8, $0x0007060504030201
 DATA packOrders<>+2040(SB)/8, $0x0706050403020100
 GLOBL packOrders<>(SB), RODATA|NOPTR, $2048
 
-// func product1AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·product1AVX512(SB), $0-88
+TEXT ·product1AVX512(SB), $0-96
 tile1:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
@@ -326,47 +326,47 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Z0, Z1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Z0, Z2
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Z0, Z3
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Z0, Z4
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, R9
 	VMOVUPS Z0, Z5
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+48(FP), $0x06
+	CMPQ    m+56(FP), $0x06
 	CMOVQLE DX, R10
 	VMOVUPS Z0, Z6
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x07
+	CMPQ    m+56(FP), $0x07
 	CMOVQLE DX, CX
 	VMOVUPS Z0, Z7
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R11
-	MOVQ    k+56(FP), R12
+	MOVQ    cols+48(FP), R11
+	MOVQ    k+64(FP), R12
 
 loop4:
 	MOVLQSX      (R11), R13
@@ -391,108 +391,131 @@ loop4:
 	ADDQ         $0x00000040, AX
 	DECQ         R12
 	JNZ          loop4
-	MOVQ         c+0(FP), AX
-	MOVQ         cStride+64(FP), CX
-	SHLQ         $0x02, CX
-	MOVQ         m+48(FP), DX
-	MOVQ         add+80(FP), BX
-	MOVQ         lastLanes+72(FP), DI
-	LEAQ         laneMasks<>+0(SB), SI
-	NEGQ         DI
-	VMOVUPS      64(SI)(DI*4), Z8
-	VPMOVD2M     Z8, K1
-	TESTQ        BX, BX
-	JZ           skip7
-	VMOVUPS.Z    (AX), K1, Z8
-	VADDPS       Z8, Z0, Z0
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS 4(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
 
-skip7:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
+skip5:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z8
+	VPMOVD2M  Z8, K1
 	TESTQ     BX, BX
 	JZ        skip8
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
+	VMOVUPS.Z (AX), K1, Z8
+	VADDPS    Z8, Z0, Z0
 
 skip8:
-	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip9
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
+	VADDPS    Z0, Z1, Z1
 
 skip9:
-	VMOVUPS   Z2, K1, (AX)
+	VMOVUPS   Z1, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip10
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z2, Z2
 
 skip10:
-	VMOVUPS   Z3, K1, (AX)
+	VMOVUPS   Z2, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip11
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z3, Z3
 
 skip11:
-	VMOVUPS   Z4, K1, (AX)
+	VMOVUPS   Z3, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip12
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z4, Z4
 
 skip12:
-	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   Z4, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip13
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z6, Z6
+	VADDPS    Z0, Z5, Z5
 
 skip13:
-	VMOVUPS   Z6, K1, (AX)
+	VMOVUPS   Z5, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip14
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z7, Z7
+	VADDPS    Z0, Z6, Z6
 
 skip14:
+	VMOVUPS   Z6, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip15
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip15:
 	VMOVUPS Z7, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	MOVQ    AX, c+0(FP)
-	MOVQ    DX, m+48(FP)
-	ADDQ    $0x20, rows+32(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func product2AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·product2AVX512(SB), $0-88
+TEXT ·product2AVX512(SB), $0-96
 tile1:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
@@ -504,54 +527,54 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Z0, Z2
 	VMOVUPS Z1, Z3
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Z0, Z4
 	VMOVUPS Z1, Z5
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Z0, Z6
 	VMOVUPS Z1, Z7
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Z0, Z8
 	VMOVUPS Z1, Z9
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, R9
 	VMOVUPS Z0, Z10
 	VMOVUPS Z1, Z11
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+48(FP), $0x06
+	CMPQ    m+56(FP), $0x06
 	CMOVQLE DX, R10
 	VMOVUPS Z0, Z12
 	VMOVUPS Z1, Z13
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x07
+	CMPQ    m+56(FP), $0x07
 	CMOVQLE DX, CX
 	VMOVUPS Z0, Z14
 	VMOVUPS Z1, Z15
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R11
-	MOVQ    k+56(FP), R12
+	MOVQ    cols+48(FP), R11
+	MOVQ    k+64(FP), R12
 
 loop4:
 	MOVLQSX      (R11), R13
@@ -585,132 +608,171 @@ loop4:
 	ADDQ         $0x00000080, AX
 	DECQ         R12
 	JNZ          loop4
-	MOVQ         c+0(FP), AX
-	MOVQ         cStride+64(FP), CX
-	SHLQ         $0x02, CX
-	MOVQ         m+48(FP), DX
-	MOVQ         add+80(FP), BX
-	MOVQ         lastLanes+72(FP), DI
-	LEAQ         laneMasks<>+0(SB), SI
-	NEGQ         DI
-	VMOVUPS      64(SI)(DI*4), Z16
-	VPMOVD2M     Z16, K1
-	TESTQ        BX, BX
-	JZ           skip7
-	VMOVUPS      (AX), Z16
-	VADDPS       Z16, Z0, Z0
-	VMOVUPS.Z    64(AX), K1, Z16
-	VADDPS       Z16, Z1, Z1
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Z16
+	VBROADCASTSS 4(AX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
 
-skip7:
+skip5:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z16
+	VPMOVD2M  Z16, K1
+	TESTQ     BX, BX
+	JZ        skip8
+	VMOVUPS   (AX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+
+skip8:
 	VMOVUPS   Z0, (AX)
 	VMOVUPS   Z1, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip8
+	JZ        skip9
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 
-skip8:
+skip9:
 	VMOVUPS   Z2, (AX)
 	VMOVUPS   Z3, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip9
+	JZ        skip10
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip9:
+skip10:
 	VMOVUPS   Z4, (AX)
 	VMOVUPS   Z5, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip10
+	JZ        skip11
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip10:
+skip11:
 	VMOVUPS   Z6, (AX)
 	VMOVUPS   Z7, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 
-skip11:
+skip12:
 	VMOVUPS   Z8, (AX)
 	VMOVUPS   Z9, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip13
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip12:
+skip13:
 	VMOVUPS   Z10, (AX)
 	VMOVUPS   Z11, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip13
+	JZ        skip14
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z13, Z13
 
-skip13:
+skip14:
 	VMOVUPS   Z12, (AX)
 	VMOVUPS   Z13, K1, 64(AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip14
+	JZ        skip15
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMOVUPS.Z 64(AX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 
-skip14:
+skip15:
 	VMOVUPS Z14, (AX)
 	VMOVUPS Z15, K1, 64(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	MOVQ    AX, c+0(FP)
-	MOVQ    DX, m+48(FP)
-	ADDQ    $0x20, rows+32(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func product3AVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·product3AVX512(SB), $0-88
+TEXT ·product3AVX512(SB), $0-96
 tile1:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
@@ -724,61 +786,61 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Z0, Z3
 	VMOVUPS Z1, Z4
 	VMOVUPS Z2, Z5
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Z0, Z6
 	VMOVUPS Z1, Z7
 	VMOVUPS Z2, Z8
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Z0, Z9
 	VMOVUPS Z1, Z10
 	VMOVUPS Z2, Z11
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Z0, Z12
 	VMOVUPS Z1, Z13
 	VMOVUPS Z2, Z14
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, R9
 	VMOVUPS Z0, Z15
 	VMOVUPS Z1, Z16
 	VMOVUPS Z2, Z17
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+48(FP), $0x06
+	CMPQ    m+56(FP), $0x06
 	CMOVQLE DX, R10
 	VMOVUPS Z0, Z18
 	VMOVUPS Z1, Z19
 	VMOVUPS Z2, Z20
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x07
+	CMPQ    m+56(FP), $0x07
 	CMOVQLE DX, CX
 	VMOVUPS Z0, Z21
 	VMOVUPS Z1, Z22
 	VMOVUPS Z2, Z23
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R11
-	MOVQ    k+56(FP), R12
+	MOVQ    cols+48(FP), R11
+	MOVQ    k+64(FP), R12
 
 loop4:
 	MOVLQSX      (R11), R13
@@ -821,26 +883,81 @@ loop4:
 	ADDQ         $0x000000c0, AX
 	DECQ         R12
 	JNZ          loop4
-	MOVQ         c+0(FP), AX
-	MOVQ         cStride+64(FP), CX
-	SHLQ         $0x02, CX
-	MOVQ         m+48(FP), DX
-	MOVQ         add+80(FP), BX
-	MOVQ         lastLanes+72(FP), DI
-	LEAQ         laneMasks<>+0(SB), SI
-	NEGQ         DI
-	VMOVUPS      64(SI)(DI*4), Z24
-	VPMOVD2M     Z24, K1
-	TESTQ        BX, BX
-	JZ           skip7
-	VMOVUPS      (AX), Z24
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      64(AX), Z24
-	VADDPS       Z24, Z1, Z1
-	VMOVUPS.Z    128(AX), K1, Z24
-	VADDPS       Z24, Z2, Z2
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Z24
+	VBROADCASTSS 4(AX), Z25
+	VMAXPS       Z0, Z24, Z0
+	VMINPS       Z0, Z25, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMINPS       Z1, Z25, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMINPS       Z2, Z25, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMINPS       Z3, Z25, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMINPS       Z4, Z25, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMINPS       Z5, Z25, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMINPS       Z6, Z25, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMINPS       Z7, Z25, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMINPS       Z8, Z25, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMINPS       Z9, Z25, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMINPS       Z10, Z25, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMINPS       Z11, Z25, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMINPS       Z12, Z25, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMINPS       Z13, Z25, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMINPS       Z14, Z25, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMINPS       Z15, Z25, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMINPS       Z16, Z25, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMINPS       Z17, Z25, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMINPS       Z18, Z25, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMINPS       Z19, Z25, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMINPS       Z20, Z25, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMINPS       Z21, Z25, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMINPS       Z22, Z25, Z22
+	VMAXPS       Z23, Z24, Z23
+	VMINPS       Z23, Z25, Z23
 
-skip7:
+skip5:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z24
+	VPMOVD2M  Z24, K1
+	TESTQ     BX, BX
+	JZ        skip8
+	VMOVUPS   (AX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS   64(AX), Z24
+	VADDPS    Z24, Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z24
+	VADDPS    Z24, Z2, Z2
+
+skip8:
 	VMOVUPS   Z0, (AX)
 	VMOVUPS   Z1, 64(AX)
 	VMOVUPS   Z2, K1, 128(AX)
@@ -848,7 +965,7 @@ skip7:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip8
+	JZ        skip9
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMOVUPS   64(AX), Z0
@@ -856,7 +973,7 @@ skip7:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip8:
+skip9:
 	VMOVUPS   Z3, (AX)
 	VMOVUPS   Z4, 64(AX)
 	VMOVUPS   Z5, K1, 128(AX)
@@ -864,7 +981,7 @@ skip8:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip9
+	JZ        skip10
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS   64(AX), Z0
@@ -872,7 +989,7 @@ skip8:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 
-skip9:
+skip10:
 	VMOVUPS   Z6, (AX)
 	VMOVUPS   Z7, 64(AX)
 	VMOVUPS   Z8, K1, 128(AX)
@@ -880,7 +997,7 @@ skip9:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip10
+	JZ        skip11
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMOVUPS   64(AX), Z0
@@ -888,7 +1005,7 @@ skip9:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip10:
+skip11:
 	VMOVUPS   Z9, (AX)
 	VMOVUPS   Z10, 64(AX)
 	VMOVUPS   Z11, K1, 128(AX)
@@ -896,7 +1013,7 @@ skip10:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS   64(AX), Z0
@@ -904,7 +1021,7 @@ skip10:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 
-skip11:
+skip12:
 	VMOVUPS   Z12, (AX)
 	VMOVUPS   Z13, 64(AX)
 	VMOVUPS   Z14, K1, 128(AX)
@@ -912,7 +1029,7 @@ skip11:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip13
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z15, Z15
 	VMOVUPS   64(AX), Z0
@@ -920,7 +1037,7 @@ skip11:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z17, Z17
 
-skip12:
+skip13:
 	VMOVUPS   Z15, (AX)
 	VMOVUPS   Z16, 64(AX)
 	VMOVUPS   Z17, K1, 128(AX)
@@ -928,7 +1045,7 @@ skip12:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip13
+	JZ        skip14
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMOVUPS   64(AX), Z0
@@ -936,7 +1053,7 @@ skip12:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z20, Z20
 
-skip13:
+skip14:
 	VMOVUPS   Z18, (AX)
 	VMOVUPS   Z19, 64(AX)
 	VMOVUPS   Z20, K1, 128(AX)
@@ -944,7 +1061,7 @@ skip13:
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip14
+	JZ        skip15
 	VMOVUPS   (AX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMOVUPS   64(AX), Z0
@@ -952,7 +1069,7 @@ skip13:
 	VMOVUPS.Z 128(AX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 
-skip14:
+skip15:
 	VMOVUPS Z21, (AX)
 	VMOVUPS Z22, 64(AX)
 	VMOVUPS Z23, K1, 128(AX)
@@ -960,17 +1077,17 @@ skip14:
 	DECQ    DX
 	JZ      done2
 	MOVQ    AX, c+0(FP)
-	MOVQ    DX, m+48(FP)
-	ADDQ    $0x20, rows+32(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·channelwiseAVX512(SB), $0-88
+TEXT ·channelwiseAVX512(SB), $0-96
 tile1:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
@@ -980,156 +1097,179 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Z0, Z1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Z0, Z2
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Z0, Z3
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Z0, Z4
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, R9
 	VMOVUPS Z0, Z5
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+48(FP), $0x06
+	CMPQ    m+56(FP), $0x06
 	CMOVQLE DX, R10
 	VMOVUPS Z0, Z6
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x07
+	CMPQ    m+56(FP), $0x07
 	CMOVQLE DX, CX
 	VMOVUPS Z0, Z7
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R11
-	MOVQ    k+56(FP), R12
+	MOVQ    cols+48(FP), R11
+	MOVQ    k+64(FP), R12
 
 loop4:
-	MOVLQSX     (R11), R13
-	VMOVUPS     (AX), Z8
-	VFMADD231PS (DX)(R13*4), Z8, Z0
-	VFMADD231PS (BX)(R13*4), Z8, Z1
-	VFMADD231PS (SI)(R13*4), Z8, Z2
-	VFMADD231PS (DI)(R13*4), Z8, Z3
-	VFMADD231PS (R8)(R13*4), Z8, Z4
-	VFMADD231PS (R9)(R13*4), Z8, Z5
-	VFMADD231PS (R10)(R13*4), Z8, Z6
-	VFMADD231PS (CX)(R13*4), Z8, Z7
-	ADDQ        $0x04, R11
-	ADDQ        $0x00000040, AX
-	DECQ        R12
-	JNZ         loop4
-	MOVQ        c+0(FP), AX
-	MOVQ        cStride+64(FP), CX
-	SHLQ        $0x02, CX
-	MOVQ        m+48(FP), DX
-	MOVQ        add+80(FP), BX
-	MOVQ        lastLanes+72(FP), DI
-	LEAQ        laneMasks<>+0(SB), SI
-	NEGQ        DI
-	VMOVUPS     64(SI)(DI*4), Z8
-	VPMOVD2M    Z8, K1
-	TESTQ       BX, BX
-	JZ          skip7
-	VMOVUPS.Z   (AX), K1, Z8
-	VADDPS      Z8, Z0, Z0
+	MOVLQSX      (R11), R13
+	VMOVUPS      (AX), Z8
+	VFMADD231PS  (DX)(R13*4), Z8, Z0
+	VFMADD231PS  (BX)(R13*4), Z8, Z1
+	VFMADD231PS  (SI)(R13*4), Z8, Z2
+	VFMADD231PS  (DI)(R13*4), Z8, Z3
+	VFMADD231PS  (R8)(R13*4), Z8, Z4
+	VFMADD231PS  (R9)(R13*4), Z8, Z5
+	VFMADD231PS  (R10)(R13*4), Z8, Z6
+	VFMADD231PS  (CX)(R13*4), Z8, Z7
+	ADDQ         $0x04, R11
+	ADDQ         $0x00000040, AX
+	DECQ         R12
+	JNZ          loop4
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS 4(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
 
-skip7:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
+skip5:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z8
+	VPMOVD2M  Z8, K1
 	TESTQ     BX, BX
 	JZ        skip8
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
+	VMOVUPS.Z (AX), K1, Z8
+	VADDPS    Z8, Z0, Z0
 
 skip8:
-	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip9
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
+	VADDPS    Z0, Z1, Z1
 
 skip9:
-	VMOVUPS   Z2, K1, (AX)
+	VMOVUPS   Z1, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip10
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z2, Z2
 
 skip10:
-	VMOVUPS   Z3, K1, (AX)
+	VMOVUPS   Z2, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip11
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z3, Z3
 
 skip11:
-	VMOVUPS   Z4, K1, (AX)
+	VMOVUPS   Z3, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip12
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z4, Z4
 
 skip12:
-	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   Z4, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip13
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z6, Z6
+	VADDPS    Z0, Z5, Z5
 
 skip13:
-	VMOVUPS   Z6, K1, (AX)
+	VMOVUPS   Z5, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip14
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z7, Z7
+	VADDPS    Z0, Z6, Z6
 
 skip14:
+	VMOVUPS   Z6, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip15
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip15:
 	VMOVUPS Z7, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	MOVQ    AX, c+0(FP)
-	MOVQ    DX, m+48(FP)
-	ADDQ    $0x20, rows+32(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
 done2:
@@ -5087,9 +5227,9 @@ done4:
 	VZEROUPPER
 	RET
 
-// func product1AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, CMOV, FMA3
-TEXT ·product1AVX2(SB), $0-88
+TEXT ·product1AVX2(SB), $0-96
 tile1:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
@@ -5099,47 +5239,47 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Y0, Y1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y2
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Y0, Y3
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Y0, Y4
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, R9
 	VMOVUPS Y0, Y5
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+48(FP), $0x06
+	CMPQ    m+56(FP), $0x06
 	CMOVQLE DX, R10
 	VMOVUPS Y0, Y6
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x07
+	CMPQ    m+56(FP), $0x07
 	CMOVQLE DX, CX
 	VMOVUPS Y0, Y7
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R11
-	MOVQ    k+56(FP), R12
+	MOVQ    cols+48(FP), R11
+	MOVQ    k+64(FP), R12
 
 loop4:
 	MOVLQSX      (R11), R13
@@ -5164,194 +5304,217 @@ loop4:
 	ADDQ         $0x00000020, AX
 	DECQ         R12
 	JNZ          loop4
-	MOVQ         c+0(FP), AX
-	MOVQ         cStride+64(FP), CX
-	SHLQ         $0x02, CX
-	MOVQ         m+48(FP), DX
-	MOVQ         add+80(FP), BX
-	CMPQ         lastLanes+72(FP), $0x08
-	JNE          partial5
-	TESTQ        BX, BX
-	JZ           skip7
-	VMOVUPS      (AX), Y8
-	VADDPS       Y8, Y0, Y0
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Y8
+	VBROADCASTSS 4(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
 
-skip7:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
+skip5:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial6
 	TESTQ   BX, BX
 	JZ      skip8
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
+	VMOVUPS (AX), Y8
+	VADDPS  Y8, Y0, Y0
 
 skip8:
-	VMOVUPS Y1, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip9
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
+	VADDPS  Y0, Y1, Y1
 
 skip9:
-	VMOVUPS Y2, (AX)
+	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip10
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y2, Y2
 
 skip10:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip11
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
+	VADDPS  Y0, Y3, Y3
 
 skip11:
-	VMOVUPS Y4, (AX)
+	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip12
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y5, Y5
+	VADDPS  Y0, Y4, Y4
 
 skip12:
-	VMOVUPS Y5, (AX)
+	VMOVUPS Y4, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip13
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
+	VADDPS  Y0, Y5, Y5
 
 skip13:
-	VMOVUPS Y6, (AX)
+	VMOVUPS Y5, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip14
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y7, Y7
+	VADDPS  Y0, Y6, Y6
 
 skip14:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip15
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip15:
 	VMOVUPS Y7, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored6
+	JMP     stored7
 
-partial5:
-	MOVQ       lastLanes+72(FP), DI
+partial6:
+	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip15
+	JZ         skip16
 	VMASKMOVPS (AX), Y8, Y9
 	VADDPS     Y9, Y0, Y0
 
-skip15:
-	VMASKMOVPS Y0, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip16
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y1, Y1
-
 skip16:
-	VMASKMOVPS Y1, Y8, (AX)
+	VMASKMOVPS Y0, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip17
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y2, Y2
+	VADDPS     Y0, Y1, Y1
 
 skip17:
-	VMASKMOVPS Y2, Y8, (AX)
+	VMASKMOVPS Y1, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip18
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
+	VADDPS     Y0, Y2, Y2
 
 skip18:
-	VMASKMOVPS Y3, Y8, (AX)
+	VMASKMOVPS Y2, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip19
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y3, Y3
 
 skip19:
-	VMASKMOVPS Y4, Y8, (AX)
+	VMASKMOVPS Y3, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip20
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y5, Y5
+	VADDPS     Y0, Y4, Y4
 
 skip20:
-	VMASKMOVPS Y5, Y8, (AX)
+	VMASKMOVPS Y4, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip21
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y6, Y6
+	VADDPS     Y0, Y5, Y5
 
 skip21:
-	VMASKMOVPS Y6, Y8, (AX)
+	VMASKMOVPS Y5, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip22
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y7, Y7
+	VADDPS     Y0, Y6, Y6
 
 skip22:
+	VMASKMOVPS Y6, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip23
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip23:
 	VMASKMOVPS Y7, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 
-stored6:
+stored7:
 	MOVQ AX, c+0(FP)
-	MOVQ DX, m+48(FP)
-	ADDQ $0x20, rows+32(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x20, rows+40(FP)
 	JMP  tile1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func product2AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, CMOV, FMA3
-TEXT ·product2AVX2(SB), $0-88
+TEXT ·product2AVX2(SB), $0-96
 tile1:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -5363,42 +5526,42 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Y0, Y2
 	VMOVUPS Y1, Y3
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y4
 	VMOVUPS Y1, Y5
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Y0, Y8
 	VMOVUPS Y1, Y9
 	MOVLQSX 20(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, CX
 	VMOVUPS Y0, Y10
 	VMOVUPS Y1, Y11
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R9
-	MOVQ    k+56(FP), R10
+	MOVQ    cols+48(FP), R9
+	MOVQ    k+64(FP), R10
 
 loop4:
 	MOVLQSX      (R9), R11
@@ -5426,190 +5589,221 @@ loop4:
 	ADDQ         $0x00000040, AX
 	DECQ         R10
 	JNZ          loop4
-	MOVQ         c+0(FP), AX
-	MOVQ         cStride+64(FP), CX
-	SHLQ         $0x02, CX
-	MOVQ         m+48(FP), DX
-	MOVQ         add+80(FP), BX
-	CMPQ         lastLanes+72(FP), $0x08
-	JNE          partial5
-	TESTQ        BX, BX
-	JZ           skip7
-	VMOVUPS      (AX), Y12
-	VADDPS       Y12, Y0, Y0
-	VMOVUPS      32(AX), Y12
-	VADDPS       Y12, Y1, Y1
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
 
-skip7:
+skip5:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial6
+	TESTQ   BX, BX
+	JZ      skip8
+	VMOVUPS (AX), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(AX), Y12
+	VADDPS  Y12, Y1, Y1
+
+skip8:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip8
+	JZ      skip9
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(AX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip8:
+skip9:
 	VMOVUPS Y2, (AX)
 	VMOVUPS Y3, 32(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip9
+	JZ      skip10
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMOVUPS 32(AX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip9:
+skip10:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip10
+	JZ      skip11
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(AX), Y0
 	VADDPS  Y0, Y7, Y7
 
-skip10:
+skip11:
 	VMOVUPS Y6, (AX)
 	VMOVUPS Y7, 32(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip11
+	JZ      skip12
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMOVUPS 32(AX), Y0
 	VADDPS  Y0, Y9, Y9
 
-skip11:
+skip12:
 	VMOVUPS Y8, (AX)
 	VMOVUPS Y9, 32(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip12
+	JZ      skip13
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y10, Y10
 	VMOVUPS 32(AX), Y0
 	VADDPS  Y0, Y11, Y11
 
-skip12:
+skip13:
 	VMOVUPS Y10, (AX)
 	VMOVUPS Y11, 32(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored6
+	JMP     stored7
 
-partial5:
-	MOVQ       lastLanes+72(FP), DI
+partial6:
+	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y12
 	TESTQ      BX, BX
-	JZ         skip13
+	JZ         skip14
 	VMOVUPS    (AX), Y13
 	VADDPS     Y13, Y0, Y0
 	VMASKMOVPS 32(AX), Y12, Y13
 	VADDPS     Y13, Y1, Y1
 
-skip13:
+skip14:
 	VMOVUPS    Y0, (AX)
 	VMASKMOVPS Y1, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip14
+	JZ         skip15
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(AX), Y12, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip14:
+skip15:
 	VMOVUPS    Y2, (AX)
 	VMASKMOVPS Y3, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip15
+	JZ         skip16
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y4, Y4
 	VMASKMOVPS 32(AX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip15:
+skip16:
 	VMOVUPS    Y4, (AX)
 	VMASKMOVPS Y5, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip16
+	JZ         skip17
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMASKMOVPS 32(AX), Y12, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip16:
+skip17:
 	VMOVUPS    Y6, (AX)
 	VMASKMOVPS Y7, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip17
+	JZ         skip18
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y8, Y8
 	VMASKMOVPS 32(AX), Y12, Y0
 	VADDPS     Y0, Y9, Y9
 
-skip17:
+skip18:
 	VMOVUPS    Y8, (AX)
 	VMASKMOVPS Y9, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip18
+	JZ         skip19
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y10, Y10
 	VMASKMOVPS 32(AX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip18:
+skip19:
 	VMOVUPS    Y10, (AX)
 	VMASKMOVPS Y11, Y12, 32(AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 
-stored6:
+stored7:
 	MOVQ AX, c+0(FP)
-	MOVQ DX, m+48(FP)
-	ADDQ $0x18, rows+32(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x18, rows+40(FP)
 	JMP  tile1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func product3AVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, CMOV, FMA3
-TEXT ·product3AVX2(SB), $0-88
+TEXT ·product3AVX2(SB), $0-96
 tile1:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
@@ -5623,33 +5817,33 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Y0, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y2, Y5
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
 	VMOVUPS Y2, Y8
 	MOVLQSX 12(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, CX
 	VMOVUPS Y0, Y9
 	VMOVUPS Y1, Y10
 	VMOVUPS Y2, Y11
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), DI
-	MOVQ    k+56(FP), R8
+	MOVQ    cols+48(FP), DI
+	MOVQ    k+64(FP), R8
 
 loop4:
 	MOVLQSX      (DI), R9
@@ -5676,23 +5870,54 @@ loop4:
 	ADDQ         $0x00000060, AX
 	DECQ         R8
 	JNZ          loop4
-	MOVQ         c+0(FP), AX
-	MOVQ         cStride+64(FP), CX
-	SHLQ         $0x02, CX
-	MOVQ         m+48(FP), DX
-	MOVQ         add+80(FP), BX
-	CMPQ         lastLanes+72(FP), $0x08
-	JNE          partial5
-	TESTQ        BX, BX
-	JZ           skip7
-	VMOVUPS      (AX), Y12
-	VADDPS       Y12, Y0, Y0
-	VMOVUPS      32(AX), Y12
-	VADDPS       Y12, Y1, Y1
-	VMOVUPS      64(AX), Y12
-	VADDPS       Y12, Y2, Y2
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
 
-skip7:
+skip5:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial6
+	TESTQ   BX, BX
+	JZ      skip8
+	VMOVUPS (AX), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(AX), Y12
+	VADDPS  Y12, Y1, Y1
+	VMOVUPS 64(AX), Y12
+	VADDPS  Y12, Y2, Y2
+
+skip8:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
@@ -5700,7 +5925,7 @@ skip7:
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip8
+	JZ      skip9
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMOVUPS 32(AX), Y0
@@ -5708,7 +5933,7 @@ skip7:
 	VMOVUPS 64(AX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip8:
+skip9:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 	VMOVUPS Y5, 64(AX)
@@ -5716,7 +5941,7 @@ skip8:
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip9
+	JZ      skip10
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(AX), Y0
@@ -5724,7 +5949,7 @@ skip8:
 	VMOVUPS 64(AX), Y0
 	VADDPS  Y0, Y8, Y8
 
-skip9:
+skip10:
 	VMOVUPS Y6, (AX)
 	VMOVUPS Y7, 32(AX)
 	VMOVUPS Y8, 64(AX)
@@ -5732,7 +5957,7 @@ skip9:
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip10
+	JZ      skip11
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMOVUPS 32(AX), Y0
@@ -5740,22 +5965,22 @@ skip9:
 	VMOVUPS 64(AX), Y0
 	VADDPS  Y0, Y11, Y11
 
-skip10:
+skip11:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 	VMOVUPS Y11, 64(AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored6
+	JMP     stored7
 
-partial5:
-	MOVQ       lastLanes+72(FP), DI
+partial6:
+	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y12
 	TESTQ      BX, BX
-	JZ         skip11
+	JZ         skip12
 	VMOVUPS    (AX), Y13
 	VADDPS     Y13, Y0, Y0
 	VMOVUPS    32(AX), Y13
@@ -5763,7 +5988,7 @@ partial5:
 	VMASKMOVPS 64(AX), Y12, Y13
 	VADDPS     Y13, Y2, Y2
 
-skip11:
+skip12:
 	VMOVUPS    Y0, (AX)
 	VMOVUPS    Y1, 32(AX)
 	VMASKMOVPS Y2, Y12, 64(AX)
@@ -5771,7 +5996,7 @@ skip11:
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip13
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y3, Y3
 	VMOVUPS    32(AX), Y0
@@ -5779,7 +6004,7 @@ skip11:
 	VMASKMOVPS 64(AX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip12:
+skip13:
 	VMOVUPS    Y3, (AX)
 	VMOVUPS    Y4, 32(AX)
 	VMASKMOVPS Y5, Y12, 64(AX)
@@ -5787,7 +6012,7 @@ skip12:
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip13
+	JZ         skip14
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMOVUPS    32(AX), Y0
@@ -5795,7 +6020,7 @@ skip12:
 	VMASKMOVPS 64(AX), Y12, Y0
 	VADDPS     Y0, Y8, Y8
 
-skip13:
+skip14:
 	VMOVUPS    Y6, (AX)
 	VMOVUPS    Y7, 32(AX)
 	VMASKMOVPS Y8, Y12, 64(AX)
@@ -5803,7 +6028,7 @@ skip13:
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip14
+	JZ         skip15
 	VMOVUPS    (AX), Y0
 	VADDPS     Y0, Y9, Y9
 	VMOVUPS    32(AX), Y0
@@ -5811,7 +6036,7 @@ skip13:
 	VMASKMOVPS 64(AX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip14:
+skip15:
 	VMOVUPS    Y9, (AX)
 	VMOVUPS    Y10, 32(AX)
 	VMASKMOVPS Y11, Y12, 64(AX)
@@ -5819,19 +6044,19 @@ skip14:
 	DECQ       DX
 	JZ         done2
 
-stored6:
+stored7:
 	MOVQ AX, c+0(FP)
-	MOVQ DX, m+48(FP)
-	ADDQ $0x10, rows+32(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
 // Requires: AVX, CMOV, FMA3
-TEXT ·channelwiseAVX2(SB), $0-88
+TEXT ·channelwiseAVX2(SB), $0-96
 tile1:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
@@ -5841,242 +6066,265 @@ tile1:
 
 skip3:
 	MOVQ    a+8(FP), AX
-	MOVQ    rows+32(FP), CX
+	MOVQ    rows+40(FP), CX
 	MOVLQSX (CX), DX
 	LEAQ    (AX)(DX*4), DX
 	MOVLQSX 4(CX), BX
 	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+48(FP), $0x01
+	CMPQ    m+56(FP), $0x01
 	CMOVQLE DX, BX
 	VMOVUPS Y0, Y1
 	MOVLQSX 8(CX), SI
 	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+48(FP), $0x02
+	CMPQ    m+56(FP), $0x02
 	CMOVQLE DX, SI
 	VMOVUPS Y0, Y2
 	MOVLQSX 12(CX), DI
 	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+48(FP), $0x03
+	CMPQ    m+56(FP), $0x03
 	CMOVQLE DX, DI
 	VMOVUPS Y0, Y3
 	MOVLQSX 16(CX), R8
 	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+48(FP), $0x04
+	CMPQ    m+56(FP), $0x04
 	CMOVQLE DX, R8
 	VMOVUPS Y0, Y4
 	MOVLQSX 20(CX), R9
 	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+48(FP), $0x05
+	CMPQ    m+56(FP), $0x05
 	CMOVQLE DX, R9
 	VMOVUPS Y0, Y5
 	MOVLQSX 24(CX), R10
 	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+48(FP), $0x06
+	CMPQ    m+56(FP), $0x06
 	CMOVQLE DX, R10
 	VMOVUPS Y0, Y6
 	MOVLQSX 28(CX), CX
 	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+48(FP), $0x07
+	CMPQ    m+56(FP), $0x07
 	CMOVQLE DX, CX
 	VMOVUPS Y0, Y7
 	MOVQ    b+16(FP), AX
-	MOVQ    cols+40(FP), R11
-	MOVQ    k+56(FP), R12
+	MOVQ    cols+48(FP), R11
+	MOVQ    k+64(FP), R12
 
 loop4:
-	MOVLQSX     (R11), R13
-	VMOVUPS     (AX), Y8
-	VFMADD231PS (DX)(R13*4), Y8, Y0
-	VFMADD231PS (BX)(R13*4), Y8, Y1
-	VFMADD231PS (SI)(R13*4), Y8, Y2
-	VFMADD231PS (DI)(R13*4), Y8, Y3
-	VFMADD231PS (R8)(R13*4), Y8, Y4
-	VFMADD231PS (R9)(R13*4), Y8, Y5
-	VFMADD231PS (R10)(R13*4), Y8, Y6
-	VFMADD231PS (CX)(R13*4), Y8, Y7
-	ADDQ        $0x04, R11
-	ADDQ        $0x00000020, AX
-	DECQ        R12
-	JNZ         loop4
-	MOVQ        c+0(FP), AX
-	MOVQ        cStride+64(FP), CX
-	SHLQ        $0x02, CX
-	MOVQ        m+48(FP), DX
-	MOVQ        add+80(FP), BX
-	CMPQ        lastLanes+72(FP), $0x08
-	JNE         partial5
-	TESTQ       BX, BX
-	JZ          skip7
-	VMOVUPS     (AX), Y8
-	VADDPS      Y8, Y0, Y0
+	MOVLQSX      (R11), R13
+	VMOVUPS      (AX), Y8
+	VFMADD231PS  (DX)(R13*4), Y8, Y0
+	VFMADD231PS  (BX)(R13*4), Y8, Y1
+	VFMADD231PS  (SI)(R13*4), Y8, Y2
+	VFMADD231PS  (DI)(R13*4), Y8, Y3
+	VFMADD231PS  (R8)(R13*4), Y8, Y4
+	VFMADD231PS  (R9)(R13*4), Y8, Y5
+	VFMADD231PS  (R10)(R13*4), Y8, Y6
+	VFMADD231PS  (CX)(R13*4), Y8, Y7
+	ADDQ         $0x04, R11
+	ADDQ         $0x00000020, AX
+	DECQ         R12
+	JNZ          loop4
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip5
+	VBROADCASTSS (AX), Y8
+	VBROADCASTSS 4(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
 
-skip7:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
+skip5:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial6
 	TESTQ   BX, BX
 	JZ      skip8
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
+	VMOVUPS (AX), Y8
+	VADDPS  Y8, Y0, Y0
 
 skip8:
-	VMOVUPS Y1, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip9
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
+	VADDPS  Y0, Y1, Y1
 
 skip9:
-	VMOVUPS Y2, (AX)
+	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip10
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y2, Y2
 
 skip10:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip11
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
+	VADDPS  Y0, Y3, Y3
 
 skip11:
-	VMOVUPS Y4, (AX)
+	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip12
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y5, Y5
+	VADDPS  Y0, Y4, Y4
 
 skip12:
-	VMOVUPS Y5, (AX)
+	VMOVUPS Y4, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip13
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
+	VADDPS  Y0, Y5, Y5
 
 skip13:
-	VMOVUPS Y6, (AX)
+	VMOVUPS Y5, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip14
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y7, Y7
+	VADDPS  Y0, Y6, Y6
 
 skip14:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip15
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip15:
 	VMOVUPS Y7, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored6
+	JMP     stored7
 
-partial5:
-	MOVQ       lastLanes+72(FP), DI
+partial6:
+	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip15
+	JZ         skip16
 	VMASKMOVPS (AX), Y8, Y9
 	VADDPS     Y9, Y0, Y0
 
-skip15:
-	VMASKMOVPS Y0, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip16
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y1, Y1
-
 skip16:
-	VMASKMOVPS Y1, Y8, (AX)
+	VMASKMOVPS Y0, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip17
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y2, Y2
+	VADDPS     Y0, Y1, Y1
 
 skip17:
-	VMASKMOVPS Y2, Y8, (AX)
+	VMASKMOVPS Y1, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip18
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
+	VADDPS     Y0, Y2, Y2
 
 skip18:
-	VMASKMOVPS Y3, Y8, (AX)
+	VMASKMOVPS Y2, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip19
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y3, Y3
 
 skip19:
-	VMASKMOVPS Y4, Y8, (AX)
+	VMASKMOVPS Y3, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip20
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y5, Y5
+	VADDPS     Y0, Y4, Y4
 
 skip20:
-	VMASKMOVPS Y5, Y8, (AX)
+	VMASKMOVPS Y4, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip21
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y6, Y6
+	VADDPS     Y0, Y5, Y5
 
 skip21:
-	VMASKMOVPS Y6, Y8, (AX)
+	VMASKMOVPS Y5, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip22
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y7, Y7
+	VADDPS     Y0, Y6, Y6
 
 skip22:
+	VMASKMOVPS Y6, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip23
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip23:
 	VMASKMOVPS Y7, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 
-stored6:
+stored7:
 	MOVQ AX, c+0(FP)
-	MOVQ DX, m+48(FP)
-	ADDQ $0x20, rows+32(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x20, rows+40(FP)
 	JMP  tile1
 
 done2:

@@ -59,16 +59,16 @@ var neon = Tier{
 }
 
 //go:noescape
-func product1NEON(c, a, b, bias *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func product1NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
 
 //go:noescape
-func product2NEON(c, a, b, bias *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func product2NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
 
 //go:noescape
-func product3NEON(c, a, b, bias *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func product3NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
 
 //go:noescape
-func channelwiseNEON(c, a, b, bias *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func channelwiseNEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
 
 //go:noescape
 func gather1NEON(dst, src, values *float32, offsets, counts, dstRows, pieces *int32, rows, capacity int)

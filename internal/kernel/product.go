@@ -1,6 +1,6 @@
 package kernel
 
-type productFunc func(c, a, b, bias *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+type productFunc func(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
 
 // depthBlock is how many rows of a panel are used before the next panel: few
 // enough that they stay in cache while the rows of A pass.
@@ -22,6 +22,8 @@ type Product struct {
 	Bias []float32
 	// Add adds the result to C instead of replacing it.
 	Add bool
+	// Range, unless it is nil, clamps C in the end.
+	Range *Range
 	// Channelwise gives each column its own A, A[Rows[i] + Cols[k] + j], as
 	// in a depthwise convolution. B must have been sized for it.
 	Channelwise bool
@@ -33,15 +35,23 @@ func (p *Product) Run() {
 	if m == 0 || k == 0 {
 		return
 	}
+	// A sum can be clamped in its register only if it is finished there.
+	var bounds *float32
+	if p.Range != nil && k <= depthBlock && !p.Add && active.product != nil {
+		bounds = &p.Range.Low
+	}
 	depth := ceilDiv(k, ceilDiv(k, depthBlock))
 	for k0 := 0; k0 < k; k0 += depth {
 		for i := range p.B.Count() {
-			p.runPanel(i, k0, min(depth, k-k0))
+			p.runPanel(i, k0, min(depth, k-k0), bounds)
 		}
+	}
+	if p.Range != nil && bounds == nil {
+		Clamp(Size{m, p.B.cols}, p.C, p.C, *p.Range)
 	}
 }
 
-func (p *Product) runPanel(i, k0, k int) {
+func (p *Product) runPanel(i, k0, k int, bounds *float32) {
 	b, col, n := p.B.Panel(i)
 	b, c := b.From(p.FirstRow+k0, 0), p.C.From(0, col)
 	m, add := p.Rows.Len(), p.Add || k0 > 0
@@ -65,7 +75,7 @@ func (p *Product) runPanel(i, k0, k int) {
 	if bias != nil {
 		biasStart = firstWithSlack(bias, n)
 	}
-	routine(c.first(m, n), a, b.first(k, b.Stride), biasStart, &p.Rows.at[0], &p.Cols.at[k0],
+	routine(c.first(m, n), a, b.first(k, b.Stride), biasStart, bounds, &p.Rows.at[0], &p.Cols.at[k0],
 		m, k, c.Stride, n-(vectors-1)*active.lanes, boolToInt(add))
 }
 

@@ -79,6 +79,15 @@ func (a *a64) product(vectors int, channelwise bool) string {
 	})
 
 	to, lanes := a.register(), a.register()
+	a.emit("MOVD %s, %v", a.slot("bounds"), to)
+	a.unlessZero(to, func() {
+		for _, limit := range []encoding{larger.neon, smaller.neon} {
+			a.emit("VLD1R.P 4(%v), [V%d.S4]", to, left)
+			for v := range vreg(neonTileRows * vectors) {
+				a.vector(limit, v, v, left)
+			}
+		}
+	})
 	store := func(sum vreg, w width) {
 		a.unlessZero(add, func() {
 			a.emit("%s (%v), F%d", w.move, to, left)

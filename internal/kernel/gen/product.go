@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -68,6 +69,14 @@ func (x isa) product(vectors int, channelwise bool) string {
 		ADDQ(U32(vectors*x.bytes()), b)
 	})
 
+	bounds := param("bounds")
+	unlessZero(bounds, func() {
+		low, high := x.broadcast(at(bounds)), x.broadcast(at(bounds).Offset(4))
+		for _, sum := range slices.Concat(sums...) {
+			VMAXPS(sum, low, sum)
+			VMINPS(sum, high, sum)
+		}
+	})
 	x.storeTile(sums, done)
 	ADDQ(Imm(uint64(4*x.tileRows(vectors))), slot("rows"))
 	JMP(nextTile)
