@@ -16,9 +16,6 @@ var named = map[string]string{
 	"paper-100": "conv100k5,relu,maxpool2,conv50k5,relu,maxpool2,dense100,relu",
 }
 
-// Names lists the networks that Parse knows by name.
-func Names() []string { return slices.Sorted(maps.Keys(named)) }
-
 var (
 	convWord    = regexp.MustCompile(`^conv(\d{1,9})(?:k(\d{1,9})(?:x(\d{1,9}))?)?(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
 	poolWord    = regexp.MustCompile(`^(maxpool|pool|avgpool)(\d{1,9})(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
@@ -27,7 +24,7 @@ var (
 	plainWords  = map[string]Layer{"relu": ReLU{}, "bn": BatchNorm{}, "globalpool": GlobalPool{}, "flatten": Flatten{}}
 )
 
-// Parse reads one of [Names], or layers separated by commas or spaces:
+// Parse reads a name (paper, paper-100 or broad), or layers separated by commas or spaces:
 //
 //	conv32k5    32 filters of 5×5 (3×3 without k; k3x7 is 3 high and 7 wide)
 //	maxpool2    2×2 windows; avgpool2 takes means
@@ -48,7 +45,7 @@ func Parse(arch string) ([]Layer, error) {
 		layer := parseLayer(word)
 		if layer == nil {
 			return nil, fmt.Errorf("layer %d, %q, is not understood: give a name (%s) or layers such as "+
-				"conv32k5s1p2, maxpool2, avgpool2, globalpool, relu, bn, dropout0.3, flatten, dense100", i+1, word, strings.Join(Names(), ", "))
+				"conv32k5s1p2, maxpool2, avgpool2, globalpool, relu, bn, dropout0.3, flatten, dense100", i+1, word, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
 		}
 		layers = append(layers, layer)
 	}

@@ -14,9 +14,11 @@ import (
 // the outputs, or else the first output.
 func findLogits(nodes []*graph.Node, outputs []string) string {
 	// scores maps each value to the logits behind it.
-	scores := map[string]string{}
+	scores, producers := map[string]string{}, map[string]*graph.Node{}
+	computed := func(name string) bool { return producers[name] != nil }
 	for _, n := range nodes {
 		behind := scores[n.Input(0)]
+		producers[n.Output()] = n
 		switch {
 		case n.Is("Softmax", "LogSoftmax", "Hardmax", "ArgMax", "TopK") || n.Op == "ZipMap":
 			if behind == "" {
@@ -24,6 +26,7 @@ func findLogits(nodes []*graph.Node, outputs []string) string {
 			}
 		case n.Op == "ArrayFeatureExtractor" || n.Is("Gather") && behind == "":
 			behind = scores[n.Input(1)]
+		case n.Is("Mul", "Div", "Clip") && behind != "" && !slices.ContainsFunc(n.Inputs[1:], computed):
 		case !n.Is("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Log", "Exp"):
 			continue
 		}
@@ -37,6 +40,9 @@ func findLogits(nodes []*graph.Node, outputs []string) string {
 		if scores[name] != "" {
 			return scores[name]
 		}
+	}
+	if last := producers[outputs[0]]; last.Is("Sigmoid") && producers[last.Input(0)].Is("Gemm", "MatMul", "Add") {
+		return last.Input(0)
 	}
 	return outputs[0]
 }

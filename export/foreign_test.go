@@ -73,6 +73,7 @@ func TestForeignModelsAreUnderstood(t *testing.T) {
 			if head := headOf(m); want.classes > 0 && head.Filters() != want.classes {
 				t.Errorf("the head is %s, with %d filters", head.Node, head.Filters())
 			}
+			m.SideFiles = nil // a checkpoint names no path
 			wantCheckpointRestores(t, m)
 
 			file := fileOf(m)

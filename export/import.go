@@ -47,7 +47,13 @@ func importFile(file *onnxpb.ModelProto) (*imported, error) {
 		nodes: map[string]*onnxpb.NodeProto{}, origins: map[string]*origin{},
 		reads: map[string]int{}, values: map[string]bool{"": true}, readers: map[string][]*graph.Node{},
 	}
-	for _, step := range []func() error{f.readInitializers, f.readNodes, f.findOutput, f.assignRoles, f.findInput} {
+	// A cycle is found before any weight is converted.
+	sorted, err := sortNodes(file.Graph.Node)
+	if err != nil {
+		return nil, err
+	}
+	readNodes := func() error { return f.readNodes(sorted) }
+	for _, step := range []func() error{f.readInitializers, readNodes, f.findOutput, f.assignRoles, f.findInput} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -79,11 +85,7 @@ func (f *imported) define(name string, o *origin) {
 	}
 }
 
-func (f *imported) readNodes() error {
-	sorted, err := sortNodes(f.file.Graph.Node)
-	if err != nil {
-		return err
-	}
+func (f *imported) readNodes(sorted []*onnxpb.NodeProto) error {
 	for _, out := range f.file.Graph.Output {
 		f.reads[out.GetName()]++
 	}

@@ -179,6 +179,7 @@ func applyContract(in *graph.Input, c inputContract) {
 	for i := range in.Shape {
 		stated.Shape[i] = cmp.Or(in.Shape[i], c.Shape[i])
 	}
+	stated.Resizable = len(in.Shape) > 1 && slices.Max(in.Shape[1:]) == 0 && slices.Min(stated.Shape) > 0
 	stated.Signal, stated.BGR = c.Kind == signalName, c.ChannelOrder == "BGR"
 	stated.Scale, stated.Mean, stated.Deviation = c.Scale, c.Mean, c.Deviation
 	if fitsChannels(stated, stated.Shape[0]) {

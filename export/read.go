@@ -56,8 +56,9 @@ func read(r io.ReaderAt, size int64, folder string) (*graph.Model, error) {
 	if _, ok := metadataOf(file)[checkpointKey]; ok {
 		return decodeCheckpoint(file)
 	}
+	var sideFiles []string
 	if external := externalTensors(file); len(external) > 0 {
-		if err := inlineSideFiles(external, folder, size); err != nil {
+		if sideFiles, err = inlineSideFiles(external, folder, size); err != nil {
 			return nil, err
 		}
 		if data, err = file.Marshal(); err != nil {
@@ -68,7 +69,7 @@ func read(r io.ReaderAt, size int64, folder string) (*graph.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	imported.model.Source = data
+	imported.model.Source, imported.model.SideFiles = data, sideFiles
 	return imported.model, nil
 }
 

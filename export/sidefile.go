@@ -60,13 +60,13 @@ type extent struct {
 // inlineSideFiles moves the tensors' data into the model, which then stands
 // alone wherever it is written. Nothing is read until all sizes are known to be
 // true.
-func inlineSideFiles(tensors []*onnxpb.TensorProto, folder string, modelSize int64) error {
+func inlineSideFiles(tensors []*onnxpb.TensorProto, folder string, modelSize int64) (paths []string, _ error) {
 	if folder == "" {
-		return fmt.Errorf("tensor %q is in a side file: read the model from its folder, with ReadFile", tensors[0].GetName())
+		return nil, fmt.Errorf("tensor %q is in a side file: read the model from its folder, with ReadFile", tensors[0].GetName())
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close()
 
@@ -76,26 +76,26 @@ func inlineSideFiles(tensors []*onnxpb.TensorProto, folder string, modelSize int
 	for i, t := range tensors {
 		e, err := locateData(root, t)
 		if err != nil {
-			return fmt.Errorf("tensor %q: %w", t.GetName(), err)
+			return nil, fmt.Errorf("tensor %q: %w", t.GetName(), err)
 		}
 		extents[i], claimed = e, min(claimed+e.length, onnxpb.MaxSize)
 		if !counted[e.file] {
-			counted[e.file], available = true, available+e.fileSize
+			counted[e.file], available, paths = true, available+e.fileSize, append(paths, filepath.Join(folder, e.file))
 		}
 	}
 	switch {
 	case modelSize+claimed > onnxpb.MaxSize:
-		return fmt.Errorf("with its side files the model has more than %d bytes, the limit of an ONNX file", onnxpb.MaxSize)
+		return nil, fmt.Errorf("with its side files the model has more than %d bytes, the limit of an ONNX file", onnxpb.MaxSize)
 	case claimed > available+maxCopied:
-		return fmt.Errorf("its tensors claim %d bytes of side files that hold %d", claimed, available)
+		return nil, fmt.Errorf("its tensors claim %d bytes of side files that hold %d", claimed, available)
 	}
 	for i, t := range tensors {
 		if t.RawData, err = extents[i].read(root); err != nil {
-			return fmt.Errorf("tensor %q: %w", t.GetName(), err)
+			return nil, fmt.Errorf("tensor %q: %w", t.GetName(), err)
 		}
 		t.DataLocation, t.ExternalData = nil, nil
 	}
-	return nil
+	return paths, nil
 }
 
 func locateData(root *os.Root, t *onnxpb.TensorProto) (extent, error) {

@@ -185,6 +185,7 @@ func TestInputLayouts(t *testing.T) {
 func TestInputConventionIsRemembered(t *testing.T) {
 	m := load(verbatim(newChain(3, 4, 4).conv(2, 1, 1, 0), []int{1, 3, 0, 0}, nil))
 	m.Input.Shape, m.Input.BGR, m.Input.Scale, m.Input.Mean = []int{3, 20, 30}, true, 255, []float32{104, 117, 123}
+	m.Input.Resizable = true
 	if got := load(fileOf(m)).Input; !reflect.DeepEqual(got, m.Input) {
 		t.Errorf("input %+v, want %+v", got, m.Input)
 	}

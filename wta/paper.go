@@ -23,8 +23,6 @@ const PaperRate = 5e-6
 // one filter wins. Each filter moves towards the sum of the patches that it won,
 // and is scaled back to unit length. Filters that start badly may never win.
 type Paper struct {
-	// Batch is the number of images in a step: 100 by default.
-	Batch int
 	// SubtractMean takes the mean image off every image.
 	SubtractMean bool
 	// Conscience handicaps the filters that win more than their share.
@@ -34,13 +32,14 @@ type Paper struct {
 // Learn implements Rule.
 func (p Paper) Learn(ctx context.Context, t *Task) error {
 	const (
+		images                = 100
 		mostSteps, checkEvery = 1500, 100
 		settled               = 1e-3 // mean of 1 − cosine between checks
 		conscienceRate        = 5 * 0.01
 	)
 	s := t.source
 	opts, geometry := s.opts, s.Geometry
-	batch := min(cmp.Or(p.Batch, 100), s.samples.Len())
+	batch := min(images, s.samples.Len())
 	if batch < t.ranks.Size {
 		return fmt.Errorf("%d ranks cannot share a batch of %d samples", t.ranks.Size, batch)
 	}

@@ -24,27 +24,18 @@ func (l *loader) matchClasses(c *catalogue) (classes []string, classOf map[strin
 		}
 		orderClasses(classes, c.classes)
 	}
-	exact, loose := map[string]int32{}, map[string]int32{}
-	for i, class := range classes {
-		exact[norm.NFC.String(class)] = int32(i)
-		key := looseName(class)
-		if twin, taken := loose[key]; taken {
-			if loose[key] = NoLabel; twin != NoLabel && owner != "model" {
-				l.note("%q and %q are taken as different classes", classes[twin], class)
-			}
-			continue
+	first := map[string]string{}
+	for _, class := range classes {
+		if twin, taken := first[looseName(class)]; taken && owner != "model" {
+			l.note("%q and %q are taken as different classes", twin, class)
 		}
-		loose[key] = int32(i)
+		first[looseName(class)] = class
 	}
 	classOf = map[string]int32{}
 	var unknown []string
-	for _, label := range labels {
-		class, ok := exact[label]
-		if !ok {
-			class, ok = loose[looseName(label)]
-		}
-		if classOf[label] = class; !ok || class == NoLabel {
-			unknown = append(unknown, strconv.Quote(label))
+	for i, class := range MatchClasses(labels, classes) {
+		if classOf[labels[i]] = int32(class); class == NoLabel {
+			unknown = append(unknown, strconv.Quote(labels[i]))
 		}
 	}
 	if unknown == nil {
@@ -55,6 +46,30 @@ func (l *loader) matchClasses(c *catalogue) (classes []string, classOf map[strin
 		return classes, classOf, nil
 	}
 	return nil, nil, fmt.Errorf("the %s has no class %s; its classes are %s", owner, some(unknown), some(classes))
+}
+
+// MatchClasses returns the position of each name among the classes, or NoLabel.
+// Letter case and leading zeros are ignored where that is unambiguous.
+func MatchClasses(names, classes []string) []int {
+	exact, loose := map[string]int{}, map[string]int{}
+	for i, class := range slices.Backward(classes) {
+		exact[norm.NFC.String(class)] = i
+		if _, taken := loose[looseName(class)]; taken {
+			i = NoLabel
+		}
+		loose[looseName(class)] = i
+	}
+	positions := make([]int, len(names))
+	for i, name := range names {
+		position, ok := exact[norm.NFC.String(name)]
+		if !ok {
+			position, ok = loose[looseName(name)]
+		}
+		if positions[i] = position; !ok {
+			positions[i] = NoLabel
+		}
+	}
+	return positions
 }
 
 // asPositions reads all labels as positions among n classes, if they can be.

@@ -21,11 +21,11 @@ import (
 
 func mustReadFiles(t *testing.T, opts Options, paths ...string) *Set {
 	t.Helper()
-	set, err := ReadFiles(t.Context(), paths, opts)
+	data, err := ReadFiles(t.Context(), paths, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return set
+	return data.Unlabeled
 }
 
 func TestImagesMatchTheManualsPillowCode(t *testing.T) {

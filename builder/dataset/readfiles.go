@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
@@ -14,9 +15,10 @@ import (
 // ReadFiles reads files to predict on, in order and without labels, exactly as
 // [Open] prepares training data for the same Shape and Signal. A folder stands
 // for the images or arrays below it, and an array gives a sample for each row.
-// A file that cannot be read is an error.
-func ReadFiles(ctx context.Context, paths []string, opts Options) (*Set, error) {
-	data, err := run(ctx, opts, func(l *loader) (*Data, error) {
+// All go to Unlabeled. A damaged image is skipped with a note if it was found
+// in a folder, and is an error if it was named.
+func ReadFiles(ctx context.Context, paths []string, opts Options) (*Data, error) {
+	return run(ctx, opts, func(l *loader) (*Data, error) {
 		l.store.transient = true
 		list, err := l.listFiles(paths)
 		if err != nil {
@@ -28,17 +30,13 @@ func ReadFiles(ctx context.Context, paths []string, opts Options) (*Set, error) 
 			for n < len(list) && !holdsArrays(list[0]) && !holdsArrays(list[n]) {
 				n++
 			}
-			if err := l.appendFiles(all, list[:n]); err != nil {
+			if err := l.appendFiles(all, list[:n], paths); err != nil {
 				return nil, err
 			}
 			list = list[n:]
 		}
 		return &Data{Unlabeled: all}, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return data.Unlabeled, nil
 }
 
 func holdsArrays(f *files.File) bool { return !isImage(f) && isArray(f) }
@@ -73,7 +71,7 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 }
 
 // appendFiles adds some images, or the samples in one file of arrays, to a set.
-func (l *loader) appendFiles(all *Set, list []*files.File) error {
+func (l *loader) appendFiles(all *Set, list []*files.File, named []string) error {
 	var from samples = &imageSamples{loader: l, files: list}
 	n := len(list)
 	if holdsArrays(list[0]) {
@@ -95,8 +93,13 @@ func (l *loader) appendFiles(all *Set, list []*files.File) error {
 	all.Shape, all.Signal = format.shape, all.Signal || format.signal
 	l.opts.Shape, l.opts.Signal = all.Shape, all.Signal
 	damaged, err := l.load(from, format, rows, n, func(_ int, s sample) { all.samples = append(all.samples, s) })
+	for _, file := range damaged {
+		if len(damaged) == n || slices.ContainsFunc(named, func(path string) bool { return strings.HasPrefix(file, path+" (") }) {
+			return fmt.Errorf("cannot read %s", some(damaged))
+		}
+	}
 	if len(damaged) > 0 {
-		return fmt.Errorf("cannot read %s", some(damaged))
+		l.note("skipped %s: %s", count(len(damaged), "damaged image"), some(damaged))
 	}
 	return err
 }

@@ -24,6 +24,8 @@ type Model struct {
 	// Source is the ONNX file that a foreign model came from, nil otherwise.
 	// Export writes changes into it, so that all it does not model survives.
 	Source []byte
+	// SideFiles are the paths from which the file took weights, which Source now holds.
+	SideFiles []string
 }
 
 // Input says what a model takes, and how a sample from package dataset
@@ -32,6 +34,8 @@ type Input struct {
 	Name string
 	// Shape is one sample's: channels, height, width; or channels, length.
 	Shape []int
+	// Resizable is set where the graph takes other sizes than Shape too.
+	Resizable bool
 	// Signal is set where the values are measurements, not pixels.
 	Signal bool
 	// ChannelsLast is set where the graph takes NHWC instead of NCHW.

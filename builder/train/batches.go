@@ -47,7 +47,7 @@ func newBatches(m *graph.Model, labelled *dataset.Set, classes int, opts Options
 		// Repeating rare classes keeps them from being ignored. The cap bounds the pass.
 		counts := labelled.ClassCounts()
 		common := min(slices.Max(counts), 10*labelled.Len()/len(counts))
-		repeats = func(i int) int { return max(1, common/counts[labelled.Label(i)]) }
+		repeats = func(i int) int { return max(1, (2*common/counts[labelled.Label(i)]+1)/2) }
 	} else if len(opts.Targets) != labelled.Len()*classes {
 		return nil, fmt.Errorf("%d targets do not fit %d samples of %d classes", len(opts.Targets), labelled.Len(), classes)
 	}

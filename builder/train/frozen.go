@@ -38,9 +38,9 @@ func frozenTensors(m *graph.Model, choice string) (map[string]bool, error) {
 	return frozen, err
 }
 
-// FeatureMemory is the most bytes that Fit spends on keeping the output of
+// featureMemory is the most bytes that Fit spends on keeping the output of
 // frozen layers. Beyond it, they are run again in every step.
-const FeatureMemory = 8 << 30
+const featureMemory = 8 << 30
 
 // skipFrozen runs the frozen start of a model once for each sample, where it
 // would give the same result in every pass. It returns the rest of the model,
@@ -60,7 +60,7 @@ func skipFrozen(ctx context.Context, m *graph.Model, set *dataset.Set, frozen ma
 	}
 	value := nodes[cut-1].Output()
 	shape := d.Shapes[value]
-	if len(shape) < 2 || 4*int64(set.Len())*int64(graph.Size(shape)) > FeatureMemory {
+	if len(shape) < 2 || 4*int64(set.Len())*int64(graph.Size(shape)) > featureMemory {
 		return m, set, nil
 	}
 	network, err := builder.Compile(m, builder.RunOptions{Threads: opts.Threads, Value: value})

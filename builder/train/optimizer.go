@@ -24,9 +24,9 @@ type optimizer struct {
 // group is one parameter with its own settings.
 type group struct {
 	engine.Parameter
-	rate, decay float64
-	filters     int
-	norm        float32
+	decay   float64
+	filters int
+	norm    float32
 }
 
 func newOptimizer(m *graph.Model, t *engine.Trainer, opts Options, pool *parallel.Pool) *optimizer {
@@ -39,10 +39,10 @@ func newOptimizer(m *graph.Model, t *engine.Trainer, opts Options, pool *paralle
 		layers[l.Input(1)] = l
 	}
 	for _, p := range t.Parameters {
-		g := group{Parameter: p, rate: 1}
+		g := group{Parameter: p}
 		switch l, ok := layers[p.Name]; {
 		case ok && l.Weight.FilterNorm > 0:
-			g.rate, g.filters, g.norm = opts.CompetitiveRate, l.Filters(), l.Weight.FilterNorm
+			g.filters, g.norm = l.Filters(), l.Weight.FilterNorm
 		case ok:
 			g.decay = opts.WeightDecay
 		}
@@ -65,7 +65,7 @@ func (o *optimizer) update(step int, rate float64) bool {
 			for from, end := max(lo, g.Lo), min(hi, g.Hi); from < end; from += block {
 				to := min(from+block, end)
 				copy(o.lastGood[from:to], o.Values[from:to])
-				o.follow(from, to, step, rate*g.rate, float32(1-rate*g.decay))
+				o.follow(from, to, step, rate, float32(1-rate*g.decay))
 				if !finite(o.Values[from:to]) {
 					diverged.Store(true)
 				}

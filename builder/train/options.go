@@ -40,8 +40,6 @@ type Options struct {
 	Schedule  Schedule  `json:"schedule"`
 	// Rate is the highest learning rate: by default 0.003 for AdamW, else 0.01.
 	Rate float64 `json:"rate"`
-	// CompetitiveRate multiplies the rate for competitive filters: 1 by default.
-	CompetitiveRate float64 `json:"competitive_rate,omitempty"`
 	// WeightDecay shrinks the layers' weights by this times the rate in each step.
 	WeightDecay float64 `json:"weight_decay,omitempty"`
 	// Smoothing is the share of each label that is spread over all classes.
@@ -76,12 +74,11 @@ func (o Options) WithDefaults() (Options, error) {
 	if o.Optimizer == AdamW {
 		o.Rate = cmp.Or(o.Rate, 0.003)
 	}
-	o.Rate, o.CompetitiveRate = cmp.Or(o.Rate, 0.01), cmp.Or(o.CompetitiveRate, 1)
-	return o, o.Check()
+	o.Rate = cmp.Or(o.Rate, 0.01)
+	return o, o.check()
 }
 
-// Check returns an error if a setting is out of range.
-func (o Options) Check() error {
+func (o Options) check() error {
 	switch {
 	case o.Optimizer != "" && o.Optimizer != AdamW && o.Optimizer != SGD && o.Optimizer != Momentum:
 		return fmt.Errorf("no optimizer %q: choose %s, %s or %s", o.Optimizer, AdamW, SGD, Momentum)
@@ -89,8 +86,8 @@ func (o Options) Check() error {
 		return fmt.Errorf("no schedule %q: choose %s or %s", o.Schedule, OneCycle, Constant)
 	case min(o.Steps, o.Batch, o.SelfTraining.Batch) < 0:
 		return fmt.Errorf("the steps (%d) and the batches (%d, %d) cannot be negative", o.Steps, o.Batch, o.SelfTraining.Batch)
-	case !(min(o.Rate, o.CompetitiveRate, o.WeightDecay) >= 0) || math.IsInf(o.Rate, 0):
-		return fmt.Errorf("the rates (%v, %v) and the weight decay (%v) must be positive numbers", o.Rate, o.CompetitiveRate, o.WeightDecay)
+	case !(min(o.Rate, o.WeightDecay) >= 0) || math.IsInf(o.Rate, 0):
+		return fmt.Errorf("the rate (%v) and the weight decay (%v) must be positive numbers", o.Rate, o.WeightDecay)
 	case !(o.Smoothing >= 0 && o.Smoothing < 1):
 		return fmt.Errorf("the smoothing %v is not at least 0 and below 1", o.Smoothing)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"text/tabwriter"
 	"time"
 	"unicode"
@@ -76,10 +77,11 @@ func (c *console) fail(command string, err error) {
 	}
 	c.say("wtaonnx: %s", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
 	stopped, ok := errors.AsType[*experiment.StoppedError](err)
+	_, system := errors.AsType[syscall.Errno](err)
 	switch {
 	case ok && errors.Is(err, train.ErrDiverged):
 		c.say("The weights are in %s. Start a new run with a lower --rate.", stopped.Run)
-	case ok:
+	case ok && (system || errors.Is(err, context.Canceled)):
 		c.say("%s holds the run up to its latest checkpoint.", stopped.Run)
 		c.next(command, "--resume", "--run", stopped.Run)
 	}

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -58,5 +60,31 @@ func TestKeepPredictionsOfTheZooModel(t *testing.T) {
 	must(0, json.Unmarshal(succeed(t, dir, "wtaonnx eval out.onnx --json --data "+mnist), &result))
 	if t.Log(result); result.Error > 0.02 || result.Samples != 10_000 {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestOtherPeoplesModelsOnOtherPeoplesFolders(t *testing.T) {
+	dir, shared := t.TempDir(), testenv.Shared(t, "onnx")
+	writeDigits(filepath.Join(dir, "padded"), 100)
+	for digit, word := range strings.Fields("zero one two three four five six seven eight nine") {
+		class := filepath.Join(dir, "padded", strconv.Itoa(digit))
+		must(0, os.CopyFS(filepath.Join(dir, "words", word), os.DirFS(class)))
+		must(0, os.Rename(class, filepath.Join(dir, "padded", "0"+strconv.Itoa(digit))))
+	}
+	must(0, os.WriteFile(filepath.Join(dir, "padded", "00", "cut.png"), []byte("\x89PNG"), 0o644))
+	must(0, os.CopyFS(dir, os.DirFS(shared+"/torch2.7_external")))
+	for _, step := range [][2]string{
+		{"eval " + shared + "/torch2.0_mnist.onnx --data padded", `divided by.*fits(.|\n)*error \d\.`},
+		{"predict mnist.onnx padded/00", `skipped 1 damaged image.*cut.png(.|\n)*png +0 `},
+		{"predict mnist.onnx padded/00/cut.png padded/01", `cannot read .*cut.png`},
+		{"pretrain " + shared + "/torch2.0_mnist.onnx out.onnx --data words", `assumed`},
+		{"inspect out.onnx", `pixels is not stated`},
+		{"pretrain mnist.onnx mnist.onnx.data --data words", `holds the original's weights`},
+		{"pretrain " + shared + "/paddle_ppocr_cls.onnx free.onnx --data words", `Wrote`},
+		{"predict free.onnx words/one --size 48", `png +\d `},
+	} {
+		if out, _ := command(t, dir, "wtaonnx "+step[0]).CombinedOutput(); !regexp.MustCompile(step[1]).Match(out) {
+			t.Errorf("%s:\n%s", step[0], out)
+		}
 	}
 }

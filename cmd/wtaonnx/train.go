@@ -67,7 +67,9 @@ func printResult(w io.Writer, r *experiment.Result) {
 	if steps := r.Recipe.Finetune.Steps; r.BestStep != steps {
 		fmt.Fprintf(w, "weights\tfrom step %d of %d, which validated clearly better than the last\n", r.BestStep, steps)
 	}
-	printLayers(w, r.Layers)
+	if r.Recipe.Rule != "none" {
+		printLayers(w, r.Layers)
+	}
 	fmt.Fprintf(w, "time\t%.1f s pretraining, %.1f s fine-tuning (%s kernels)\n", r.PretrainSeconds, r.FinetuneSeconds, r.KernelTier)
 }
 

@@ -28,7 +28,7 @@ type Choices struct {
 	// Mix is the number of steps between competitive updates, 0 for none.
 	Mix *int `json:"mix,omitempty"`
 
-	// Steps is 0 to skip fine-tuning.
+	// Steps is 0 to skip fine-tuning. By default it makes up for a change of batch.
 	Steps       *int     `json:"steps,omitempty"`
 	Batch       int      `json:"batch,omitempty"`
 	Optimizer   string   `json:"optimizer,omitempty"`
@@ -50,7 +50,7 @@ type Choices struct {
 	Validation *float64 `json:"validation,omitempty"`
 }
 
-const noRule = "none"
+const defaultRule, noRule = "whitened", "none"
 
 func override[T any](value, choice *T) {
 	if choice != nil {
@@ -123,6 +123,7 @@ func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err er
 		// A rate and a decay mean something else to another optimizer.
 		o.Optimizer, o.Rate, o.WeightDecay = optimizer, 0, 0
 	}
+	shown := o.Steps * (o.Batch + o.SelfTraining.Batch)
 	o.Schedule = cmp.Or(train.Schedule(strings.ToLower(c.Schedule)), o.Schedule)
 	o.Batch, o.Rate, o.Frozen = cmp.Or(c.Batch, o.Batch), cmp.Or(c.Rate, o.Rate), cmp.Or(c.Freeze, o.Frozen)
 	if strings.EqualFold(o.Frozen, "none") {
@@ -135,6 +136,10 @@ func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err er
 		o.Batch += o.SelfTraining.Batch // labelled samples take the others' places
 	}
 	override(&o.SelfTraining.Batch, c.SelfTraining)
+
+	if c.Steps == nil && c.Preset == "" {
+		o.Steps = max(shown/max(o.Batch+o.SelfTraining.Batch, 1), 1)
+	}
 
 	strong := &o.SelfTraining.Augment
 	switch strings.ToLower(c.Augment) {

@@ -15,7 +15,7 @@ import (
 // outputNames returns the names of a classifier's outputs in the terms of some
 // data, or an error if the data has other classes. Where the model names none,
 // classes that are numbers mean positions, and others are taken in order.
-func outputNames(m *graph.Model, classes []string) ([]string, error) {
+func outputNames(m *graph.Model, classes []string, o Observer) ([]string, error) {
 	count, err := classCount(m)
 	if err != nil {
 		return nil, err
@@ -24,25 +24,17 @@ func outputNames(m *graph.Model, classes []string) ([]string, error) {
 	for i := len(names); i < count; i++ {
 		names = append(names, strconv.Itoa(i))
 	}
-	known := positions(names)
-	i := slices.IndexFunc(classes, func(class string) bool { _, ok := known[class]; return !ok })
+	i := slices.Index(dataset.MatchClasses(classes, names), dataset.NoLabel)
 	switch {
 	case i < 0:
 		return names, nil
 	case m.Classes != nil:
 		return nil, fmt.Errorf("the data has the class %q, which is not among the model's %d", classes[i], count)
 	case len(classes) != count:
-		return nil, fmt.Errorf("the data has %d classes, but the model has %d outputs and no names for them", len(classes), count)
+		return nil, fmt.Errorf("the data has %d classes, %q among them, but the model has %d outputs and no names for them", len(classes), classes[i], count)
 	}
+	o.note("the model does not name its classes, so they are taken in the data's order: %q is output 0, and so on", classes[0])
 	return classes, nil
-}
-
-func positions(names []string) map[string]int {
-	index := make(map[string]int, len(names))
-	for i, name := range slices.Backward(names) {
-		index[name] = i
-	}
-	return index
 }
 
 // relabel returns the set with labels that index the names, among which are all its classes.
@@ -50,9 +42,9 @@ func relabel(set *dataset.Set, names []string) *dataset.Set {
 	if set.Len() == 0 || slices.Equal(set.Classes, names) {
 		return set
 	}
-	index, labels := positions(names), make([]int, set.Len())
+	index, labels := dataset.MatchClasses(set.Classes, names), make([]int, set.Len())
 	for i := range labels {
-		labels[i] = index[set.Classes[set.Label(i)]]
+		labels[i] = index[set.Label(i)]
 	}
 	renamed := dataset.New(set, set.Shape, labels, names)
 	renamed.Signal = set.Signal
@@ -60,7 +52,7 @@ func relabel(set *dataset.Set, names []string) *dataset.Set {
 }
 
 func (s *sets) matchClasses(m *graph.Model) error {
-	names, err := outputNames(m, s.train.Classes)
+	names, err := outputNames(m, s.train.Classes, Observer{})
 	if err == nil {
 		s.train, s.val, s.test = relabel(s.train, names), relabel(s.val, names), relabel(s.test, names)
 	}
@@ -70,7 +62,7 @@ func (s *sets) matchClasses(m *graph.Model) error {
 // adapt gives an imported model the data's classes, with a new head if they are not its own.
 func (j *job) adapt(ctx context.Context, m *graph.Model) error {
 	o := j.Settings.Observer
-	names, err := outputNames(m, j.Classes)
+	names, err := outputNames(m, j.Classes, o)
 	if err == nil && len(names) == len(j.Classes) {
 		m.Classes = names
 		return settlePixels(ctx, m, relabel(j.sets.train, names), j.Threads, o)
@@ -123,8 +115,9 @@ func replaceHead(m *graph.Model, classes []string, seed uint64) error {
 // resizeOperand makes a tensor with a value for each old class neutral for the
 // new ones: ones for a factor, else zeros. In a shape, it changes the count.
 func resizeOperand(t *graph.Tensor, old, classes int, factor, shape bool) {
-	if i := slices.Index(t.Ints, int64(old)); shape && i >= 0 {
-		t.Ints[i] = int64(classes)
+	batch := min(max(len(t.Ints)-1, 0), 1)
+	if i := slices.Index(t.Ints[batch:], int64(old)); shape && i >= 0 {
+		t.Ints[batch+i] = int64(classes)
 	}
 	if i := slices.Index(t.Shape, old); len(t.Floats) == old && i >= 0 {
 		t.Shape, t.Floats = slices.Clone(t.Shape), make([]float32, classes)

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/wtaonnx/wtaonnx/builder/train"
 )
 
 // CompareSettings are the choices for [Compare].
@@ -22,7 +24,7 @@ type CompareSettings struct {
 	Budgets []int    `json:"budgets,omitempty"`
 	Presets []string `json:"presets,omitempty"`
 	// Target is the test error whose steps and seconds are reported. By default
-	// it is the lowest that all the runs of a trial reach.
+	// it is the highest that any run of a trial ends with.
 	Target float64 `json:"target,omitempty"`
 }
 
@@ -40,13 +42,11 @@ func Compare(ctx context.Context, s CompareSettings) (*Comparison, error) {
 	}
 	c := &comparer{CompareSettings: s, told: map[string]bool{}}
 	result, err := c.run(ctx)
-	if stopped, ok := errors.AsType[*StoppedError](err); ok {
-		err = stopped.Err
+	if c.release == nil {
+		return nil, err
 	}
-	if c.release != nil {
-		if c.release(); err != nil {
-			err = &StoppedError{c.Run, err}
-		}
+	if c.release(); err != nil && !errors.Is(err, train.ErrDiverged) {
+		err = &StoppedError{c.Run, err}
 	}
 	return result, err
 }
@@ -54,6 +54,9 @@ func Compare(ctx context.Context, s CompareSettings) (*Comparison, error) {
 // Reproduce compares the paper's four conditions: 25 and 100 filters, with and
 // without its rule. The data should be MNIST.
 func Reproduce(ctx context.Context, s CompareSettings) (*Comparison, error) {
+	if s.Preset != "" || s.Presets != nil {
+		return nil, usagef("reproducing runs both of the paper's presets: to choose one, compare")
+	}
 	s.Presets = []string{"paper", "paper-100"}
 	return Compare(ctx, s)
 }
@@ -68,6 +71,8 @@ func (s *CompareSettings) begin() error {
 		return usagef("the target error %v is not a fraction below 1", s.Target)
 	case slices.ContainsFunc(s.Budgets, func(labels int) bool { return labels < 1 }):
 		return usagef("the numbers of labels %v must be above 0", s.Budgets)
+	case s.Steps != nil && *s.Steps == 0:
+		return usagef("without fine-tuning there is no classifier to compare")
 	case s.Group.Size > 1:
 		return usagef("ranks cannot share a comparison")
 	}
@@ -87,7 +92,7 @@ func (s *CompareSettings) begin() error {
 		return fmt.Errorf("there is no unfinished comparison in %s: name the folder of the one to resume", Runs)
 	}
 	var earlier comparisonRecord
-	if err := folder(s.Run).readRecord(comparisonFile, &earlier); errors.Is(err, fs.ErrNotExist) && len(chosenIn(*s)) > 0 {
+	if err := folder(s.Run).readRecord(comparisonFile, &earlier); errors.Is(err, fs.ErrNotExist) && describesRun(*s) {
 		s.Resume = false // it was stopped before it began
 		return s.begin()
 	} else if err != nil {
@@ -129,6 +134,9 @@ func (c *comparer) run(ctx context.Context) (*Comparison, error) {
 	}
 	budgets, presets := orOnly(c.Budgets, c.Labels), orOnly(c.Presets, c.Preset)
 	total := seeds * len(rules) * len(budgets) * len(presets)
+	if err := c.claim(ctx, presets, budgets); err != nil {
+		return nil, err
+	}
 	result := &Comparison{Seeds: seeds}
 	for _, preset := range presets {
 		for _, labels := range budgets {
@@ -136,6 +144,9 @@ func (c *comparer) run(ctx context.Context) (*Comparison, error) {
 			for n := range seeds * len(rules) {
 				s, condition := c.Settings, &trial.Conditions[n%len(rules)]
 				s.Preset, s.Labels, s.Rule, s.Seed = trial.Preset, labels, rules[n%len(rules)], c.Seed+uint64(n/len(rules))
+				if n%len(rules) > 0 && s.Rule == noRule {
+					s.Seed += uint64(seeds) // with the control's seeds, it would be the control
+				}
 				if err := c.train(ctx, s, total, condition); err != nil {
 					return nil, err
 				}
@@ -151,17 +162,20 @@ func (c *comparer) run(ctx context.Context) (*Comparison, error) {
 	return result, folder(c.Run).writeJSON(verdictsFile, result)
 }
 
-// claim makes and locks the folder, once the first run has been planned, so that
+// claim makes and locks the folder, once each trial has been planned, so that
 // a mistake leaves nothing behind.
-func (c *comparer) claim(ctx context.Context, first Settings) (err error) {
+func (c *comparer) claim(ctx context.Context, presets []string, budgets []int) (err error) {
 	if c.Resume {
 		c.release, err = folder(c.Run).lock()
 		return err
 	}
-	j := &job{Run: Run{Settings: first}}
-	defer j.close()
-	if err := j.plan(ctx, nil); err != nil {
-		return err
+	for i := range len(presets) * len(budgets) {
+		j := &job{Run: Run{Settings: c.Settings}}
+		j.Settings.Preset, j.Settings.Labels, j.Settings.Observer.Note = presets[i/len(budgets)], budgets[i%len(budgets)], nil
+		err := j.plan(ctx, nil)
+		if j.close(); err != nil {
+			return err
+		}
 	}
 	record := comparisonRecord{runFormat, c.CompareSettings}
 	record.Settings.Settings = c.portable()
@@ -177,11 +191,6 @@ func (c *comparer) train(ctx context.Context, s Settings, total int, condition *
 		if !c.told[text] {
 			c.told[text] = true
 			c.Observer.note("%s", text)
-		}
-	}
-	if c.release == nil {
-		if err := c.claim(ctx, s); err != nil {
-			return err
 		}
 	}
 	name := fmt.Sprintf("%s-seed%d", cmp.Or(s.Rule, "pretrained"), s.Seed)

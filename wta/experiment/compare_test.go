@@ -26,7 +26,7 @@ func TestCompareResumesAndFindsEqualRecipesEqual(t *testing.T) {
 
 	s.Run, s.Rules, s.Budgets, s.Observer = t.TempDir(), []string{"none"}, []int{30}, Observer{}
 	equal := must(Compare(t.Context(), s)).Trials[0].Conditions
-	if equal[1].Verdict != CannotTell || !slices.Equal(equal[1].Errors, resumed.Trials[1].Conditions[0].Errors) {
+	if equal[1].Verdict != CannotTell || !slices.Equal(equal[0].Errors, resumed.Trials[1].Conditions[0].Errors) || equal[1].runs[0].Settings.Seed != 2 {
 		t.Errorf("got %+v", equal)
 	}
 }

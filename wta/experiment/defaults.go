@@ -26,7 +26,7 @@ type problem struct {
 func (p problem) photographs() bool { return !p.signal && p.shape[0] > 1 }
 
 func defaultRecipe(p problem) Recipe {
-	r := Recipe{Rule: "whitened", Layers: "all", Arch: defaultArch(p), Finetune: defaultFinetuning(p)}
+	r := Recipe{Rule: defaultRule, Layers: "all", Arch: defaultArch(p), Finetune: defaultFinetuning(p)}
 	if p.imported {
 		r.Layers, r.Arch = "first", ""
 	}

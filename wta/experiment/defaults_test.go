@@ -50,3 +50,10 @@ func TestResemblance(t *testing.T) {
 		t.Error("another mix of the classes must resemble the data, and blank images must not")
 	}
 }
+
+func TestAnotherBatchShowsAsManySamples(t *testing.T) {
+	p := problem{shape: []int{1, 28, 28}, classes: 10, labelled: 8000, guessable: 8000}
+	if o := must(Choices{Batch: 4}.resolve(p)).Finetune; o.Steps != 16_000 {
+		t.Errorf("%d steps of %d", o.Steps, o.Batch)
+	}
+}

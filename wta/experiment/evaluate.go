@@ -3,7 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 
@@ -29,6 +29,14 @@ func (o ModelOptions) dataOptions(m *graph.Model, seed uint64) dataset.Options {
 	opts := o.options(seed, o.Observer)
 	opts.Shape, opts.Signal = m.Input.Shape, m.Input.Signal
 	return opts
+}
+
+// checkUnits refuses to feed a model of images what is not pixels.
+func checkUnits(m *graph.Model, set *dataset.Set) error {
+	if set.Signal && !m.Input.Signal {
+		return errors.New("the model takes pixels, but the arrays are neither in 0..1 nor whole numbers in 0..255: scale them, or mark them as a signal to feed them as they are")
+	}
+	return nil
 }
 
 // EvalOptions are the settings of [Evaluate]. Only the data must be given.
@@ -65,22 +73,24 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 	if err != nil {
 		return nil, err
 	}
-	var trained provenance
-	_ = json.Unmarshal([]byte(m.Metadata[recipeKey]), &trained) // other people's models have none
-	if run, err := Open(model); err == nil && opts.Data == "" {
+	run, err := Open(model)
+	ownData := err == nil && opts.Data == ""
+	if ownData {
 		was := run.Settings
 		opts.Data, opts.Layout, opts.LabelColumn, opts.Limit = was.Data, cmp.Or(opts.Layout, was.Layout), cmp.Or(opts.LabelColumn, was.LabelColumn), cmp.Or(opts.Limit, was.Limit)
 	}
-	data, err := openSource(ctx, opts.Data, opts.FS, opts.dataOptions(m, trained.Seed), opts.Observer)
+	data, split, set, err := opts.open(ctx, m)
 	if err != nil {
 		return nil, err
 	}
 	defer data.Close()
-	split, set, err := opts.chooseSplit(ctx, data, trained)
-	if err != nil {
+	if ownData && opts.Split == "" && split != heldOut && split != "test" {
+		return nil, fmt.Errorf("%s has changed since training, so the held-out samples cannot be found: name other data to test on", opts.Data)
+	}
+	if err := checkUnits(m, set); err != nil {
 		return nil, err
 	}
-	if m.Classes, err = outputNames(m, set.Classes); err != nil {
+	if m.Classes, err = outputNames(m, set.Classes, opts.Observer); err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}
 	// Choosing on training samples keeps the test honest.
@@ -95,17 +105,44 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 	return &Evaluation{opts.Data, split, scoreOf(e, set)}, nil
 }
 
+// open reads the data, and chooses the samples to test on.
+func (o EvalOptions) open(ctx context.Context, m *graph.Model) (data *dataset.Data, split string, set *dataset.Set, err error) {
+	trained := provenanceOf(m)
+	if o.Limit == 0 && o.Split == "" && trained.Limit > 0 && trained.HeldOut != "" {
+		// Only the same limit can find the held-out samples again.
+		limited := o
+		limited.Limit, limited.Observer.Note = trained.Limit, nil
+		if data, split, set, err = limited.open(ctx, m); err != nil || split == heldOut {
+			return data, split, set, err
+		}
+		data.Close()
+	}
+	reading := o.dataOptions(m, trained.SplitSeed)
+	if trained.HeldOut == "" { // or the split would follow another order
+		reading.Classes = m.Classes
+	}
+	if data, err = openSource(ctx, o.Data, o.FS, reading, o.Observer); err != nil {
+		return nil, "", nil, err
+	}
+	if split, set, err = o.chooseSplit(ctx, data, trained); err != nil {
+		data.Close()
+	}
+	return data, split, set, err
+}
+
+const heldOut = "held-out"
+
 func (o EvalOptions) chooseSplit(ctx context.Context, data *dataset.Data, trained provenance) (string, *dataset.Set, error) {
 	splits := map[string]*dataset.Set{"test": data.Test, "val": data.Val, "train": data.Train}
 	if data.Test.Len() == 0 && data.Train.Len() > 0 && trained.HeldOut != "" {
-		if kept, held := holdOut(data.Train, trained.Seed); held.Len() > 0 {
+		if kept, held := holdOut(data.Train, trained.SplitSeed); held.Len() > 0 {
 			found, err := fingerprint(ctx, o.Threads, held.WithoutLabels())
 			if err != nil {
 				return "", nil, err
 			}
 			if found == trained.HeldOut && cmp.Or(o.Split, "test") == "test" {
 				o.Observer.note("the model was trained on this data, so it is tested on the %d samples that were held out", held.Len())
-				return "held-out", held, nil
+				return heldOut, held, nil
 			} else if found == trained.HeldOut {
 				splits["train"] = kept
 			}

@@ -85,6 +85,13 @@ func (f folder) readRecord(file string, value any) error {
 	return f.readJSON(file, value)
 }
 
+// begun reports whether a run or a comparison has been started here.
+func (f folder) begun() bool {
+	_, run := os.Stat(f.path(recordFile))
+	_, comparison := os.Stat(f.path(comparisonFile))
+	return run == nil || comparison == nil
+}
+
 // newest returns the latest finished or unfinished folder in Runs, or nothing.
 func newest(firstFile, lastFile string, finished bool) (dir string) {
 	var latest time.Time
@@ -111,7 +118,7 @@ func checkVacant(dir string) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == recordFile || e.Name() == comparisonFile }):
+	case folder(dir).begun():
 		return fmt.Errorf("%s already holds a run, which is never overwritten: resume it, or name another folder", dir)
 	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return e.Name() != lockFile && !strings.HasPrefix(e.Name(), partPrefix+recordFile) && !strings.HasPrefix(e.Name(), partPrefix+comparisonFile)

@@ -61,6 +61,9 @@ func fitInput(in *graph.Input, r Reading, p Pixels, o Observer) error {
 		return fmt.Errorf("the shape of its input %q is unknown", in.Name)
 	}
 	in.Signal = in.Signal || r.Signal
+	if in.Resizable && r.Size != 0 {
+		clear(in.Shape[1:])
+	}
 	free := slices.Contains(in.Shape[1:], 0)
 	if !free && r.Size != 0 && slices.ContainsFunc(in.Shape[1:], func(side int) bool { return side != r.Size }) {
 		return usagef("it takes samples of %s, so the size cannot be %d", graph.FormatShape(in.Shape), r.Size)
@@ -98,14 +101,8 @@ func classCount(m *graph.Model) (int, error) {
 // Export writes the best weights of a run as an ONNX file, and checks that the
 // file gives their results. If anything fails, a file that was at path stays.
 func Export(ctx context.Context, run, path string, opts export.Options, o Observer) (export.Check, error) {
-	r, err := Open(run)
-	if err != nil {
+	if _, err := Open(run); err != nil {
 		return export.Check{}, err
-	}
-	for _, file := range []string{recordFile, resultFile, checkpointFile} {
-		if sameFile(path, r.folder().path(file)) {
-			return export.Check{}, usagef("%s is part of the run: name another file", path)
-		}
 	}
 	if err := checkWritable(path); err != nil {
 		return export.Check{}, err
@@ -125,9 +122,9 @@ func sameFile(a, b string) bool {
 
 // writeChecked verifies a draft of the file before anything is put at path.
 func writeChecked(ctx context.Context, path string, m *graph.Model, opts export.Options) (check export.Check, err error) {
-	dir, err := os.MkdirTemp("", "wtaonnx")
+	dir, err := os.MkdirTemp(filepath.Dir(path), partPrefix)
 	if err != nil {
-		return check, err
+		return check, fmt.Errorf("%s was not written: %w", path, err)
 	}
 	defer os.RemoveAll(dir)
 	draft := filepath.Join(dir, "draft.onnx")
@@ -137,5 +134,5 @@ func writeChecked(ctx context.Context, path string, m *graph.Model, opts export.
 	if err != nil {
 		return check, fmt.Errorf("%s was not written: %w", path, err)
 	}
-	return check, export.WriteFile(path, m, opts)
+	return check, os.Rename(draft, path)
 }

@@ -18,10 +18,18 @@ type provenance struct {
 	Recipe
 	Seed   uint64 `json:"seed"`
 	Labels int    `json:"labels"`
-	Limit  int    `json:"limit,omitempty"`
+	// Limit and SplitSeed chose the samples that were read, and those held out.
+	Limit     int    `json:"limit,omitempty"`
+	SplitSeed uint64 `json:"split_seed,omitempty"`
 	// HeldOut is the fingerprint of the test samples, if they were split off the
 	// training samples. By it, [Evaluate] finds them again.
 	HeldOut string `json:"held_out,omitempty"`
+}
+
+// provenanceOf is empty for other people's models.
+func provenanceOf(m *graph.Model) (p provenance) {
+	_ = json.Unmarshal([]byte(m.Metadata[recipeKey]), &p)
+	return p
 }
 
 func setMetadata(m *graph.Model, key string, value any) error {
@@ -41,7 +49,7 @@ func (j *job) firstModel(ctx context.Context, imported *graph.Model) (m *graph.M
 	} else {
 		m, err = j.build()
 	}
-	p := provenance{Recipe: j.Recipe, Seed: j.Settings.Seed, Labels: j.Train + j.Validation, Limit: j.Settings.Limit}
+	p := provenance{Recipe: j.Recipe, Seed: j.Settings.Seed, Labels: j.Train + j.Validation, Limit: j.Settings.Limit, SplitSeed: j.sets.splitSeed}
 	if j.sets.heldOut {
 		p.HeldOut = j.TestFingerprint
 	}

@@ -36,8 +36,15 @@ func (p Pixels) check() error {
 	return nil
 }
 
+// applyTo overrides what p gives, and keeps the rest.
 func (p Pixels) applyTo(in *graph.Input) {
-	in.Scale, in.Mean, in.Deviation, in.BGR = cmp.Or(p.Scale, 1), p.Mean, p.Deviation, p.BGR
+	in.Scale, in.BGR = cmp.Or(p.Scale, in.Scale, 1), p.BGR || in.BGR
+	if len(p.Mean) > 0 {
+		in.Mean = p.Mean
+	}
+	if len(p.Deviation) > 0 {
+		in.Deviation = p.Deviation
+	}
 }
 
 // String describes the values that the model receives.
@@ -101,6 +108,7 @@ func settlePixels(ctx context.Context, m *graph.Model, labelled *dataset.Set, th
 	lowest, highest := 1.0, 0.0
 	for i, p := range list {
 		o.progress(Progress{Stage: "try input scales", Done: i, Total: len(list)})
+		trial.Input = m.Input
 		p.applyTo(&trial.Input)
 		results[i] = Measure{1, 1, math.Inf(1)}
 		if result, err := measure(ctx, &trial, labelled, threads); err == nil {
@@ -109,6 +117,12 @@ func settlePixels(ctx context.Context, m *graph.Model, labelled *dataset.Set, th
 			return err
 		}
 		lowest, highest = min(lowest, results[i].BalancedError), max(highest, results[i].BalancedError)
+	}
+	present := slices.DeleteFunc(labelled.ClassCounts(), func(count int) bool { return count == 0 })
+	if chance := 1 - 1/float64(len(present)); lowest > 0.75*chance || !clearlyBetter(lowest, chance, labelled) {
+		o.note("with none of %d conventions for its input does the model tell these classes apart", len(list))
+		describeInput(m.Input, o)
+		return nil
 	}
 	// The plainest stays unless it is clearly wrong. Between others that err
 	// about as little, the loss tells which one the model was trained on.

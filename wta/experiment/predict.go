@@ -29,14 +29,20 @@ func Predict(ctx context.Context, model string, files []string, opts ModelOption
 	if needsPixels(m) {
 		describeInput(m.Input, opts.Observer)
 	}
-	names, err := outputNames(m, nil)
+	names, err := outputNames(m, nil, opts.Observer)
 	if err != nil {
 		return nil, err
 	}
-	samples, err := dataset.ReadFiles(ctx, files, opts.dataOptions(m, 0))
+	data, err := dataset.ReadFiles(ctx, files, opts.dataOptions(m, 0))
 	if err != nil {
 		return nil, err
 	}
+	defer data.Close()
+	samples := data.Unlabeled
+	if err := checkUnits(m, samples); err != nil {
+		return nil, err
+	}
+	opts.Observer.notes(data)
 	classes, err := train.Predict(ctx, m, samples, builder.RunOptions{Threads: opts.Threads})
 	predictions := make([]Prediction, len(classes))
 	for i, p := range classes {

@@ -78,6 +78,9 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(m.SideFiles, func(side string) bool { return sameFile(side, out) }) {
+		return nil, usagef("%s holds the original's weights, which are never changed: name another file for the result", out)
+	}
 	learning.Layers = cmp.Or(opts.Layers, firstConvolution(m))
 	targets, err := opts.targets(m, learning.Layers)
 	if err != nil {
@@ -119,7 +122,7 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	return r, nil
 }
 
-func (o PretrainOptions) ruleName() string { return cmp.Or(strings.ToLower(o.Rule), "whitened") }
+func (o PretrainOptions) ruleName() string { return cmp.Or(strings.ToLower(o.Rule), defaultRule) }
 
 // learning checks the settings, and returns those for package wta.
 func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
@@ -146,6 +149,12 @@ func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
 func checkWritable(path string) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return fmt.Errorf("%s is a folder: name the file to write", path)
+	}
+	dir := folder(filepath.Dir(path))
+	for _, file := range []string{recordFile, resultFile, checkpointFile, bestFile, lastFile, metricsFile, confusionFile, ReportFile, comparisonFile, verdictsFile} {
+		if sameFile(path, dir.path(file)) && dir.begun() {
+			return usagef("%s is part of a run: name another file", path)
+		}
 	}
 	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s cannot be written, as there is no folder %s", path, filepath.Dir(path))
@@ -199,7 +208,7 @@ func (o PretrainOptions) samples(ctx context.Context, m *graph.Model) (*dataset.
 		if few, err := dataset.Open(ctx, o.Data, opts); err == nil {
 			defer few.Close()
 			if few.Train.CheckClasses() == nil {
-				if trial.Classes, err = outputNames(m, few.Train.Classes); err == nil {
+				if trial.Classes, err = outputNames(m, few.Train.Classes, Observer{}); err == nil {
 					labelled = relabel(few.Train, trial.Classes)
 				}
 			}

@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -30,7 +31,9 @@ type Likeness struct {
 func (o PretrainOptions) restore(ctx context.Context, m, original *graph.Model, pretrained []graph.Layer, pool *dataset.Set, r *Pretrained) (err error) {
 	const mostCompared, mostValues = 1000, 1 << 23
 	count := min(mostCompared, max(mostValues/pool.SampleSize(), 16), pool.Len())
-	if o.KeepPredictions {
+	if o.KeepPredictions && pool.Len() < 2 {
+		return errors.New("one sample is too few to keep the predictions with")
+	} else if o.KeepPredictions {
 		count = min(count, max(pool.Len()/10, 1))
 	}
 	order := dataset.NewOrder(pool.Len(), o.Seed).Batch(0, pool.Len())

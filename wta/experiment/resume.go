@@ -24,7 +24,7 @@ func (j *job) reopen() (*Run, error) {
 		return nil, fmt.Errorf("there is no unfinished run in %s: name the folder of the one to resume", Runs)
 	}
 	_, err := Open(s.Run)
-	if errors.Is(err, fs.ErrNotExist) && (len(chosenIn(*s)) > 0 || s.Samples != nil) {
+	if errors.Is(err, fs.ErrNotExist) && (describesRun(*s) || s.Samples != nil) {
 		s.Observer.note("%s holds no run yet, so it starts from the beginning", s.Run)
 		s.Resume = false
 		return nil, s.check()
@@ -65,6 +65,13 @@ func chosenIn(s any) (chosen map[string]any) {
 	return chosen
 }
 
+// describesRun reports whether settings say enough to start a run that is not there.
+func describesRun(s any) bool {
+	chosen := chosenIn(s)
+	delete(chosen, "threads")
+	return len(chosen) > 0
+}
+
 // refuseChanges returns an error if a setting differs from that with which dir started.
 func refuseChanges(settings, earlier any, dir string) error {
 	now, then := chosenIn(settings), chosenIn(earlier)
@@ -82,7 +89,7 @@ func refuseChanges(settings, earlier any, dir string) error {
 			was = fmt.Sprint("with ", then[name])
 		}
 		return usagef("resuming cannot set %s to %v, as %s started %s: leave it out, or start a new run",
-			strings.ReplaceAll(name, "_", "-"), now[name], dir, was)
+			strings.NewReplacer("_", "-", "budgets", "labels", "rules", "rule").Replace(name), now[name], dir, was)
 	}
 	return nil
 }

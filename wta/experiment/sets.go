@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
 // sets are a run's samples, by what they may be used for.
@@ -19,8 +17,9 @@ type sets struct {
 	// guessable is the part of pool that self-training may give labels to.
 	guessable *dataset.Set
 	// heldOut is set where test was split off the training samples.
-	heldOut bool
-	opened  []*dataset.Data
+	heldOut   bool
+	splitSeed uint64
+	opened    []*dataset.Data
 }
 
 func (s *sets) close() {
@@ -42,18 +41,21 @@ func openSource(ctx context.Context, path string, fsys fs.FS, opts dataset.Optio
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range data.Notes {
-		o.note("%s", note)
-	}
+	o.notes(data)
 	return data, nil
 }
 
-// load reads and divides the data of a run, fitted to an input if there is one.
+// load reads and divides the data of a run, fitted to a model if there is one.
 // The caller closes s, even after an error.
-func (s *sets) load(ctx context.Context, settings Settings, input *graph.Input) (err error) {
-	opts := settings.options(settings.Seed, settings.Observer)
-	if input != nil {
-		opts.Shape, opts.Signal = input.Shape, input.Signal
+func (s *sets) load(ctx context.Context, settings Settings, m *graph.Model) (err error) {
+	s.splitSeed = settings.Seed
+	opts := settings.options(s.splitSeed, settings.Observer)
+	if m != nil {
+		// Another split would test the model on samples that it has learned from.
+		if trained := provenanceOf(m); trained.HeldOut != "" {
+			s.splitSeed = trained.SplitSeed
+		}
+		opts.Shape, opts.Signal, opts.Seed = m.Input.Shape, m.Input.Signal, s.splitSeed
 	}
 	data := settings.Samples
 	if data == nil || settings.Data != "" {
@@ -70,9 +72,23 @@ func (s *sets) load(ctx context.Context, settings Settings, input *graph.Input) 
 	if err != nil {
 		return err
 	}
-	s.opened, s.pool = append(s.opened, more), s.pool.Join(more.Pool())
-	alike, err := resemble(s.guessable, more.Pool())
-	if alike {
+	s.opened = append(s.opened, more)
+	return s.addUnlabelled(ctx, more.Pool(), settings)
+}
+
+func (s *sets) addUnlabelled(ctx context.Context, more *dataset.Set, settings Settings) error {
+	fresh, err := without(ctx, settings.Threads, more, s.pool, s.val, s.test)
+	if err != nil {
+		return err
+	}
+	if known := more.Len() - fresh.Len(); known > 0 {
+		settings.Observer.note("%d samples of %s are also in the data, perhaps in its test set, and are left out", known, settings.Unlabeled)
+	}
+	if fresh.Len() == 0 {
+		return nil
+	}
+	alike, err := resemble(s.pool, fresh)
+	if s.pool = s.pool.Join(fresh); alike {
 		s.guessable = s.pool
 	} else if err == nil {
 		settings.Observer.note("%s looks like other data, which need not show these classes: it serves pretraining, but not self-training", settings.Unlabeled)
@@ -85,7 +101,7 @@ func (s *sets) divide(data dataset.Data, settings Settings) (err error) {
 		return err
 	}
 	if s.heldOut = data.Test.Len() == 0; s.heldOut {
-		if data.Train, data.Test = holdOut(data.Train, settings.Seed); data.Test.Len() == 0 {
+		if data.Train, data.Test = holdOut(data.Train, s.splitSeed); data.Test.Len() == 0 {
 			return errors.New("each class has only one labelled sample, which leaves none to test on")
 		}
 		settings.Observer.note("the data has no test split, so %d labelled samples are held out as one, by class and by seed", data.Test.Len())
@@ -116,38 +132,7 @@ func (s *sets) setValidationAside(r Recipe, settings Settings) {
 		s.val = nil
 	case s.val.Len() == 0:
 		s.train, s.val = s.train.Split(r.Validation, settings.Seed)
+	case settings.Validation != nil:
+		settings.Observer.note("the data has its own %d validation samples, so no more are set aside", s.val.Len())
 	}
-}
-
-// fingerprint changes whenever a sample or a label in the sets does.
-func fingerprint(ctx context.Context, threads int, sets ...*dataset.Set) (string, error) {
-	mix := func(hash uint64, word uint32) uint64 {
-		hash = (hash ^ uint64(word)) * 0x9e3779b97f4a7c15
-		return hash<<29 | hash>>35
-	}
-	pool, total := parallel.New(threads), uint64(1)
-	for _, set := range sets {
-		if total = mix(total, uint32(set.Len())); set.Len() == 0 {
-			continue
-		}
-		hashes, buffers := make([]uint64, set.Len()), make([][]float32, pool.Threads())
-		err := pool.Try(set.Len(), func(part, i int) error {
-			if buffers[part] == nil {
-				buffers[part] = make([]float32, set.SampleSize())
-			}
-			err, hash := set.Read(i, buffers[part]), mix(1, uint32(set.Label(i)))
-			for _, v := range buffers[part] {
-				hash = mix(hash, math.Float32bits(v))
-			}
-			hashes[i] = hash
-			return errors.Join(err, ctx.Err())
-		})
-		if err != nil {
-			return "", err
-		}
-		for _, hash := range hashes {
-			total = mix(mix(total, uint32(hash)), uint32(hash>>32))
-		}
-	}
-	return fmt.Sprintf("%016x", total), nil
 }

@@ -90,6 +90,12 @@ func (o Observer) note(format string, args ...any) {
 	}
 }
 
+func (o Observer) notes(data *dataset.Data) {
+	for _, note := range data.Notes {
+		o.note("%s", note)
+	}
+}
+
 func (o Observer) progress(p Progress) {
 	if o.Progress != nil {
 		o.Progress(p)

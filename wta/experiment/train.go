@@ -32,8 +32,8 @@ type Result struct {
 	Recipe      Recipe       `json:"recipe"`
 }
 
-// StoppedError says that a run ended early, with its folder in order. Unless it
-// wraps [train.ErrDiverged], the run can be resumed.
+// StoppedError says that a run ended early, with its folder in order. It can be
+// resumed if the cause has passed, as a cancellation or a full disk may.
 type StoppedError struct {
 	Run string
 	Err error
@@ -126,17 +126,15 @@ func (j *job) prepare(ctx context.Context) (err error) {
 // plan reads the data, and settles the recipe and the model.
 func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 	s := j.Settings
-	m := j.last
-	var input *graph.Input
+	var m *graph.Model
 	if s.From != "" {
-		if m == nil {
+		if m = j.last; m == nil {
 			if m, err = openClassifier(s.From, s.Reading, s.Pixels, s.Observer); err != nil {
 				return err
 			}
 		}
-		input = &m.Input
 	}
-	if err := j.sets.load(ctx, s, input); err != nil {
+	if err := j.sets.load(ctx, s, m); err != nil {
 		return err
 	}
 	labelled := j.sets.train
