@@ -11,7 +11,8 @@ import (
 
 // patience is how long a worker waits for the next loop before it exits. It
 // spans the gaps inside a training step, and spares a Pool a Close method.
-const patience = 300 * time.Microsecond
+// Sleeping sooner would cost more, as a sleep can last a millisecond.
+const patience = 2 * time.Millisecond
 
 // Pool runs one loop at a time: it is not for concurrent callers.
 type Pool struct {
@@ -68,7 +69,7 @@ func (p *Pool) Split(n int, body func(part, lo, hi int)) {
 	}
 	finished := func() bool { return p.pending.Load() == 0 }
 	for !spin(finished) {
-		time.Sleep(patience / 4)
+		time.Sleep(patience / 20)
 	}
 	if failure := p.failure.Swap(nil); failure != nil {
 		panic(*failure)
