@@ -1,16 +1,13 @@
 package testenv
 
-import (
-	"sync"
-	"sync/atomic"
-)
+import "sync"
 
 // Reducer adds up values over goroutines, as MPI does over processes.
 type Reducer struct {
 	rank  int
 	links [][]chan []float64 // by sender, then receiver
 	// Bytes counts what this rank has put in.
-	Bytes atomic.Int64
+	Bytes int
 }
 
 // Ranks runs work on so many goroutines at once, and waits for all.
@@ -33,7 +30,7 @@ func (r *Reducer) Sum32(values []float32) { sum(r, values, 4) }
 func (r *Reducer) Sum64(values []float64) { sum(r, values, 8) }
 
 func sum[T float32 | float64](r *Reducer, values []T, bytes int) {
-	r.Bytes.Add(int64(bytes * len(values)))
+	r.Bytes += bytes * len(values)
 	own := make([]float64, len(values))
 	for i, v := range values {
 		own[i] = float64(v)

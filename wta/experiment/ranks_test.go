@@ -53,3 +53,23 @@ func TestRanksWithOtherDataAreRefused(t *testing.T) {
 		wantError(t, err, "ranks differ in their data")
 	}
 }
+
+func TestAStepSendsLittleMoreThanTheGradient(t *testing.T) {
+	sent := func(steps int) (bytes int) {
+		s := Settings{Data: "../../cmd/wtaonnx/sample", Reading: Reading{Limit: 50}, Threads: 1, Run: t.TempDir(), Choices: Choices{Rule: noRule, Steps: &steps}}
+		testenv.Ranks(2, func(rank int, r *testenv.Reducer) {
+			s := s
+			s.Group = cluster.Group{Rank: rank, Size: 2, Reducer: r}
+			if must(Train(t.Context(), s)); rank == 0 {
+				bytes = r.Bytes
+			}
+		})
+		return bytes
+	}
+	const gradient = 4 * 104_938
+	if step := sent(2) - sent(1); step < gradient || step > gradient+gradient/50 {
+		t.Errorf("a step sends %d bytes for a gradient of %d", step, gradient)
+	} else {
+		t.Log(step, "bytes")
+	}
+}
