@@ -61,8 +61,7 @@ func (l *Loop) guess(ctx context.Context) error {
 	if math.IsNaN(float64(slices.Max(logits))) {
 		return l.diverged()
 	}
-	evenOut(rows, l.opts.Smoothing)
-	guesses := surest(rows, firstShare+(1-firstShare)*progress)
+	guesses := surest(rows, l.opts.Smoothing, firstShare+(1-firstShare)*progress)
 	for i, g := range guesses {
 		guesses[i].Sample = int32(samples[g.Sample])
 	}
@@ -73,7 +72,8 @@ func (l *Loop) guess(ctx context.Context) error {
 
 // surest returns the given share of each class's guesses, the surest ones.
 // Those of small classes are repeated.
-func surest(probabilities [][]float32, share float64) []Guess {
+func surest(probabilities [][]float32, smoothing, share float64) []Guess {
+	evenOut(probabilities, smoothing)
 	byClass := make([][]Guess, len(probabilities[0]))
 	for i, row := range probabilities {
 		class := argMax(row)

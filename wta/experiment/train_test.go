@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/export"
 )
@@ -199,5 +200,18 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 	if !strings.Contains(read(r.Run, confusionFile), "\n'=1+1,") {
 		t.Error("a class name became a formula")
+	}
+}
+
+func TestEarlierWeightsWinOnlyIfClearlyBetter(t *testing.T) {
+	for last, wantStep := range map[float64]int{0.3: 20, 0.11: 0, 0.05: 0} {
+		j := &job{sets: sets{val: strokes(300, 1, inTurn)}}
+		j.Recipe.Finetune.Steps = 40
+		for i, balancedError := range []float64{0.5, 0.1, 0.2, last} {
+			j.consider(&graph.Model{Opset: 10 * (i + 1)}, 10*(i+1), balancedError)
+		}
+		if j.last = (&graph.Model{}); j.chosen().Opset != wantStep {
+			t.Errorf("ending at an error of %v, it keeps step %d, want %d (0 is the last)", last, j.chosen().Opset, wantStep)
+		}
 	}
 }
