@@ -71,3 +71,14 @@ func TestEffortCountsPretraining(t *testing.T) {
 		t.Error("it reached an error that it never had")
 	}
 }
+
+func TestOnlyThePapersRecipesGetItsFigures(t *testing.T) {
+	for want, choices := range map[float64]Choices{
+		0.011: {Preset: "paper"}, 0.010: {Preset: "paper-100", Rule: noRule}, 0: {Arch: "paper", Rule: noRule, Steps: new(5000)},
+	} {
+		recipe := must(choices.resolve(problem{shape: []int{1, 28, 28}, classes: 10, labelled: 60_000}))
+		if got := published(Plan{Recipe: recipe, Train: 60_000, Test: 10_000}); got != want {
+			t.Errorf("%+v: got %v, want %v", choices, got, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"reflect"
 	"fmt"
 
 	"github.com/wtaonnx/wtaonnx/builder/train"
@@ -48,7 +49,8 @@ func preset(name string) (Recipe, error) {
 func published(p Plan) float64 {
 	r, err := preset(p.Recipe.Arch)
 	control := p.Recipe.Rule == noRule
-	if err != nil || p.Train != 60_000 || p.Test != 10_000 || p.Recipe.Finetune.Steps != r.Finetune.Steps || !control && p.Recipe.Rule != r.Rule {
+	if err != nil || p.Train != 60_000 || p.Test != 10_000 || !reflect.DeepEqual(p.Recipe.Finetune, r.Finetune) ||
+		!p.Recipe.Unscaled || !control && p.Recipe.Rule != r.Rule {
 		return 0
 	}
 	return map[string]map[bool]float64{"paper": {true: 0.022, false: 0.011}, "paper-100": {true: 0.010, false: 0.009}}[r.Arch][control]
