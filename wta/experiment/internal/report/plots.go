@@ -36,6 +36,7 @@ func newChart(x, y string) *chart {
 	for _, f := range []*font.Font{&c.X.Label.TextStyle.Font, &c.Y.Label.TextStyle.Font, &c.X.Tick.Label.Font, &c.Y.Tick.Label.Font, &c.legend.TextStyle.Font} {
 		f.Variant, f.Size = "Sans", 12
 	}
+	c.X.Tick.Marker, c.Y.Tick.Marker = plot.TickerFunc(shortTicks), plot.TickerFunc(shortTicks)
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{230}, color.Gray{230}
 	c.Add(grid)
@@ -96,6 +97,17 @@ func Curves(x, y string, curves []Curve) []byte {
 		c.Y.Scale, c.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(roundTicks)
 	}
 	return c.svg()
+}
+
+// shortTicks are the usual ones, without zeros after the point.
+func shortTicks(low, high float64) []plot.Tick {
+	ticks := plot.DefaultTicks{}.Ticks(low, high)
+	for i, tick := range ticks {
+		if !tick.IsMinor() {
+			ticks[i].Label = strconv.FormatFloat(tick.Value, 'g', 6, 32)
+		}
+	}
+	return ticks
 }
 
 // roundTicks marks 1, 2 and 5 times each power of ten.
