@@ -1,8 +1,8 @@
 package experiment
 
 import (
-	"reflect"
 	"fmt"
+	"reflect"
 
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
