@@ -26,6 +26,7 @@ func sameWeights(t *testing.T, dir, a, b string) {
 }
 
 func TestMPIRanksAgreeWithOne(t *testing.T) {
+	t.Setenv("WTAONNX_KERNELS", "go") // which round alike on every processor
 	dir := withDigits(t)
 	succeed(t, dir, briefRun+" --steps 10 --run one")
 	if out := succeed(t, dir, "mpiexec -n 2 "+briefRun+" --steps 10 --run two --json"); bytes.Count(out, []byte("test_error")) != 1 {

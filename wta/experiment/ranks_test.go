@@ -7,10 +7,15 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
 func TestRanksMakeTheUpdatesOfOne(t *testing.T) {
+	// A value within rounding of a ReLU's corner would part the runs. The plain
+	// kernels round alike on every processor, so that cannot come and go.
+	tiers := kernel.Tiers()
+	defer tiers[len(tiers)-1].Use()()
 	for name, choices := range map[string]func(c *Choices){
 		"whitened": func(c *Choices) { c.Mix = new(10) },
 		"paper":    func(c *Choices) { c.Rule, c.PretrainSteps, c.Optimizer = "conscience", new(10), "momentum" },
