@@ -1,6 +1,9 @@
 package builder
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
@@ -29,4 +32,27 @@ func Examine(m *graph.Model) *Examination { return engine.Examine(m) }
 func KernelTier() string {
 	tier, _ := kernel.Active() // compiling a model reports the error
 	return tier.Name
+}
+
+// Classes returns the number of a classifier's outputs, or why m cannot be run as one.
+func Classes(m *graph.Model) (int, error) {
+	d, err := Describe(m, m.Output)
+	if err != nil {
+		return 0, err
+	}
+	shape := d.Shapes[m.Output]
+	if size := graph.Size(shape); size > 1 && slices.Contains(shape, size) {
+		return size, nil
+	}
+	return 0, fmt.Errorf("it is not a classifier: its output %q has the shape %s, not a score for each of several classes", m.Output, graph.FormatShape(shape))
+}
+
+// Products returns the number of multiplications that m's layers make for one sample.
+func Products(m *graph.Model) (float64, error) {
+	d, err := Describe(m, m.Output)
+	products := 1.0
+	for _, l := range m.Layers() {
+		products += float64(graph.Size(d.Shapes[l.Output()])) * float64(len(l.Weight.Floats)/l.Filters())
+	}
+	return products, err
 }

@@ -72,44 +72,6 @@ func checkBuilt(m *graph.Model) error {
 	return nil
 }
 
-// moveNormalisationInside turns the steps that m.Input asks of the caller into
-// nodes, so that the file takes samples as they are.
-func moveNormalisationInside(m *graph.Model) error {
-	in, channels := m.Input, m.Input.Shape[0]
-	m.Input.Scale, m.Input.Mean, m.Input.Deviation = 1, nil, nil
-	if in.Scale == 0 {
-		in.Scale = 1
-	}
-	if in.Scale == 1 && len(in.Mean)+len(in.Deviation) == 0 {
-		return nil
-	}
-	if !fitsChannels(in, channels) {
-		return fmt.Errorf("the input's mean and deviation need one value, or one for each of %d channels", channels)
-	}
-	scale, shift := make([]float32, channels), make([]float32, channels)
-	for c := range channels {
-		deviation := ofChannel(in.Deviation, c, 1)
-		scale[c], shift[c] = in.Scale/deviation, -ofChannel(in.Mean, c, 0)/deviation
-	}
-	normalised := m.FreshName("normalised")
-	rename(m, in.Name, normalised)
-	m.Input.Name = in.Name
-	m.Nodes = slices.Insert(m.Nodes, 0, affine(m, "input", in.Name, normalised, len(in.Shape), scale, shift)...)
-	return nil
-}
-
-func fitsChannels(in graph.Input, channels int) bool {
-	fits := func(values []float32) bool { return len(values) <= 1 || len(values) == channels }
-	return fits(in.Mean) && fits(in.Deviation) && !slices.Contains(in.Deviation, 0)
-}
-
-func ofChannel(values []float32, channel int, otherwise float32) float32 {
-	if len(values) == 0 {
-		return otherwise
-	}
-	return values[channel%len(values)]
-}
-
 // affine returns nodes that scale and shift each channel of samples of a rank.
 func affine(m *graph.Model, name, input, output string, rank int, scale, shift []float32) []*graph.Node {
 	shape := slices.Repeat([]int{1}, rank)
@@ -148,4 +110,20 @@ func tensorsInUse(m *graph.Model) []string {
 		}
 	}
 	return names
+}
+
+// moveNormalisationInside turns the steps that m.Input asks of the caller into
+// nodes, so that the file takes samples as they are.
+func moveNormalisationInside(m *graph.Model) error {
+	in := m.Input
+	m.Input.Scale, m.Input.Mean, m.Input.Deviation = 1, nil, nil
+	scale, shift, err := in.Affine()
+	if err != nil || in.Plain() {
+		return err
+	}
+	normalised := m.FreshName("normalised")
+	rename(m, in.Name, normalised)
+	m.Input.Name = in.Name
+	m.Nodes = slices.Insert(m.Nodes, 0, affine(m, "input", in.Name, normalised, len(in.Shape), scale, shift)...)
+	return nil
 }

@@ -2,50 +2,19 @@ package export
 
 import (
 	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/wtaonnx/wtaonnx/internal/text"
+
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
-
-// findLogits returns the scores from which a Softmax or the like makes one of
-// the outputs, or else the first output.
-func findLogits(nodes []*graph.Node, outputs []string) string {
-	// scores maps each value to the logits behind it.
-	scores, producers := map[string]string{}, map[string]*graph.Node{}
-	computed := func(name string) bool { return producers[name] != nil }
-	for _, n := range nodes {
-		behind := scores[n.Input(0)]
-		producers[n.Output()] = n
-		switch {
-		case n.Is("Softmax", "LogSoftmax", "Hardmax", "ArgMax", "TopK") || n.Op == "ZipMap":
-			if behind == "" {
-				behind = n.Input(0)
-			}
-		case n.Op == "ArrayFeatureExtractor" || n.Is("Gather") && behind == "":
-			behind = scores[n.Input(1)]
-		case n.Is("Mul", "Div", "Clip") && behind != "" && !slices.ContainsFunc(n.Inputs[1:], computed):
-		case !n.Is("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Log", "Exp"):
-			continue
-		}
-		for _, name := range n.Outputs {
-			if name != "" {
-				scores[name] = behind
-			}
-		}
-	}
-	for _, name := range outputs {
-		if scores[name] != "" {
-			return scores[name]
-		}
-	}
-	if last := producers[outputs[0]]; last.Is("Sigmoid") && producers[last.Input(0)].Is("Gemm", "MatMul", "Add") {
-		return last.Input(0)
-	}
-	return outputs[0]
-}
 
 // classKeys are the metadata keys under which other tools list the classes.
 var classKeys = []string{"names", "classes", "class_names", "labels", "class_labels", "id2label", "categories"}
@@ -69,20 +38,10 @@ func findClasses(m *graph.Model, own []string) []string {
 	for _, key := range classKeys {
 		lists = append(lists, parseClasses(m.Metadata[key]))
 	}
-	head := headOf(m)
 	for i, names := range lists {
-		if len(names) > 0 && (head != nil && len(names) == head.Filters() || head == nil && i == 0) {
+		if len(names) > 0 && (fitsHead(m, names) || i == 0 && m.Head() == nil) {
 			return slices.Clone(names)
 		}
-	}
-	return nil
-}
-
-// headOf returns the last layer before the model's output, or nil.
-func headOf(m *graph.Model) *graph.Layer {
-	before := graph.Model{Nodes: m.Ancestors(m.Output), Tensors: m.Tensors}
-	if layers := before.Layers(); len(layers) > 0 {
-		return &layers[len(layers)-1]
 	}
 	return nil
 }
@@ -125,4 +84,72 @@ func parseClasses(text string) []string {
 		}
 	}
 	return names
+}
+
+func fitsHead(m *graph.Model, names []string) bool {
+	head := m.Head()
+	return head != nil && len(names) == head.Filters()+count(m.Binary())
+}
+
+// numberedName matches a line such as "0 cat" or "0: cat".
+var numberedName = regexp.MustCompile(`^(\d+)[\s:,;]+(\S.*)$`)
+
+// ReadClasses reads a list of classes from a text file: a name on each line,
+// which may be numbered from 0, or a JSON list.
+func ReadClasses(path string) ([]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxClassText+1))
+	names := slices.DeleteFunc(parseClasses(text.Decode(data)), func(name string) bool { return name == "" })
+	bare := make([]string, len(names))
+	for _, name := range names {
+		match := numberedName.FindStringSubmatch(name)
+		if match == nil {
+			return names, err
+		}
+		i, _ := strconv.Atoi(match[1])
+		if i >= len(bare) || bare[i] != "" {
+			return names, err
+		}
+		bare[i] = match[2]
+	}
+	return bare, err
+}
+
+// classesBeside returns the list that lies beside a model's file, if one fits its head.
+func classesBeside(m *graph.Model, path string) []string {
+	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	for _, name := range []string{stem + ".txt", "labels.txt", "classes.txt", "class_names.txt"} {
+		if names, _ := ReadClasses(filepath.Join(filepath.Dir(path), name)); len(names) > 1 && fitsHead(m, names) {
+			return names
+		}
+	}
+	return nil
+}
+
+// formatClasses writes a list in the style of an earlier one.
+func formatClasses(names []string, like string) string {
+	like = strings.TrimSpace(like)
+	items := make([]string, len(names))
+	for i, name := range names {
+		quoted, _ := json.Marshal(name) // a string always can be; and Python reads it too
+		switch items[i] = string(quoted); {
+		case strings.HasPrefix(like, `{"`):
+			items[i] = fmt.Sprintf(`"%d": %s`, i, quoted)
+		case like[0] == '{':
+			items[i] = fmt.Sprintf("%d: %s", i, quoted)
+		}
+	}
+	switch {
+	case like[0] == '{':
+		return "{" + strings.Join(items, ", ") + "}"
+	case like[0] == '[':
+		return "[" + strings.Join(items, ", ") + "]"
+	case strings.Contains(like, "\n") || strings.Contains(strings.Join(names, ""), ","):
+		return strings.Join(names, "\n")
+	}
+	return strings.Join(names, ",")
 }

@@ -70,7 +70,7 @@ func TestForeignModelsAreUnderstood(t *testing.T) {
 			if last := m.Producer(m.Output); !last.Is(want.logitsFrom) {
 				t.Errorf("the logits come from %s", last)
 			}
-			if head := headOf(m); want.classes > 0 && head.Filters() != want.classes {
+			if head := m.Head(); want.classes > 0 && head.Filters() != want.classes {
 				t.Errorf("the head is %s, with %d filters", head.Node, head.Filters())
 			}
 			m.SideFiles = nil // a checkpoint names no path
@@ -132,7 +132,7 @@ func TestNewFiltersTakeEffect(t *testing.T) {
 
 // replaceHead gives the model three classes, whose logits differ for any input.
 func replaceHead(m *graph.Model) {
-	head := headOf(m)
+	head := m.Head()
 	old := head.Filters()
 	for _, n := range m.Nodes[slices.Index(m.Nodes, head.Node):] {
 		for _, name := range n.Inputs {

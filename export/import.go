@@ -53,7 +53,7 @@ func importFile(file *onnxpb.ModelProto) (*imported, error) {
 		return nil, err
 	}
 	readNodes := func() error { return f.readNodes(sorted) }
-	for _, step := range []func() error{f.readInitializers, readNodes, f.findOutput, f.assignRoles, f.findInput} {
+	for _, step := range []func() error{f.readInitializers, readNodes, f.assignRoles, f.findOutput, f.findInput} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -177,7 +177,7 @@ func (f *imported) findOutput() error {
 		}
 		names = append(names, out.GetName())
 	}
-	f.model.Output = findLogits(f.model.Nodes, names)
+	findLogits(f.model, names)
 	f.use(f.model.Output)
 	return nil
 }

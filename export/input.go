@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
@@ -169,25 +168,4 @@ func channelsLast(shape []int, path []*graph.Node, conv *graph.Layer) bool {
 	}
 	few := func(size int) bool { return size >= 1 && size <= 4 }
 	return few(shape[rank-1]) && !few(shape[0])
-}
-
-// readPixelFormat takes the range and order of the pixels from the input's type
-// and from ONNX's image metadata, whose keys and values ignore case.
-func (f *imported) readPixelFormat(declared *onnxpb.ValueInfoProto) {
-	in := &f.model.Input
-	if elementsOf(declared) == onnxpb.TensorProto_UINT8 && !in.Signal {
-		in.Scale = 255
-	}
-	for _, entry := range f.file.MetadataProps {
-		switch strings.ToLower(entry.GetKey() + "=" + entry.GetValue()) {
-		case "image.bitmappixelformat=bgr8":
-			in.BGR = true
-		case "image.nominalpixelrange=nominalrange_0_255":
-			in.Scale = 255
-		case "image.nominalpixelrange=normalized_0_1":
-			in.Scale = 1
-		case "image.nominalpixelrange=normalized_1_1":
-			in.Scale, in.Mean = 2, []float32{1}
-		}
-	}
 }

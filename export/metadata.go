@@ -35,6 +35,7 @@ type inputContract struct {
 	// Shape has the channels first, whatever the layout.
 	Shape        []int     `json:"shape"`
 	ChannelOrder string    `json:"channel_order,omitempty"`
+	Crop         bool      `json:"centre_crop,omitempty"`
 	Scale        float32   `json:"scale,omitempty"`
 	Mean         []float32 `json:"mean,omitempty"`
 	Deviation    []float32 `json:"deviation,omitempty"`
@@ -47,7 +48,7 @@ type competitiveLayer struct {
 }
 
 func describeInput(in graph.Input) inputContract {
-	c := inputContract{Name: in.Name, Kind: imageName, Shape: in.Shape, Scale: in.Scale, Mean: in.Mean, Deviation: in.Deviation}
+	c := inputContract{Name: in.Name, Kind: imageName, Shape: in.Shape, Crop: in.Crop, Scale: in.Scale, Mean: in.Mean, Deviation: in.Deviation}
 	if in.Signal {
 		c.Kind = signalName
 	}
@@ -178,11 +179,15 @@ func applyContract(in *graph.Input, c inputContract) {
 	stated.Shape = make([]int, len(in.Shape))
 	for i := range in.Shape {
 		stated.Shape[i] = cmp.Or(in.Shape[i], c.Shape[i])
+		if in.Resizable && i > 0 {
+			stated.Shape[i] = cmp.Or(c.Shape[i], in.Shape[i])
+		}
 	}
-	stated.Resizable = len(in.Shape) > 1 && slices.Max(in.Shape[1:]) == 0 && slices.Min(stated.Shape) > 0
+	stated.Resizable = in.Resizable || len(in.Shape) > 1 && slices.Max(in.Shape[1:]) == 0 && slices.Min(stated.Shape) > 0
+	stated.Crop = in.Crop || c.Crop
 	stated.Signal, stated.BGR = c.Kind == signalName, c.ChannelOrder == "BGR"
 	stated.Scale, stated.Mean, stated.Deviation = c.Scale, c.Mean, c.Deviation
-	if fitsChannels(stated, stated.Shape[0]) {
+	if _, _, err := stated.Affine(); err == nil {
 		*in = stated
 	}
 }

@@ -94,15 +94,13 @@ func runOnnxGo(m *graph.Model, samples []float32) (result []float32, err error) 
 func channelsFirst(in graph.Input, samples []float32) *graph.Tensor {
 	channels, positions := in.Shape[0], graph.Size(in.Shape[1:])
 	batch := graph.NewTensor(graph.Constant, append([]int{len(samples) / (channels * positions)}, in.Shape...)...)
+	scale, shift, _ := in.Affine() // the model has run
 	for i, v := range samples {
 		sample, position, c := i/channels/positions, i/channels%positions, i%channels
 		if in.BGR {
 			c = channels - 1 - c
 		}
-		if in.Scale != 0 {
-			v *= in.Scale
-		}
-		batch.Floats[(sample*channels+c)*positions+position] = (v - ofChannel(in.Mean, c, 0)) / ofChannel(in.Deviation, c, 1)
+		batch.Floats[(sample*channels+c)*positions+position] = v*scale[c] + shift[c]
 	}
 	return batch
 }

@@ -34,7 +34,10 @@ func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	}
 	p := &patch{imported: source, m: m, detached: map[string]bool{}, removed: map[*onnxpb.NodeProto]bool{}}
 
+	p.model.Unread()
+	m.Unread()
 	p.foldNewGains()
+	p.restatePixels()
 	p.adaptToHead()
 	if opts.Probabilities {
 		if err := p.addProbabilities(); err != nil {
@@ -46,6 +49,11 @@ func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 			return nil, err
 		}
 	}
+	file.MetadataProps = slices.DeleteFunc(file.MetadataProps, func(entry *onnxpb.StringStringEntryProto) bool {
+		_, had := source.model.Metadata[entry.GetKey()]
+		_, has := m.Metadata[entry.GetKey()]
+		return had && !has
+	})
 	return file, writeMetadata(file, m)
 }
 
@@ -62,7 +70,8 @@ func (p *patch) foldNewGains() {
 }
 
 func (p *patch) addProbabilities() error {
-	if slices.ContainsFunc(p.m.Consumers(p.m.Output), func(n *graph.Node) bool { return n.Is("Softmax") }) {
+	is := func(n *graph.Node) bool { return n.Is("Softmax") || n.Is("Sigmoid") && p.m.Head().Filters() == 1 }
+	if head := p.m.Head(); head != nil && slices.ContainsFunc(p.m.Nodes[slices.Index(p.m.Nodes, head.Node):], is) {
 		return nil
 	}
 	outputs := p.file.Graph.Output
@@ -71,7 +80,11 @@ func (p *patch) addProbabilities() error {
 		return errors.New("the imported model's output is not a row of logits, so it cannot give probabilities")
 	}
 	outputs[i].Name = new(p.m.FreshName(probabilitiesName))
-	p.m.Nodes = append(p.m.Nodes, softmax(p.m, outputs[i].GetName()))
+	last := softmax(p.m, outputs[i].GetName())
+	if declaredShape(outputs[i])[1] == 1 {
+		last.Op, last.Attrs = "Sigmoid", nil
+	}
+	p.m.Nodes = append(p.m.Nodes, last)
 	return nil
 }
 

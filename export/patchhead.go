@@ -10,14 +10,14 @@ import (
 
 // adaptToHead brings what follows the head in line with the model's classes.
 func (p *patch) adaptToHead() {
-	old, head := headOf(p.model), headOf(p.m)
+	old, head := p.model.Head(), p.m.Head()
 	if old == nil || head == nil || old.Filters() == head.Filters() && slices.Equal(p.model.Classes, p.m.Classes) {
 		return
 	}
 	if old.Filters() != head.Filters() {
 		p.resizeScores(head, old.Filters())
 	}
-	names, numbers := labels(p.m.Classes, head.Filters())
+	names, numbers := labels(p.m.Classes, max(head.Filters(), 2))
 	for _, n := range p.m.Nodes {
 		switch {
 		case n.Op == "ZipMap" && n.Attrs["classlabels_strings"] != nil:
@@ -28,15 +28,11 @@ func (p *patch) adaptToHead() {
 			p.relabel(n.Input(0), names, numbers)
 		}
 	}
-	if p.model.Classes != nil {
-		// Another tool's list of the old classes would now mislead.
-		p.file.MetadataProps = slices.DeleteFunc(p.file.MetadataProps, func(entry *onnxpb.StringStringEntryProto) bool {
-			stale := isClassKey(entry.GetKey()) && slices.Equal(parseClasses(entry.GetValue()), p.model.Classes)
-			if stale && p.m.Metadata[entry.GetKey()] == entry.GetValue() {
-				delete(p.m.Metadata, entry.GetKey())
-			}
-			return stale
-		})
+	// Another tool's list of the old classes would now mislead.
+	for key, list := range p.m.Metadata {
+		if isClassKey(key) && p.model.Classes != nil && slices.Equal(parseClasses(list), p.model.Classes) {
+			p.m.Metadata[key] = formatClasses(names, list)
+		}
 	}
 }
 

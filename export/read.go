@@ -33,6 +33,9 @@ func ReadFile(path string) (*graph.Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if m.Classes == nil && m.Source != nil {
+		m.Classes = classesBeside(m, path)
+	}
 	return m, nil
 }
 

@@ -208,8 +208,8 @@ func TestClassNamesInMetadata(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", text, m.Classes, want)
 		}
 		replaceHead(m)
-		if _, kept := metadataOf(fileOf(m))["names"]; kept != (want == nil) {
-			t.Errorf("%s: with a new head, kept is %v", text, kept)
+		if now := metadataOf(fileOf(m))["names"]; want == nil && now != text || want != nil && !slices.Equal(parseClasses(now), m.Classes) {
+			t.Errorf("%s: with a new head, it is %s", text, now)
 		}
 	}
 }

@@ -60,12 +60,16 @@ func Verify(ctx context.Context, path string, m *graph.Model) (Check, error) {
 	if err != nil {
 		return Check{}, err
 	}
+	return verify(ctx, path, read, m)
+}
+
+func verify(ctx context.Context, path string, read, m *graph.Model) (Check, error) {
 	file, err := onnxpb.Decode(read.Source) // empty for a built model's checkpoint
 	if err != nil {
 		return Check{}, err
 	}
 	method, got, want, err := results(ctx, m, read, file)
-	if err != nil {
+	if err = cmp.Or(err, checkOutputs(m, read, file)); err != nil {
 		return Check{}, fmt.Errorf("checking %s: %w", path, err)
 	}
 	if len(got) != len(want) {
@@ -177,4 +181,33 @@ func compare(got, want []float32) (difference, scale float64) {
 		scale = max(scale, math.Abs(float64(want[i])))
 	}
 	return difference, scale
+}
+
+// checkOutputs plans all the file's outputs, as running it here needs only one.
+// Whatever worked in the model's source must work, and have the shape declared.
+func checkOutputs(m, read *graph.Model, file *onnxpb.ModelProto) error {
+	if m.Source == nil {
+		return nil
+	}
+	source, err := Unmarshal(m.Source)
+	if err != nil {
+		return err
+	}
+	source.Input = read.Input
+	before, after := builder.Examine(withSizes(source)), builder.Examine(withSizes(read))
+	for _, n := range read.Nodes {
+		if before.Shapes[n.Output()] != nil && after.Shapes[n.Output()] == nil {
+			return fmt.Errorf("it no longer runs: %w", after.Obstacles(n.Output())[0])
+		}
+	}
+	for _, out := range file.GetGraph().GetOutput() {
+		name, declared := out.GetName(), declaredShape(out)
+		shape := after.Shapes[name]
+		for i := 1; i < min(len(shape), len(declared)) && !slices.Equal(shape, before.Shapes[name]); i++ {
+			if declared[i] != 0 && declared[i] != shape[i] {
+				return fmt.Errorf("its output %q has the shape %s, but declares %s", name, graph.FormatShape(shape), graph.FormatShape(declared))
+			}
+		}
+	}
+	return nil
 }

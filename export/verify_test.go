@@ -51,7 +51,7 @@ func TestVerify(t *testing.T) {
 				t.Errorf("%s, %+v: %v, %v; want %s", ops(m), opts, check, err, method)
 			}
 			other := m.Clone()
-			other.Tensors[headOf(other).Input(2)].Floats[1] += 0.02
+			other.Tensors[other.Head().Input(2)].Floats[1] += 0.02
 			_, err := Verify(t.Context(), path, other)
 			wantError(t, err, path, "does not match", string(method))
 		}

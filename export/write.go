@@ -21,6 +21,8 @@ type Options struct {
 	// Checkpoint folds, renames and rounds nothing, so that [ReadFile] restores
 	// the model exactly. Such a file is for resuming, not for other runtimes.
 	Checkpoint bool
+	// Force lets [Save] replace a file that wtaonnx did not write.
+	Force bool
 }
 
 // WriteFile writes the model to path. If it fails, a file that was there is

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 func init() { rules["autoencoder"] = Autoencoder{} }
@@ -20,14 +21,14 @@ func (Autoencoder) Learn(ctx context.Context, t *Task) error {
 	return descent{length: 1, pull: func(batch, towards Matrix) {
 		t.respond(&codes, batch)
 		units.adapt(codes)
-		kernel.Add(codes.size(), codes.view(), codes.view(), kernel.Row(units.bias), positive)
+		kernel.Add(codes.Size(), codes.View(), codes.View(), kernel.Row(units.bias), positive)
 		t.residual(&residuals, batch, codes)
-		multiply(t.pool, towards, codes.transposed(), residuals.plain())
+		linalg.Multiply(t.pool, towards, codes.T(), residuals.Plain())
 
 		t.respond(&blame, residuals)
-		kernel.ClampGrad(blame.size(), blame.view(), blame.view(), codes.view(), positive)
-		multiply(t.pool, throughEncoder.scratch(towards.Rows, towards.Cols), blame.transposed(), batch.plain())
-		kernel.Accumulate(towards.size(), towards.view(), throughEncoder.view())
+		kernel.ClampGrad(blame.Size(), blame.View(), blame.View(), codes.View(), positive)
+		linalg.Multiply(t.pool, throughEncoder.Scratch(towards.Rows, towards.Cols), blame.T(), batch.Plain())
+		kernel.Accumulate(towards.Size(), towards.View(), throughEncoder.View())
 		units.decay(towards, t.Filters, batch.Rows)
 	}}.onWhitened(ctx, t)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/patch"
 )
@@ -58,7 +59,7 @@ type field struct {
 
 func newContest(filters Matrix, pool *parallel.Pool, ranks cluster.Group) *contest {
 	c := &contest{filters: filters, pool: pool, ranks: ranks, rows: kernel.Strided(filters.Rows, filters.Cols),
-		sums: newMatrix(filters.Rows, filters.Cols), wins: make([]int, filters.Rows),
+		sums: linalg.New(filters.Rows, filters.Cols), wins: make([]int, filters.Rows),
 		block: min(max(16384/filters.Rows, 128), 640), judges: make([]judge, pool.Threads())}
 	// Responses come in whole vectors, and those that pad them must never win.
 	padded := kernel.Padded(filters.Rows)
@@ -78,7 +79,7 @@ func (c *contest) round(play func()) {
 	c.pool.Split(c.panels.Count(), func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			panel, col, n := c.panels.Panel(i)
-			kernel.Transpose(kernel.Size{Rows: min(n, c.filters.Rows-col), Cols: c.filters.Cols}, panel, c.filters.view().From(col, 0))
+			kernel.Transpose(kernel.Size{Rows: min(n, c.filters.Rows-col), Cols: c.filters.Cols}, panel, c.filters.View().From(col, 0))
 		}
 	})
 	play()
@@ -135,7 +136,7 @@ func (c *contest) playRows(patches Matrix) {
 	// One changed winner soon changes all filters. Fixed lots, added up in float64,
 	// make the outcome the same for any number of threads and ranks.
 	const lot = 256
-	first, last := c.ranks.Share(ceilDiv(patches.Rows, lot))
+	first, last := c.ranks.Share(kernel.CeilDiv(patches.Rows, lot))
 	c.round(func() {
 		c.pool.Split(last-first, func(part, lo, hi int) {
 			for start := (first + lo) * lot; start < (first+hi)*lot; start += lot {
@@ -173,9 +174,9 @@ func (c *contest) onImages(g patch.Geometry, first, channels int) func(images []
 // their sum, and scales it back to unit length.
 func (c *contest) reward(rate float64) {
 	c.pool.Split(c.filters.Rows, func(_, lo, hi int) {
-		filters := c.filters.slice(lo, hi)
-		kernel.Blend(filters.Data, 1, filters.Data, float32(rate), c.sums.slice(lo, hi).Data)
-		filters.normalize()
+		filters := c.filters.Slice(lo, hi)
+		kernel.Blend(filters.Data, 1, filters.Data, float32(rate), c.sums.Slice(lo, hi).Data)
+		filters.Normalize()
 	})
 }
 

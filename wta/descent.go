@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // descent is the minibatch loop of the rules that follow a gradient.
@@ -33,7 +34,7 @@ func (d descent) onWhitened(ctx context.Context, t *Task) error {
 	if t.Refine {
 		whitening.unfold(t.Filters)
 	}
-	sample := patches.slice(0, min(patches.Rows, 16*descentBatch))
+	sample := patches.Slice(0, min(patches.Rows, 16*descentBatch))
 	kernel.Scale(patches.Data, float32(1/rootMeanSquare(sample.Data)), patches.Data)
 	if err := d.run(ctx, t, patches); err != nil {
 		return err
@@ -54,11 +55,11 @@ func (d descent) run(ctx context.Context, t *Task, patches Matrix) error {
 	kernel.Normalize(filters.Data, filters.Cols, d.length)
 
 	steps, size := cmp.Or(t.Steps, mostSteps), min(descentBatch, patches.Rows)
-	towards, squares := newMatrix(filters.Rows, filters.Cols), make([]float64, filters.Rows)
+	towards, squares := linalg.New(filters.Rows, filters.Cols), make([]float64, filters.Rows)
 	progress := newDrift(filters)
 	for step := range steps {
 		lo := t.Random.IntN(patches.Rows - size + 1)
-		d.pull(patches.slice(lo, lo+size), towards)
+		d.pull(patches.Slice(lo, lo+size), towards)
 		// However the run ends, it ends with small steps.
 		rate := fullRate * min(progress.scale, 2*float64(steps-step)/float64(steps))
 		t.pool.Split(filters.Rows, func(_, lo, hi int) {
@@ -85,7 +86,7 @@ func (t *Task) startNear(patches Matrix) {
 	for f := range t.Filters.Rows {
 		copy(t.Filters.Row(f), patches.Row(t.Random.IntN(patches.Rows)))
 	}
-	t.Filters.normalize()
+	t.Filters.Normalize()
 	for i := range t.Filters.Data {
 		t.Filters.Data[i] += float32(0.2 * t.Random.NormFloat64() / math.Sqrt(float64(t.Filters.Cols)))
 	}
@@ -103,10 +104,10 @@ type drift struct {
 }
 
 func newDrift(filters Matrix) *drift {
-	like := func() Matrix { return newMatrix(filters.Rows, filters.Cols) }
+	like := func() Matrix { return linalg.New(filters.Rows, filters.Cols) }
 	d := &drift{1, like(), like(), like()}
 	copy(d.before.Data, filters.Data)
-	d.before.normalize()
+	d.before.Normalize()
 	return d
 }
 
@@ -115,7 +116,7 @@ func newDrift(filters Matrix) *drift {
 func (d *drift) settled(filters Matrix) bool {
 	const smallest = 1. / 16
 	copy(d.now.Data, filters.Data)
-	d.now.normalize()
+	d.now.Normalize()
 	move := d.before
 	kernel.Blend(move.Data, 1, d.now.Data, -1, d.before.Data)
 	if kernel.Dot(move.Data, d.lastMove.Data) < 0 {
@@ -126,21 +127,15 @@ func (d *drift) settled(filters Matrix) bool {
 	return d.scale < smallest
 }
 
-// scratch returns m with the given size and unspecified contents.
-func (m *Matrix) scratch(rows, cols int) Matrix {
-	*m = Matrix{rows, cols, kernel.Grow(&m.Data, rows*cols)}
-	return *m
-}
-
 // respond sets dst to each filter's response to each patch, a row for a patch.
 func (t *Task) respond(dst *Matrix, patches Matrix) {
-	multiply(t.pool, dst.scratch(patches.Rows, t.Filters.Rows), patches.plain(), t.Filters.transposed())
+	linalg.Multiply(t.pool, dst.Scratch(patches.Rows, t.Filters.Rows), patches.Plain(), t.Filters.T())
 }
 
 // residual sets dst to what is left of the patches after the filters, weighted
 // by the codes, are taken from them.
 func (t *Task) residual(dst *Matrix, patches, codes Matrix) {
-	multiply(t.pool, dst.scratch(patches.Rows, patches.Cols), codes.plain(), t.Filters.plain())
+	linalg.Multiply(t.pool, dst.Scratch(patches.Rows, patches.Cols), codes.Plain(), t.Filters.Plain())
 	kernel.Blend(dst.Data, 1, patches.Data, -1, dst.Data)
 }
 

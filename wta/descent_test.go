@@ -11,6 +11,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 var descentRules = []string{"autoencoder", "rbm", "softhebb", "sparse"}
@@ -26,19 +27,19 @@ type plantedDictionary struct {
 func plantDictionary() plantedDictionary {
 	const atoms, size, samples = 16, 32, 4000
 	random := rand.New(rand.NewPCG(1, 2))
-	d := plantedDictionary{atoms: newMatrix(atoms, size)}
+	d := plantedDictionary{atoms: linalg.New(atoms, size)}
 	for a := range atoms {
-		atom := d.atoms.slice(a, a+1)
+		atom := d.atoms.Slice(a, a+1)
 		for i := range atom.Data {
 			atom.Data[i] = float32(random.NormFloat64())
 		}
-		atom.removeRowMeans()
+		atom.RemoveRowMeans()
 		for earlier := range a {
 			kernel.Blend(atom.Data, 1, atom.Data, -kernel.Dot(atom.Data, d.atoms.Row(earlier)), d.atoms.Row(earlier))
 		}
-		atom.normalize()
+		atom.Normalize()
 	}
-	images := newMatrix(samples, size)
+	images := linalg.New(samples, size)
 	for i := range images.Data {
 		images.Data[i] = float32(0.03 * random.NormFloat64())
 	}

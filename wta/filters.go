@@ -2,6 +2,7 @@ package wta
 
 import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // eachWeight pairs the places of a layer's weights in its tensor and in a Matrix of filters.
@@ -21,7 +22,7 @@ func eachWeight(l graph.Layer, visit func(inTensor, inMatrix int)) {
 }
 
 func readFilters(l graph.Layer) Matrix {
-	filters := newMatrix(l.Filters(), len(l.Weight.Floats)/l.Filters())
+	filters := linalg.New(l.Filters(), len(l.Weight.Floats)/l.Filters())
 	eachWeight(l, func(inTensor, inMatrix int) { filters.Data[inMatrix] = l.Weight.Floats[inTensor] })
 	return filters
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // install puts learned filters into the model with the bias and gain that
@@ -31,7 +33,7 @@ func (j *job) install(ctx context.Context, filters Matrix, r *response) error {
 		}
 	}
 	writeFilters(j.layer, filters, norm)
-	bias := j.bias(normalisation == nil)
+	bias := j.bias(normalisation == nil && j.model.Source == nil)
 	for f := range bias {
 		bias[f] = -norm * r.mean[f]
 	}
@@ -113,13 +115,31 @@ func (j *job) calibrate(ctx context.Context, normalisation *graph.Node) error {
 	mean, variance := j.model.Tensors[normalisation.Input(3)].Floats, j.model.Tensors[normalisation.Input(4)].Floats
 	const enoughPixels, fewestSamples, mostSamples = 50_000, 128, 2048
 	samples := min(max(enoughPixels*len(mean)/network.OutputSize(), fewestSamples), mostSamples)
-	var m moments
+	var m linalg.Moments
 	err = network.Each(ctx, pick(j.samples, samples, j.random), func(pixels []float32) {
-		m.add(Matrix{len(pixels) / len(mean), len(mean), pixels})
+		m.Add(Matrix{Data: pixels}.Reshaped(len(mean)))
 	})
 	for c := 0; c < len(mean) && err == nil; c++ {
-		centre, spread := m.of(c)
+		centre, spread := m.Of(c)
 		mean[c], variance[c] = float32(centre), float32(spread)
 	}
 	return err
+}
+
+// centresItself reports whether the filters must do without a bias. Someone
+// else's layer gets none, as their own code would have no place for it.
+func (j *job) centresItself() bool {
+	return j.model.Source != nil && !j.opts.Unscaled && j.following() == nil && j.bias(false) == nil
+}
+
+// ignoreMean turns each filter until it does not respond to the mean patch.
+func ignoreMean(filters, patches Matrix) {
+	mean := Matrix{Rows: 1, Cols: patches.Cols, Data: patches.ColumnMeans()}
+	mean.Normalize()
+	for f := range filters.Rows {
+		if along := kernel.Dot(filters.Row(f), mean.Data); along*along < 0.999 { // or nothing would be left
+			kernel.Blend(filters.Row(f), 1, filters.Row(f), -along, mean.Data)
+		}
+	}
+	filters.Normalize()
 }

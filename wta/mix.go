@@ -46,12 +46,12 @@ func refine(ctx context.Context, m *graph.Model, layer graph.Layer, unlabelled *
 	if _, err := j.learn(ctx, moved, true); err != nil {
 		return err
 	}
-	filters.normalize()
+	filters.Normalize()
 	share := 1 - float32(l.Step)/float32(l.Steps)
 	for i, w := range moved.Data {
 		filters.Data[i] += share * (w - filters.Data[i])
 	}
-	filters.normalize()
+	filters.Normalize()
 	writeFilters(layer, filters, layer.Weight.FilterNorm)
 	return nil
 }

@@ -56,7 +56,7 @@ func (p Paper) Learn(ctx context.Context, t *Task) error {
 			return err
 		}
 	}
-	t.Filters.normalize()
+	t.Filters.Normalize()
 	c := newContest(t.Filters, t.pool, t.ranks)
 	play := c.onImages(geometry, t.group*t.Channels, t.Channels)
 	order, steps, rate := dataset.NewOrder(s.samples.Len(), t.Random.Uint64()), cmp.Or(t.Steps, mostSteps), t.Rate

@@ -151,7 +151,7 @@ func (j *job) first() bool { return j.model.Layers()[0].Node == j.layer.Node }
 // ofGroup returns the rows of one group's filters.
 func (j *job) ofGroup(filters Matrix, group int) Matrix {
 	each := filters.Rows / j.groups
-	return filters.slice(group*each, (group+1)*each)
+	return filters.Slice(group*each, (group+1)*each)
 }
 
 // learn runs the rule on each group, and leaves the filters at unit length.
@@ -177,6 +177,6 @@ func (j *job) learn(ctx context.Context, filters Matrix, refine bool) (steps int
 			return 0, fmt.Errorf("filter %d came out zero or not finite: lower the rate, or check the samples", f+1)
 		}
 	}
-	filters.normalize()
+	filters.Normalize()
 	return steps, nil
 }

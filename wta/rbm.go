@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 func init() { rules["rbm"] = RBM{} }
@@ -20,14 +21,14 @@ func (RBM) Learn(ctx context.Context, t *Task) error {
 	units := newHomeostasis(t.Filters)
 	// toChances turns responses into each hidden unit's probability of being on.
 	toChances := func(m Matrix) {
-		kernel.Accumulate(m.size(), m.view(), kernel.Row(units.bias))
+		kernel.Accumulate(m.Size(), m.View(), kernel.Row(units.bias))
 		kernel.Sigmoid().Apply(m.Data, m.Data)
 	}
 	return descent{length: 2, pull: func(batch, towards Matrix) {
 		t.respond(&hidden, batch)
 		units.adapt(hidden)
 		toChances(hidden)
-		multiply(t.pool, towards, hidden.transposed(), batch.plain())
+		linalg.Multiply(t.pool, towards, hidden.T(), batch.Plain())
 
 		for i, chance := range hidden.Data {
 			hidden.Data[i] = 0
@@ -35,10 +36,10 @@ func (RBM) Learn(ctx context.Context, t *Task) error {
 				hidden.Data[i] = 1
 			}
 		}
-		multiply(t.pool, dream.scratch(batch.Rows, batch.Cols), hidden.plain(), t.Filters.plain())
+		linalg.Multiply(t.pool, dream.Scratch(batch.Rows, batch.Cols), hidden.Plain(), t.Filters.Plain())
 		t.respond(&hidden, dream)
 		toChances(hidden)
-		multiply(t.pool, unlearn.scratch(towards.Rows, towards.Cols), hidden.transposed(), dream.plain())
+		linalg.Multiply(t.pool, unlearn.Scratch(towards.Rows, towards.Cols), hidden.T(), dream.Plain())
 		kernel.Blend(towards.Data, 1, towards.Data, -1, unlearn.Data)
 		units.decay(towards, t.Filters, batch.Rows)
 	}}.onWhitened(ctx, t)

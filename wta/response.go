@@ -7,32 +7,8 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
-
-// moments gathers the mean and variance of each column of many rows.
-type moments struct {
-	count         int
-	sums, squares []float64
-	centre        []float32
-}
-
-func (m *moments) add(rows Matrix) {
-	if m.centre == nil {
-		m.sums, m.squares, m.centre = make([]float64, rows.Cols), make([]float64, rows.Cols), rows.columnMeans()
-	}
-	sums, squares := make([]float32, rows.Cols), make([]float32, rows.Cols)
-	kernel.Moments(rows.size(), kernel.Row(sums), kernel.Row(squares), rows.view(), kernel.Row(m.centre))
-	for i := range sums {
-		m.sums[i] += float64(sums[i])
-		m.squares[i] += float64(squares[i])
-	}
-	m.count += rows.Rows
-}
-
-func (m *moments) of(column int) (mean, variance float64) {
-	offset := m.sums[column] / float64(m.count)
-	return float64(m.centre[column]) + offset, max(0, m.squares[column]/float64(m.count)-offset*offset)
-}
 
 // response is how filters answer the patches that their layer receives.
 type response struct {
@@ -52,6 +28,9 @@ func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
 		if err != nil {
 			return nil, err
 		}
+		if j.centresItself() {
+			ignoreMean(candidates, patches)
+		}
 		mean, deviation := j.spread(candidates, patches)
 		r.mean, r.deviation = append(r.mean, mean...), append(r.deviation, deviation...)
 		if j.opts.KeepGraph {
@@ -59,7 +38,7 @@ func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
 			r.present = math.Hypot(r.present, rootMeanSquare(deviations)/math.Sqrt(float64(j.groups)))
 		}
 
-		c := newContest(newMatrix(candidates.Rows, candidates.Cols), j.pool, j.opts.Group)
+		c := newContest(linalg.New(candidates.Rows, candidates.Cols), j.pool, j.opts.Group)
 		copy(c.filters.Data, candidates.Data)
 		for f := 0; f < candidates.Rows && !j.opts.Unscaled; f++ {
 			kernel.Scale(c.filters.Row(f), 1/deviation[f], c.filters.Row(f))
@@ -77,10 +56,10 @@ func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
 // examples returns patches that each of the first filters wins, strongest first.
 func (j *job) examples(c *contest, patches Matrix) [][][]float32 {
 	const mostFilters, each, tried = 12, 7, 2048
-	patches = patches.slice(0, min(patches.Rows, tried))
-	responses, won := newMatrix(patches.Rows, c.filters.Rows), make([][]int, c.filters.Rows)
-	multiply(j.pool, responses, patches.plain(), c.filters.transposed())
-	kernel.Accumulate(responses.size(), responses.view(), kernel.Row(c.bias))
+	patches = patches.Slice(0, min(patches.Rows, tried))
+	responses, won := linalg.New(patches.Rows, c.filters.Rows), make([][]int, c.filters.Rows)
+	linalg.Multiply(j.pool, responses, patches.Plain(), c.filters.T())
+	kernel.Accumulate(responses.Size(), responses.View(), kernel.Row(c.bias))
 	for i := range patches.Rows {
 		if winner := slices.Index(responses.Row(i), slices.Max(responses.Row(i))); winner >= 0 && !j.flat(patches.Row(i)) {
 			won[winner] = append(won[winner], i)
@@ -101,15 +80,15 @@ func (j *job) examples(c *contest, patches Matrix) [][][]float32 {
 // spread returns the mean and deviation of each filter's response.
 func (j *job) spread(filters, patches Matrix) (mean, deviation []float32) {
 	const enough, block = 16384, 1024
-	var m moments
-	responses := newMatrix(block, filters.Rows)
+	var m linalg.Moments
+	responses := linalg.New(block, filters.Rows)
 	for lo := 0; lo < min(patches.Rows, enough); lo += block {
-		rows := patches.slice(lo, min(lo+block, patches.Rows))
-		multiply(j.pool, responses.slice(0, rows.Rows), rows.plain(), filters.transposed())
-		m.add(responses.slice(0, rows.Rows))
+		rows := patches.Slice(lo, min(lo+block, patches.Rows))
+		linalg.Multiply(j.pool, responses.Slice(0, rows.Rows), rows.Plain(), filters.T())
+		m.Add(responses.Slice(0, rows.Rows))
 	}
 	for f := range filters.Rows {
-		centre, variance := m.of(f)
+		centre, variance := m.Of(f)
 		mean, deviation = append(mean, float32(centre)), append(deviation, float32(math.Sqrt(variance)))
 	}
 	// A filter that barely responds must not get a huge gain.

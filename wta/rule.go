@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
@@ -88,3 +89,6 @@ func RuleNamed(name string) (Rule, error) {
 	}
 	return nil, fmt.Errorf("no rule %q: choose %s", name, strings.Join(RuleNames(), ", "))
 }
+
+// Matrix holds Rows of Cols values end to end in Data. Its method Row returns one.
+type Matrix = linalg.Matrix

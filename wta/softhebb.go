@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 func init() { rules["softhebb"] = SoftHebb{} }
@@ -26,33 +27,33 @@ func (SoftHebb) Learn(ctx context.Context, t *Task) error {
 	if err != nil {
 		return err
 	}
-	deviation, inverse, err := standardise(patches.pixels(t.Channels))
+	deviation, inverse, err := standardise(patches.Reshaped(t.Channels))
 	if err != nil {
 		return err
 	}
 	if t.Refine {
-		t.Filters.pixels(t.Channels).scaleColumns(deviation)
+		t.Filters.Reshaped(t.Channels).ScaleColumns(deviation)
 	}
 	// Softer than this, most filters flee the data; much harder, none is pushed
 	// away. Small patches give small responses, and so need more.
 	sharpness := float32(max(5, 40/math.Sqrt(float64(patches.Cols))))
 	var activity Matrix
 	err = descent{length: 1, pull: func(batch, towards Matrix) {
-		t.Filters.normalize()
+		t.Filters.Normalize()
 		t.respond(&activity, batch)
 		t.pool.Split(batch.Rows, func(_, lo, hi int) {
 			for i := lo; i < hi; i++ {
 				signedSoftmax(activity.Row(i), sharpness)
 			}
 		})
-		multiply(t.pool, towards, activity.transposed(), batch.plain())
+		linalg.Multiply(t.pool, towards, activity.T(), batch.Plain())
 		for f := range towards.Rows {
 			// Σ y·u is w·Σ y·x.
 			way, filter := towards.Row(f), t.Filters.Row(f)
 			kernel.Blend(way, 1, way, -kernel.Dot(way, filter), filter)
 		}
 	}}.run(ctx, t, patches)
-	t.Filters.pixels(t.Channels).scaleColumns(inverse)
+	t.Filters.Reshaped(t.Channels).ScaleColumns(inverse)
 	return err
 }
 
@@ -73,23 +74,18 @@ func signedSoftmax(responses []float32, sharpness float32) {
 	responses[winner] = -responses[winner]
 }
 
-// pixels views rows of patches or filters as a row for each pixel.
-func (m Matrix) pixels(channels int) Matrix { return Matrix{len(m.Data) / channels, channels, m.Data} }
-
-func (m Matrix) scaleColumns(by []float32) { kernel.Mul(m.size(), m.view(), m.view(), kernel.Row(by)) }
-
 // standardise gives each column zero mean and unit variance, and returns the
 // deviations that they had, and their inverses.
 func standardise(m Matrix) (deviation, inverse []float32, err error) {
 	const block = 4096 // few enough rows to sum in float32
-	var sums moments
+	var sums linalg.Moments
 	for lo := 0; lo < m.Rows; lo += block {
-		sums.add(m.slice(lo, min(lo+block, m.Rows)))
+		sums.Add(m.Slice(lo, min(lo+block, m.Rows)))
 	}
 	deviation = make([]float32, m.Cols)
 	inverse, shift := slices.Clone(deviation), slices.Clone(deviation)
 	for c := range deviation {
-		mean, variance := sums.of(c)
+		mean, variance := sums.Of(c)
 		shift[c], deviation[c] = float32(-mean), float32(math.Sqrt(variance))
 	}
 	// The floor keeps a channel that barely varies from being blown up.
@@ -102,6 +98,6 @@ func standardise(m Matrix) (deviation, inverse []float32, err error) {
 		inverse[c] = 1 / deviation[c]
 		shift[c] *= inverse[c]
 	}
-	kernel.Affine(m.size(), m.view(), m.view(), kernel.Row(inverse), kernel.Row(shift), kernel.Unbounded)
+	kernel.Affine(m.Size(), m.View(), m.View(), kernel.Row(inverse), kernel.Row(shift), kernel.Unbounded)
 	return deviation, inverse, nil
 }

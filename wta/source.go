@@ -9,6 +9,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/patch"
 )
 
@@ -49,13 +51,13 @@ func pick(samples *dataset.Set, n int, random *rand.Rand) *dataset.Set {
 func (s *source) sample(ctx context.Context, n, group int, keepFlat bool, random *rand.Rand) (Matrix, error) {
 	// Neighbouring patches are much alike, so an image gives only a few, unless images are scarce.
 	positions := s.Out.Area()
-	each := min(positions, max(min(positions/4, 32), 1, ceilDiv(n, s.samples.Len())))
-	patches, found := newMatrix(min(n, each*s.samples.Len()*s.Images), s.patchSize()), 0
+	each := min(positions, max(min(positions/4, 32), 1, kernel.CeilDiv(n, s.samples.Len())))
+	patches, found := linalg.New(min(n, each*s.samples.Len()*s.Images), s.patchSize()), 0
 	order := make([]int, positions)
 	for i := range order {
 		order[i] = i
 	}
-	err := s.network.Each(ctx, pick(s.samples, ceilDiv(n, each), random), func(images []float32) {
+	err := s.network.Each(ctx, pick(s.samples, kernel.CeilDiv(n, each), random), func(images []float32) {
 		for image := range slices.Chunk(images, s.In.Area()*s.Channels) {
 			for i, end := 0, min(found+each, patches.Rows); i < min(positions, 8*each) && found < end; i++ {
 				j := i + random.IntN(positions-i)
@@ -75,7 +77,7 @@ func (s *source) sample(ctx context.Context, n, group int, keepFlat bool, random
 		copy(patches.Row(i), patches.Row(j))
 		copy(patches.Row(j), spare)
 	})
-	return patches.slice(0, found), err
+	return patches.Slice(0, found), err
 }
 
 // cut copies the patch at one position to dst.
@@ -104,5 +106,3 @@ func (s *source) flat(patch []float32) bool {
 	}
 	return len(patch) > channels
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 func init() { rules["sparse"] = Sparse{} }
@@ -20,10 +21,10 @@ func (Sparse) Learn(ctx context.Context, t *Task) error {
 	var residuals Matrix
 	coder := lasso{Task: t}
 	return descent{length: 1, pull: func(batch, towards Matrix) {
-		t.Filters.normalize()
+		t.Filters.Normalize()
 		codes := coder.encode(batch)
 		t.residual(&residuals, batch, codes)
-		multiply(t.pool, towards, codes.transposed(), residuals.plain())
+		linalg.Multiply(t.pool, towards, codes.T(), residuals.Plain())
 	}}.onWhitened(ctx, t)
 }
 
@@ -44,7 +45,7 @@ const (
 func (l *lasso) encode(batch Matrix) Matrix {
 	step := 1 / l.curvature()
 	for _, m := range []*Matrix{&l.codes, &l.previous, &l.ahead} {
-		clear(m.scratch(batch.Rows, l.Filters.Rows).Data)
+		clear(m.Scratch(batch.Rows, l.Filters.Rows).Data)
 	}
 	shrink := kernel.Alloc[float32](l.Filters.Rows)
 	for f := range shrink {
@@ -61,7 +62,7 @@ func (l *lasso) encode(batch Matrix) Matrix {
 		l.respond(&l.slope, residuals)
 		l.codes, l.previous = l.previous, l.codes
 		kernel.Blend(l.codes.Data, 1, l.ahead.Data, step, l.slope.Data)
-		kernel.Add(l.codes.size(), l.codes.view(), l.codes.view(), kernel.Row(shrink), positive)
+		kernel.Add(l.codes.Size(), l.codes.View(), l.codes.View(), kernel.Row(shrink), positive)
 	}
 	return l.codes
 }
@@ -72,14 +73,14 @@ func (l *lasso) curvature() float32 {
 	rounds := 2
 	if l.steepest.Data == nil {
 		rounds = 20
-		for i := range l.steepest.scratch(1, l.Filters.Cols).Data {
+		for i := range l.steepest.Scratch(1, l.Filters.Cols).Data {
 			l.steepest.Data[i] = float32(l.Random.NormFloat64())
 		}
 	}
 	for range rounds {
-		l.steepest.normalize()
+		l.steepest.Normalize()
 		l.respond(&l.image, l.steepest)
-		multiply(l.pool, l.steepest, l.image.plain(), l.Filters.plain())
+		linalg.Multiply(l.pool, l.steepest, l.image.Plain(), l.Filters.Plain())
 	}
 	return 1.1 * float32(math.Sqrt(float64(kernel.Dot(l.steepest.Data, l.steepest.Data))))
 }

@@ -24,19 +24,19 @@ func (Whitened) Learn(ctx context.Context, t *Task) error {
 		return err
 	}
 	restart := func(filter int) {
-		row := t.Filters.slice(filter, filter+1)
+		row := t.Filters.Slice(filter, filter+1)
 		copy(row.Data, patches.Row(t.Random.IntN(patches.Rows)))
-		row.normalize()
+		row.Normalize()
 		// A little noise tells apart filters that start from equal patches.
 		for i := range row.Data {
 			row.Data[i] += float32(0.05 * t.Random.NormFloat64() / math.Sqrt(float64(row.Cols)))
 		}
-		row.normalize()
+		row.Normalize()
 	}
 	share := cmp.Or(t.Rate, 1)
 	if t.Refine {
 		whitening.unfold(t.Filters)
-		t.Filters.normalize()
+		t.Filters.Normalize()
 		share = cmp.Or(t.Rate, 0.05)
 	}
 	for f := 0; f < t.Filters.Rows && !t.Refine; f++ {
@@ -49,7 +49,7 @@ func (Whitened) Learn(ctx context.Context, t *Task) error {
 	var score, lastScore float64
 	for step := range steps {
 		batch, pass := step%batches, step/batches
-		c.playRows(patches.slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
+		c.playRows(patches.Slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
 		c.reward(c.rateFor(share / (1 + float64(pass)/4)))
 		if err := t.Step(ctx, steps); err != nil {
 			return err

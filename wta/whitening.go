@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
@@ -44,13 +46,13 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 	}
 	w := &whitening{brightness: t.First && patches.Cols > t.Channels, pool: t.pool}
 	if w.brightness {
-		patches.removeRowMeans()
+		patches.RemoveRowMeans()
 	}
-	patches.centre()
+	patches.Centre()
 	if err := w.fit(patches, floor, t.ranks); err != nil {
 		return Matrix{}, nil, err
 	}
-	w.transform(patches, w.inverse.transposed())
+	w.transform(patches, w.inverse.T())
 	return patches, w, nil
 }
 
@@ -58,12 +60,12 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 // eigenvalue added to each eigenvalue.
 func (w *whitening) fit(patches Matrix, floor float64, ranks cluster.Group) error {
 	d := patches.Cols
-	w.factor, w.inverse = newMatrix(d, d), newMatrix(d, d)
+	w.factor, w.inverse = linalg.New(d, d), linalg.New(d, d)
 	covariance, trace := blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: make([]float64, d*d)}, 0.0
 	const lot = 1024 // as in playRows
-	for n, last := ranks.Share(ceilDiv(patches.Rows, lot)); n < last; n++ {
-		rows := patches.slice(n*lot, min((n+1)*lot, patches.Rows))
-		multiply(w.pool, w.factor, rows.transposed(), rows.plain())
+	for n, last := ranks.Share(kernel.CeilDiv(patches.Rows, lot)); n < last; n++ {
+		rows := patches.Slice(n*lot, min((n+1)*lot, patches.Rows))
+		linalg.Multiply(w.pool, w.factor, rows.T(), rows.Plain())
 		for i := range d {
 			for j, sum := range w.factor.Row(i)[:i+1] {
 				covariance.Data[i*d+j] += float64(sum)
@@ -93,11 +95,11 @@ func (w *whitening) fit(patches Matrix, floor float64, ranks cluster.Group) erro
 }
 
 // transform multiplies each row of m by a square matrix, in place.
-func (w *whitening) transform(m Matrix, by factor) {
-	result := newMatrix(min(m.Rows, 2048), m.Cols)
+func (w *whitening) transform(m Matrix, by linalg.Factor) {
+	result := linalg.New(min(m.Rows, 2048), m.Cols)
 	for lo := 0; lo < m.Rows; lo += result.Rows {
-		rows := m.slice(lo, min(lo+result.Rows, m.Rows))
-		multiply(w.pool, result.slice(0, rows.Rows), rows.plain(), by)
+		rows := m.Slice(lo, min(lo+result.Rows, m.Rows))
+		linalg.Multiply(w.pool, result.Slice(0, rows.Rows), rows.Plain(), by)
 		copy(rows.Data, result.Data)
 	}
 }
@@ -105,11 +107,11 @@ func (w *whitening) transform(m Matrix, by factor) {
 // fold turns filters for whitened patches into filters that respond the same,
 // but for a constant, to the patches themselves.
 func (w *whitening) fold(filters Matrix) {
-	w.transform(filters, w.inverse.plain())
+	w.transform(filters, w.inverse.Plain())
 	if w.brightness {
-		filters.removeRowMeans()
+		filters.RemoveRowMeans()
 	}
 }
 
 // unfold undoes fold.
-func (w *whitening) unfold(filters Matrix) { w.transform(filters, w.factor.plain()) }
+func (w *whitening) unfold(filters Matrix) { w.transform(filters, w.factor.Plain()) }

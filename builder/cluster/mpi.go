@@ -4,22 +4,39 @@ package cluster
 
 /*
 #cgo pkg-config: mpi
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <unistd.h>
 
 // MPI's constants are macros whose types differ between libraries, so they stay in C.
 // No call is checked: by default an error in one ends the job.
 
+// share divides each core that this rank may use among all the ranks that may.
+static int share(MPI_Comm machine) {
+	enum { most = 1024 };
+	int own[most], users[most], online = sysconf(_SC_NPROCESSORS_ONLN);
+	for (int i = 0; i < most; i++) own[i] = i < online;
+#ifdef __linux__
+	cpu_set_t allowed;
+	if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+		for (int i = 0; i < most; i++) own[i] = CPU_ISSET(i, &allowed) != 0;
+#endif
+	MPI_Allreduce(own, users, most, MPI_INT, MPI_SUM, machine);
+	double cores = 1e-6;
+	for (int i = 0; i < most; i++) cores += own[i] ? 1.0 / users[i] : 0;
+	return cores;
+}
+
 static void start(int *rank, int *size, int *cores) {
-	int provided, neighbours;
+	int provided;
 	MPI_Comm machine;
 	MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
 	MPI_Comm_rank(MPI_COMM_WORLD, rank);
 	MPI_Comm_size(MPI_COMM_WORLD, size);
 	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-	MPI_Comm_size(machine, &neighbours);
+	*cores = share(machine);
 	MPI_Comm_free(&machine);
-	*cores = sysconf(_SC_NPROCESSORS_ONLN) / neighbours;
 }
 
 static void sum32(float *v, int n) { MPI_Allreduce(MPI_IN_PLACE, v, n, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD); }

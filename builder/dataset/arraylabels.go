@@ -11,7 +11,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
-	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/table"
+	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
 // readLabels returns a label for each sample: numbers, strings or one-hot rows.
@@ -89,14 +89,13 @@ func classNames(arrays []*namedArray, lists []*files.File) ([]string, error) {
 	if err := lists[0].ReadInto(&content); err != nil {
 		return nil, fmt.Errorf("%s: %w", lists[0].Name(), err)
 	}
-	text, err := table.Text(content.Bytes())
 	var names []string
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(text.Decode(content.Bytes())) {
 		if name := strings.TrimSpace(line); name != "" {
 			names = append(names, norm.NFC.String(name))
 		}
 	}
-	return names, err
+	return names, nil
 }
 
 // nameClasses replaces numbers with the names that the data lists, if all index them.

@@ -191,6 +191,7 @@ func isNotFinite(value float32) bool { return !(value >= -math.MaxFloat32 && val
 
 // arrange returns a sample in the format's shape, channels last.
 func (s *arraySamples) arrange(a *stack, sample []float32, b *arrayBuffers) []float32 {
+	b.Crop = s.opts.Crop
 	if a.axes.channelsFirst {
 		b.turned = sized(b.turned, len(sample))
 		toChannelsLast(b.turned, sample, a.axes.shape[0])

@@ -87,7 +87,7 @@ func TestArrayRoles(t *testing.T) {
 	nan := float32(math.NaN())
 	runCases(t, []dataCase{
 		{name: "unlabelled", files: fixture.Files{"digits.npy": x}, path: "digits.npy", want: "[] unlabeled: 1 2 3"},
-		{name: "partly labelled", files: fixture.Files{"X.npy": x, "y.npy": y(0, -1, 1)}, want: "[0 1] train: 1=0 3=1 unlabeled: 2", notes: has("-1")},
+		{name: "partly labelled", files: fixture.Files{"X.npy": x, "y.npy": y(0, -1, 2)}, want: "[0 2] train: 1=0 3=2 unlabeled: 2", notes: has("-1")},
 		{name: "signs", files: fixture.Files{"x.npy": x, "y.npy": y(1, -1, 1)}, want: "[-1 1] train: 1=1 2=-1 3=1"},
 		{name: "split folders", files: fixture.Files{"train/x.npy": x, "train/y.npy": y(0, 1, 0), "test/x.npy": x, "test/y.npy": y(1, 1, 1)}, want: "[0 1] train: 1=0 2=1 3=0 test: 1=1 2=1 3=1"},
 		{name: "joined names", files: fixture.Files{"trainX.npy": x, "ytrain.npy": y(0, 1, 0), "Xtest.npy": x, "testy.npy": y(1, 1, 1)}, want: "[0 1] train: 1=0 2=1 3=0 test: 1=1 2=1 3=1"},

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -59,7 +60,9 @@ func (c *catalogue) labels(where func(entry) bool) []string {
 
 // assemble reads a catalogue's samples and deals them into sets.
 func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
-	l.clearPlaceholders(c)
+	if err := cmp.Or(l.clearPlaceholders(c), l.refuseTypos(c)); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	l.nameClasses(c)
 	classes, classOf, err := l.matchClasses(c)
 	if err != nil {

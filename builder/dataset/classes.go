@@ -131,18 +131,3 @@ func orderClasses(classes, stated []string) {
 		return cmp.Or(cmp.Compare(ranks[a].number, ranks[b].number), cmp.Compare(ranks[a].name, ranks[b].name))
 	})
 }
-
-// clearPlaceholders takes the label -1 as none, as scikit-learn does, except
-// where the only other label is 1.
-func (l *loader) clearPlaceholders(c *catalogue) {
-	labels := c.labels(anyEntry)
-	if !slices.Contains(labels, "-1") || slices.Equal(labels, []string{"+1", "-1"}) || slices.Equal(labels, []string{"-1", "1"}) {
-		return
-	}
-	l.note("%s with the label -1 count as unlabelled", count(c.count(func(e entry) bool { return e.label == "-1" }), "sample"))
-	for i := range c.entries {
-		if c.entries[i].label == "-1" {
-			c.entries[i].label = ""
-		}
-	}
-}

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"errors"
+	"fmt"
 	"io"
 )
 
@@ -12,6 +13,8 @@ type Data struct {
 	Train, Val, Test, Unlabeled *Set
 	// Notes are things to tell the user, such as skipped files or the size chosen.
 	Notes []string
+	// Unread lists the files for which [ReadFiles] has no sample.
+	Unread []Unread
 
 	files []io.Closer
 }
@@ -34,3 +37,12 @@ func (d *Data) Close() error {
 	d.files = nil
 	return err
 }
+
+// Unread is a file that cannot be read.
+type Unread struct {
+	Name, Cause string
+	// After is the number of samples that precede it.
+	After int
+}
+
+func (u Unread) String() string { return fmt.Sprintf("%s (%s)", u.Name, u.Cause) }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"crypto/md5"
 	"encoding/hex"
 	"errors"
@@ -9,13 +10,15 @@ import (
 	"hash"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/natefinch/atomic"
+	"github.com/wtaonnx/wtaonnx/internal/atomicfile"
 )
 
 // publication is where a public data set lies, with the MD5 sum of each file,
@@ -82,30 +85,6 @@ func hasSum(path, sum string) bool {
 	return err == nil
 }
 
-func (l *loader) fetch(url, path, sum string) error {
-	request, err := http.NewRequestWithContext(l.ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	// Otherwise a server that marks a .gz file as encoded has it unpacked in transit.
-	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
-	}
-	body := &verifier{Reader: io.LimitReader(response.Body, maxDownload), digest: md5.New(), want: sum, progress: func(done int) {
-		l.opts.Progress("download", done, max(int(response.ContentLength), done))
-	}}
-	if err := atomic.WriteFile(path, body); err != nil {
-		return cmp.Or(body.err, err)
-	}
-	return nil
-}
-
 // verifier fails at the end of a stream whose checksum is wrong.
 type verifier struct {
 	io.Reader
@@ -127,4 +106,51 @@ func (v *verifier) Read(p []byte) (int, error) {
 		v.err = fmt.Errorf("the checksum is %s, but %s is published", got, v.want)
 	}
 	return n, cmp.Or(v.err, err)
+}
+
+// stallLimit is how long a download may go without a byte.
+var stallLimit = 30 * time.Second
+
+var errStalled = errors.New("the server stopped sending")
+
+// fetch tries again where the connection stalls or breaks.
+func (l *loader) fetch(url, path, sum string) (err error) {
+	const tries = 3
+	for range tries {
+		err = l.fetchOnce(url, path, sum)
+		if _, network := errors.AsType[*net.OpError](err); !network && !errors.Is(err, errStalled) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			break
+		}
+	}
+	return err
+}
+
+func (l *loader) fetchOnce(url, path, sum string) error {
+	ctx, cancel := context.WithCancelCause(l.ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(stallLimit, func() { cancel(errStalled) })
+	defer watchdog.Stop()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	// Otherwise a server that marks a .gz file as encoded has it unpacked in transit.
+	request.Header.Set("Accept-Encoding", "identity")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	body := &verifier{Reader: io.LimitReader(response.Body, maxDownload), digest: md5.New(), want: sum}
+	body.progress = func(done int) {
+		watchdog.Reset(stallLimit)
+		l.opts.Progress("download", done, max(int(response.ContentLength), done))
+	}
+	if err := atomicfile.Copy(path, body); err != nil {
+		return cmp.Or(body.err, err)
+	}
+	return nil
 }

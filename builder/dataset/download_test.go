@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
@@ -23,9 +24,15 @@ func TestDownload(t *testing.T) {
 			http.NotFound(w, r)
 		case 2:
 			_, _ = w.Write([]byte("<html>Sign in to use this network</html>"))
-		case 3:
+		case 3, 4, 5:
 			w.Header().Set("Content-Length", fmt.Sprint(len(content)))
 			_, _ = w.Write(content[:9])
+		case 6: // stalls before the header, and the next one after it
+			<-r.Context().Done()
+		case 7:
+			_, _ = w.Write(content[:9])
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
 		default:
 			w.Header().Set("Content-Encoding", "gzip")
 			_, _ = w.Write(content)
@@ -35,6 +42,8 @@ func TestDownload(t *testing.T) {
 	published["tiny"] = publication{server.URL + "/", map[string]string{name: fmt.Sprintf("%x", md5.Sum(content))}}
 	defer delete(published, "tiny")
 
+	defer func(usual time.Duration) { stallLimit = usual }(stallLimit)
+	stallLimit = time.Second
 	opts := Options{CacheDir: t.TempDir()}
 	dir := filepath.Join(opts.CacheDir, "downloads", "tiny")
 	for _, cause := range []string{"404", "checksum", "unexpected EOF"} {
@@ -49,10 +58,10 @@ func TestDownload(t *testing.T) {
 			t.Errorf("got %s after %d requests, want %d", got, requests.Load(), wantRequests)
 		}
 	}
-	open(4)
-	open(4)
+	open(8)
+	open(8)
 	fixture.Files{name: content[1:]}.WriteIn(t, dir)
-	open(5)
+	open(9)
 }
 
 func TestPublishedSumsFitMNIST(t *testing.T) {

@@ -53,6 +53,7 @@ func (l *loader) readFolders(paths []string) map[string]folder {
 		}
 	}
 	l.unwrap(parts)
+	liftSplits(parts)
 	splits := splitFolders(parts)
 	// What lies beside a training folder may be a test set under another name.
 	onlySplits := slices.Contains(slices.Collect(maps.Values(splits)), trainSplit)
@@ -79,7 +80,7 @@ func (l *loader) readFolders(paths []string) map[string]folder {
 			return isContainer(name, isLast) && !slices.Contains(l.opts.Classes, name)
 		})
 		for dir, rest := range dirs {
-			if f := folders[dir]; len(rest) > 0 && f.split != unlabeledSplit && splitWords[strings.ToLower(rest[0])] != unlabeledSplit {
+			if f := folders[dir]; len(rest) > 0 && f.split != unlabeledSplit && !isPlaceholder(rest[0]) {
 				f.label = rest[0]
 				folders[dir] = f
 			}
@@ -161,4 +162,29 @@ func splitFolders(paths map[string][]string) map[string]split {
 		}
 	}
 	return splits
+}
+
+// liftSplits turns class/split into split/class. A class without such folders is for training.
+func liftSplits(paths map[string][]string) {
+	holdsOut := func(splits map[string]split) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(splits)), split.heldOut)
+	}
+	inner := map[string][]string{}
+	for dir, parts := range paths {
+		if len(parts) > 1 {
+			inner[dir] = parts[1:]
+		}
+	}
+	splits := splitFolders(inner)
+	outer := slices.DeleteFunc(slices.Collect(maps.Values(splitFolders(paths))), func(s split) bool { return s == unlabeledSplit })
+	if len(outer) > 0 || !holdsOut(splits) {
+		return
+	}
+	for dir, parts := range paths {
+		own := trainSplit
+		if len(parts) > 1 && splits[parts[1]] != noSplit {
+			own = splits[parts[1]]
+		}
+		paths[dir] = append([]string{own.String()}, parts[:min(len(parts), 1)]...)
+	}
 }

@@ -151,7 +151,7 @@ func (s *imageSamples) read(rows []int, dst []byte) (map[int]string, error) {
 		err := s.readOne(s.files[rows[i]], dst[i*stride:][:stride])
 		// A file that the system cannot read now may be sound, so that is not
 		// recorded as damage.
-		if _, system := errors.AsType[*fs.PathError](err); err == nil || system || s.ctx.Err() != nil {
+		if _, system := errors.AsType[*fs.PathError](err); err == nil || system && !s.lenient || s.ctx.Err() != nil {
 			return err
 		}
 		mutex.Lock()
@@ -173,6 +173,7 @@ func (s *imageSamples) readOne(f *files.File, dst []byte) error {
 		}
 		shape := pictureShape(s.format.shape)
 		r.values = sized(r.values, shape.Size())
+		r.Crop = s.opts.Crop
 		if err := r.Decode(content, header, shape, r.values); err != nil {
 			return err
 		}

@@ -151,6 +151,9 @@ func TestReadFilesPreparesAsTrainingDid(t *testing.T) {
 	if !slices.Equal(values(t, read), values(t, train.Subset([]int{1, 0}))) || read.Name(1) != train.Name(0) {
 		t.Errorf("%s differs from %s", read.Name(1), train.Name(0))
 	}
-	_, err := ReadFiles(t.Context(), []string{filepath.Join(dir, "p"), filepath.Join(dir, "bad.txt")}, opts)
-	wantError(t, err, "bad.txt", "not a PNG")
+	data, err := ReadFiles(t.Context(), []string{filepath.Join(dir, "p"), filepath.Join(dir, "bad.txt")}, opts)
+	if err != nil || len(data.Unread) != 1 || data.Unread[0].After != 1 {
+		t.Fatal(data, err)
+	}
+	wantParts(t, data.Unread[0].String(), "bad.txt", "not a PNG")
 }

@@ -11,7 +11,11 @@ import (
 
 // A name decides whether a file is read; its content decides how.
 var (
-	imageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".jpe", ".jfif"}
+	imageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".jpe", ".jfif",
+		".heic", ".heif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm"}
+	// unreadExtensions are of images in formats that have no reader here.
+	unreadExtensions = []string{".jxl", ".jp2", ".j2k", ".psd", ".svg", ".ico", ".tga", ".exr", ".hdr", ".dcm",
+		".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"}
 	// quietExtensions are of files that come with data sets, and need no note.
 	quietExtensions = []string{".txt", ".md", ".json", ".html", ".xml", ".yaml", ".yml", ".py", ".ipynb", ".pdf"}
 	idxName         = regexp.MustCompile(`(^|[-._])(idx\d?|ubyte)([-._ ]|$)`)

@@ -46,7 +46,7 @@ func appendFileVersion(version []byte, f *files.File) []byte {
 
 // load reads rows block by block, and hands each sample to add. It returns the
 // damaged files with the causes, and fails if more than tolerated are.
-func (l *loader) load(from samples, f format, rows []int, tolerated int, add func(row int, s sample)) (damaged []string, err error) {
+func (l *loader) load(from samples, f format, rows []int, tolerated int, add func(row int, s sample)) (damaged []Unread, err error) {
 	stride := f.sampleBytes()
 	total := int64(len(rows)) * int64(stride)
 	inMemory := l.store.reserve(total)
@@ -60,7 +60,7 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 	mean := int(max(min(blockBytes, l.opts.Memory/8)/int64(stride), 1))
 	var scratch []byte
 	for l.opts.Progress("read", 0, len(rows)); done < len(rows); l.opts.Progress("read", done, len(rows)) {
-		n, key := nextBlock(from, f, rows[done:], mean)
+		n, key := nextBlock(from, fmt.Sprint(f, l.opts.Crop), rows[done:], mean)
 		b := &block{format: f, stride: stride, rows: rows[done:][:n], name: name}
 		var buffer []byte
 		if inMemory {
@@ -75,9 +75,9 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 		}
 		for i, row := range b.rows {
 			if cause, bad := causes[i]; bad {
-				damaged = append(damaged, fmt.Sprintf("%s (%s)", name(row), cause))
+				damaged = append(damaged, Unread{name(row), cause, done + i - len(damaged)})
 			} else {
-				add(row, sample{b, int32(i), NoLabel})
+				add(row, sample{source: b, index: int32(i), label: NoLabel})
 			}
 		}
 		if done += n; len(damaged) > tolerated {
@@ -90,9 +90,9 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 // nextBlock returns the length and the key of the block that starts the rows.
 // It ends where a sample's own hash says so, not at a fixed count, so that
 // adding or removing a file leaves the other blocks as they were.
-func nextBlock(from samples, f format, rows []int, mean int) (n int, key cache.Key) {
+func nextBlock(from samples, preparation string, rows []int, mean int) (n int, key cache.Key) {
 	digest := sha256.New()
-	fmt.Fprintln(digest, cacheVersion, f)
+	fmt.Fprintln(digest, cacheVersion, preparation)
 	var version []byte
 	for n < min(len(rows), 4*mean) {
 		version = from.appendVersion(version[:0], rows[n])

@@ -11,9 +11,13 @@ import (
 const maxNamed = 10
 
 // some joins the first few names.
-func some(names []string) string {
-	if len(names) > maxNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+func some[T any](things []T) string {
+	var names []string
+	for _, thing := range things[:min(len(things), maxNamed)] {
+		names = append(names, fmt.Sprint(thing))
+	}
+	if len(things) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(things)-maxNamed)
 	}
 	return strings.Join(names, ", ")
 }

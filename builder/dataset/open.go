@@ -53,6 +53,8 @@ type loader struct {
 	notes []string
 	// table is the table of labels that the user named, if any.
 	table *files.File
+	// lenient counts a file that the system refuses as damaged, which must not be cached.
+	lenient bool
 }
 
 func run(ctx context.Context, opts Options, read func(*loader) (*Data, error)) (*Data, error) {
@@ -85,7 +87,7 @@ func (l *loader) list(path string) ([]*files.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		return statAll(paths)
+		return files.Stat(paths...)
 	}
 	if err != nil {
 		return listPattern(path, err)
@@ -93,11 +95,11 @@ func (l *loader) list(path string) ([]*files.File, error) {
 	if info.IsDir() {
 		return l.listFolder(path)
 	}
-	file, err := files.Stat(path)
-	if err != nil || !isTable(file) && file.Ext() != ".txt" {
-		return []*files.File{file}, err
+	named, err := files.Stat(path)
+	if err != nil || !isTable(named[0]) && named[0].Ext() != ".txt" {
+		return named, err
 	}
-	l.table = file
+	l.table = named[0]
 	return l.listFolder(filepath.Dir(path))
 }
 
@@ -121,18 +123,7 @@ func listPattern(pattern string, notFound error) ([]*files.File, error) {
 	if names == nil {
 		return nil, notFound
 	}
-	return statAll(names)
-}
-
-func statAll(names []string) ([]*files.File, error) {
-	list := make([]*files.File, len(names))
-	for i, name := range names {
-		var err error
-		if list[i], err = files.Stat(name); err != nil {
-			return nil, err
-		}
-	}
-	return list, nil
+	return files.Stat(names...)
 }
 
 // read turns a listing into sets.
@@ -180,6 +171,9 @@ func (l *loader) members(archives []*files.File) ([]*files.File, error) {
 	for _, archive := range archives {
 		members, err := l.files.Members(l.ctx, archive)
 		if err != nil {
+			return nil, err
+		}
+		if members, err = l.oneImageEach(archive, members); err != nil {
 			return nil, err
 		}
 		if split := splitInPath(archive.Path); split != noSplit && len(archives) > 1 {

@@ -29,6 +29,9 @@ type Options struct {
 	// Shape fits the samples to a model's input: channels, height, width; or
 	// channels, length. It overrides Size.
 	Shape []int
+	// Crop keeps an image's centre where its proportions differ from Shape's,
+	// instead of stretching it.
+	Crop bool
 	// Signal takes arrays in their own units, even where they look like pixels.
 	// Set it with Shape for a model that was trained on signals.
 	Signal bool

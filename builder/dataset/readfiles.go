@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
@@ -15,27 +14,26 @@ import (
 // ReadFiles reads files to predict on, in order and without labels, exactly as
 // [Open] prepares training data for the same Shape and Signal. A folder stands
 // for the images or arrays below it, and an array gives a sample for each row.
-// All go to Unlabeled. A damaged image is skipped with a note if it was found
-// in a folder, and is an error if it was named.
+// All go to Unlabeled, but for the images that cannot be read, which go to Unread.
 func ReadFiles(ctx context.Context, paths []string, opts Options) (*Data, error) {
 	return run(ctx, opts, func(l *loader) (*Data, error) {
-		l.store.transient = true
+		l.store.transient, l.lenient = true, true
 		list, err := l.listFiles(paths)
 		if err != nil {
 			return nil, err
 		}
-		all := &Set{}
+		data := &Data{Unlabeled: &Set{}}
 		for len(list) > 0 {
 			n := 1
 			for n < len(list) && !holdsArrays(list[0]) && !holdsArrays(list[n]) {
 				n++
 			}
-			if err := l.appendFiles(all, list[:n], paths); err != nil {
+			if err := l.appendFiles(data, list[:n]); err != nil {
 				return nil, err
 			}
 			list = list[n:]
 		}
-		return &Data{Unlabeled: all}, nil
+		return data, nil
 	})
 }
 
@@ -48,7 +46,7 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 			if err != nil {
 				return nil, err
 			}
-			list = append(list, named)
+			list = append(list, named...)
 			continue
 		}
 		below, err := l.listFolder(path)
@@ -56,6 +54,9 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 			return nil, err
 		}
 		found := sortFiles(below)
+		found.images = slices.DeleteFunc(below, func(f *files.File) bool {
+			return !isImage(f) && !slices.Contains(unreadExtensions, f.Ext())
+		})
 		if len(found.images) == 0 {
 			found.images = slices.DeleteFunc(found.arrays, func(f *files.File) bool { return readArrayName(f, nil).role >= labelsRole })
 		}
@@ -71,7 +72,8 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 }
 
 // appendFiles adds some images, or the samples in one file of arrays, to a set.
-func (l *loader) appendFiles(all *Set, list []*files.File, named []string) error {
+func (l *loader) appendFiles(data *Data, list []*files.File) error {
+	all, before := data.Unlabeled, data.Unlabeled.Len()
 	var from samples = &imageSamples{loader: l, files: list}
 	n := len(list)
 	if holdsArrays(list[0]) {
@@ -94,12 +96,8 @@ func (l *loader) appendFiles(all *Set, list []*files.File, named []string) error
 	l.opts.Shape, l.opts.Signal = all.Shape, all.Signal
 	damaged, err := l.load(from, format, rows, n, func(_ int, s sample) { all.samples = append(all.samples, s) })
 	for _, file := range damaged {
-		if len(damaged) == n || slices.ContainsFunc(named, func(path string) bool { return strings.HasPrefix(file, path+" (") }) {
-			return fmt.Errorf("cannot read %s", some(damaged))
-		}
-	}
-	if len(damaged) > 0 {
-		l.note("skipped %s: %s", count(len(damaged), "damaged image"), some(damaged))
+		file.After += before
+		data.Unread = append(data.Unread, file)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // NoLabel is the label of an unlabelled sample.
@@ -34,6 +35,7 @@ type Set struct {
 type sample struct {
 	source       Source
 	index, label int32
+	id, family   ID
 }
 
 // New returns a set of all the samples in source. Labels index classes or are
@@ -41,7 +43,7 @@ type sample struct {
 func New(source Source, shape, labels []int, classes []string) *Set {
 	s := &Set{Shape: shape, Classes: classes, samples: make([]sample, source.Len())}
 	for i := range s.samples {
-		s.samples[i] = sample{source, int32(i), NoLabel}
+		s.samples[i] = sample{source: source, index: int32(i), label: NoLabel}
 		if labels != nil {
 			s.samples[i].label = int32(labels[i])
 		}
@@ -83,6 +85,9 @@ func (s *Set) Subset(positions []int) *Set {
 
 // WithoutLabels returns the same samples with their labels forgotten.
 func (s *Set) WithoutLabels() *Set {
+	if s == nil {
+		return nil
+	}
 	bare := *s
 	bare.samples = slices.Clone(s.samples)
 	for i := range bare.samples {
@@ -111,4 +116,37 @@ func (s *Set) ClassCounts() []int {
 		}
 	}
 	return counts
+}
+
+// Filter returns the samples at whose positions keep is true. It is nil if s is.
+func (s *Set) Filter(keep func(i int) bool) *Set {
+	if s == nil {
+		return nil
+	}
+	return s.Subset(slices.DeleteFunc(linalg.Indices(s.Len()), func(i int) bool { return !keep(i) }))
+}
+
+// Spread returns at most n samples, evenly spaced through the set.
+func (s *Set) Spread(n int) *Set {
+	positions := make([]int, min(n, s.Len()))
+	for i := range positions {
+		positions[i] = i * s.Len() / len(positions)
+	}
+	return s.Subset(positions)
+}
+
+// WithClasses returns the same samples with labels that index other names.
+// A label that [MatchClasses] does not find among them is dropped.
+func (s *Set) WithClasses(names []string) *Set {
+	if s == nil {
+		return nil
+	}
+	renamed, position := s.WithoutLabels(), MatchClasses(s.Classes, names)
+	renamed.Classes = names
+	for i, sample := range s.samples {
+		if sample.label != NoLabel {
+			renamed.samples[i].label = int32(position[sample.label])
+		}
+	}
+	return renamed
 }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -44,4 +45,51 @@ func (l *loader) mergeSpellings(c *catalogue) {
 			c.entries[i].label = usual
 		}
 	}
+}
+
+// refuseTypos stops at a label of one or two samples that is one slip away from a common one.
+func (l *loader) refuseTypos(c *catalogue) error {
+	if l.opts.PoolOnly || len(l.opts.Classes) > 0 {
+		return nil
+	}
+	const rare, common = 2, 3 // samples; and times as many
+	uses := map[string]int{}
+	for _, e := range c.entries {
+		uses[e.label]++
+	}
+	labels := c.labels(anyEntry)
+	usual := slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return uses[label] < common })
+	for _, label := range labels {
+		for i := 0; i < len(usual) && uses[label] <= rare; i++ {
+			if uses[usual[i]] >= common*uses[label] && isSlip(label, usual[i]) {
+				return fmt.Errorf("the label %q, of %s, looks like a slip for %q, of %d: correct it or, if it is a class, label %d samples of it",
+					label, count(uses[label], "sample"), usual[i], uses[usual[i]], rare+1)
+			}
+		}
+	}
+	return nil
+}
+
+// isSlip reports whether two labels differ by one letter added or changed, or two
+// exchanged. Numbers and short codes, as in type_a and type_b, differ on purpose.
+func isSlip(label, other string) bool {
+	if max(len(label)-len(other), len(other)-len(label)) > utf8.UTFMax {
+		return false
+	}
+	a, b := differing([]rune(strings.ToLower(label)), []rune(strings.ToLower(other)))
+	near := max(len(a), len(b)) == 1 || len(a) == 2 && slices.Equal(b, []rune{a[1], a[0]})
+	changed, original := differing(words(label), words(other))
+	word := strings.Join(original, "")
+	return near && utf8.RuneCountInString(word) >= 3 && !strings.ContainsAny(word+strings.Join(changed, ""), "0123456789")
+}
+
+// differing strips what two lists share at their ends.
+func differing[T comparable](a, b []T) (_, _ []T) {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return a, b
 }

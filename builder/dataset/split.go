@@ -13,6 +13,7 @@ const (
 	drawStream = 0xda7a0 + iota
 	splitStream
 	limitStream
+	placeStream = 0x91ace << 40
 )
 
 // Draw keeps n labels, shared among the classes as evenly as their sizes allow.

@@ -72,3 +72,12 @@ func (m *Model) Select(choice string) ([]Layer, error) {
 	}
 	return slices.DeleteFunc(layers, func(l Layer) bool { return !chosen[l.Node] }), nil
 }
+
+// Head returns the last layer before the model's output, or nil.
+func (m *Model) Head() *Layer {
+	before := Model{Nodes: m.Ancestors(m.Output), Tensors: m.Tensors}
+	if layers := before.Layers(); len(layers) > 0 {
+		return &layers[len(layers)-1]
+	}
+	return nil
+}

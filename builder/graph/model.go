@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -26,28 +27,6 @@ type Model struct {
 	Source []byte
 	// SideFiles are the paths from which the file took weights, which Source now holds.
 	SideFiles []string
-}
-
-// Input says what a model takes, and how a sample from package dataset
-// (pixels in 0..1, or a signal in its own units) becomes that.
-type Input struct {
-	Name string
-	// Shape is one sample's: channels, height, width; or channels, length.
-	Shape []int
-	// Resizable is set where the graph takes other sizes than Shape too.
-	Resizable bool
-	// Signal is set where the values are measurements, not pixels.
-	Signal bool
-	// ChannelsLast is set where the graph takes NHWC instead of NCHW.
-	ChannelsLast bool
-	// Batch is the batch size that the graph was written for, 0 if any.
-	Batch int
-	// BGR reverses the channels. Mean and Deviation follow the new order.
-	BGR bool
-	// The graph receives (value × Scale − Mean) / Deviation. A zero Scale
-	// means 1. Mean and Deviation hold no value, one, or one for each channel.
-	Scale           float32
-	Mean, Deviation []float32
 }
 
 // Clone returns a copy that can be trained or edited without changing m.
@@ -140,4 +119,14 @@ func (m *Model) ParameterCount() int {
 		}
 	}
 	return count
+}
+
+// SetMetadata stores a value as JSON.
+func (m *Model) SetMetadata(key string, value any) error {
+	text, err := json.Marshal(value)
+	if m.Metadata == nil {
+		m.Metadata = map[string]string{}
+	}
+	m.Metadata[key] = string(text)
+	return err
 }

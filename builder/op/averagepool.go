@@ -21,8 +21,8 @@ type averagePool struct {
 // tapsWithin returns the first of a window's taps along one axis that lies in
 // low..high, and how many do.
 func tapsWithin(start, taps, dilation, low, high int) (first, count int) {
-	skipped := ceilDiv(max(0, low-start), dilation)
-	return start + skipped*dilation, max(0, min(taps, ceilDiv(high-start, dilation))-skipped)
+	skipped := kernel.CeilDiv(max(0, low-start), dilation)
+	return start + skipped*dilation, max(0, min(taps, kernel.CeilDiv(high-start, dilation))-skipped)
 }
 
 // covered returns, for one window, the offset of its first pixel in the image,
@@ -32,7 +32,9 @@ func (p *averagePool) covered(position int) (offset int, taps patch.XY, weight f
 	top, rows := tapsWithin(y, p.Kernel.Y, p.Dilation.Y, 0, p.In.Y)
 	left, cols := tapsWithin(x, p.Kernel.X, p.Dilation.X, 0, p.In.X)
 	counted := patch.XY{Y: rows, X: cols}
-	if p.countPads {
+	if p.countPads && p.Opset < 19 { // until then ONNX Runtime also counts what ceil_mode adds
+		counted = p.Kernel
+	} else if p.countPads {
 		_, counted.Y = tapsWithin(y, p.Kernel.Y, p.Dilation.Y, y, p.In.Y+p.padEnd.Y)
 		_, counted.X = tapsWithin(x, p.Kernel.X, p.Dilation.X, x, p.In.X+p.padEnd.X)
 	}

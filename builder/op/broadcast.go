@@ -143,7 +143,7 @@ func (k *broadcast) each(outputs int, body func(part int, p place)) {
 	const blockFloats = 2048 // a block of every operand fits the first-level cache
 	rows, cols := k.inner()
 	height, width := max(1, blockFloats/cols.count), min(cols.count, blockFloats)
-	down, across := ceilDiv(rows.count, height), ceilDiv(cols.count, width)
+	down, across := kernel.CeilDiv(rows.count, height), kernel.CeilDiv(cols.count, width)
 	k.pool.Split(outputs/(rows.count*cols.count)*down*across, func(part, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			outer, row, col := i/across/down, i/across%down*height, i%across*width

@@ -113,7 +113,7 @@ func (c *conv) splitPhases() []phase {
 			}
 			g := patch.Geometry{
 				Images: c.Images, Channels: c.filters, In: c.Out, Stride: patch.One,
-				Out:    patch.XY{Y: ceilDiv(c.In.Y-y, c.Stride.Y), X: ceilDiv(c.In.X-x, c.Stride.X)},
+				Out:    patch.XY{Y: kernel.CeilDiv(c.In.Y-y, c.Stride.Y), X: kernel.CeilDiv(c.In.X-x, c.Stride.X)},
 				Kernel: patch.XY{Y: len(rows), X: len(cols)}, Dilation: patch.XY{Y: dilationY, X: dilationX}, Pad: patch.XY{Y: padY, X: padX},
 			}
 			taps := kernel.NewOffsets(g.Kernel.Area(), func(i int) int {

@@ -48,7 +48,7 @@ type filterView struct {
 // pack fills panels with one group's weights: inputs rows for each tap.
 func (v filterView) pack(e *Env, panels *kernel.Panels, group, inputs int) {
 	const block = 64
-	blocks := ceilDiv(inputs, block)
+	blocks := kernel.CeilDiv(inputs, block)
 	e.pool.Split(v.taps.Len()*blocks, func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			tap, row := i/blocks, i%blocks*block

@@ -34,14 +34,14 @@ func winogradPays(g patch.Geometry, filters, threads int, fixed bool) bool {
 		streaming = 10 // a transformed weight, read from beyond the cache
 		repacking = 30 // a weight that changes in every step
 	)
-	tiles := g.Images * ceilDiv(g.Out.Y, size.outSide) * ceilDiv(g.Out.X, size.outSide)
-	tiles = roundUp(ceilDiv(tiles, threads), kernel.TileRows())
+	tiles := g.Images * kernel.CeilDiv(g.Out.Y, size.outSide) * kernel.CeilDiv(g.Out.X, size.outSide)
+	tiles = roundUp(kernel.CeilDiv(tiles, threads), kernel.TileRows())
 	weights := g.Channels * kernel.Padded(filters)
 	cost := tiles*(weights+transform*(kernel.Padded(g.Channels)+kernel.Padded(filters))) + streaming*weights
 	if !fixed {
 		cost += repacking * weights
 	}
-	return points*cost < ceilDiv(g.Images*g.Out.Area(), threads)*g.Kernel.Area()*weights
+	return points*cost < kernel.CeilDiv(g.Images*g.Out.Area(), threads)*g.Kernel.Area()*weights
 }
 
 // winograd correlates 6×6 tiles through Winograd's transforms, after which
@@ -117,7 +117,7 @@ func (w *winograd) setFilters(v filterView) {
 func byPoint(buffer *[]float32, rows kernel.Offsets, channels int) kernel.Tiles {
 	// An odd number of cache lines keeps the points out of each other's cache sets.
 	const line = 16
-	step := (ceilDiv(rows.Len()*kernel.Padded(channels), line) | 1) * line
+	step := (kernel.CeilDiv(rows.Len()*kernel.Padded(channels), line) | 1) * line
 	return kernel.Tiles{Data: kernel.Grow(buffer, points*step), Corners: rows, Row: tileSide * step, Col: step}
 }
 

@@ -100,12 +100,10 @@ func (e *Env) transpose(count int, size kernel.Size, dst, src []float32) {
 
 func (e *Env) transposeMatrix(size kernel.Size, dst, src kernel.Matrix) {
 	const block = 16
-	e.pool.Split(ceilDiv(size.Cols, block), func(_, lo, hi int) {
+	e.pool.Split(kernel.CeilDiv(size.Cols, block), func(_, lo, hi int) {
 		cols := min(hi*block, size.Cols) - lo*block
 		kernel.Transpose(kernel.Size{Rows: size.Rows, Cols: cols}, dst.From(lo*block, 0), src.From(0, lo*block))
 	})
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }
+func roundUp(a, multiple int) int { return kernel.CeilDiv(a, multiple) * multiple }

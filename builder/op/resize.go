@@ -11,13 +11,14 @@ func init() {
 	register("Resize", 1, 4, prepareResize).integersFrom(1).limits("nearest and linear; no `antialias`, cropping or kept aspect ratio")
 }
 
-// coordinates maps a position among out to one among in, at the given scale.
-var coordinates = map[string]func(i, in, out, scale float64) float64{
-	"asymmetric":           func(i, _, _, scale float64) float64 { return i / scale },
-	"half_pixel":           func(i, _, _, scale float64) float64 { return (i+0.5)/scale - 0.5 },
-	"tf_half_pixel_for_nn": func(i, _, _, scale float64) float64 { return (i + 0.5) / scale },
-	"align_corners":        func(i, in, out, _ float64) float64 { return i * (in - 1) / max(out-1, 1) },
-	"pytorch_half_pixel":   func(i, _, out, scale float64) float64 { return ((i+0.5)/scale - 0.5) * min(out-1, 1) },
+// coordinates maps a position among out to one among in, at the given scale. It
+// rounds as ONNX Runtime and PyTorch do, since that decides which pixel is nearest.
+var coordinates = map[string]func(i, in, out, scale float32) float32{
+	"asymmetric":           func(i, _, _, scale float32) float32 { return i / scale },
+	"half_pixel":           func(i, _, _, scale float32) float32 { return (i+0.5)/scale - 0.5 },
+	"tf_half_pixel_for_nn": func(i, _, _, scale float32) float32 { return (i + 0.5) / scale },
+	"align_corners":        func(i, in, out, _ float32) float32 { return i * (in - 1) / max(out-1, 1) },
+	"pytorch_half_pixel":   func(i, _, out, scale float32) float32 { return ((i+0.5)/scale - 0.5) * min(out-1, 1) },
 }
 
 var roundings = map[string]func(x float64) float64{
@@ -63,7 +64,7 @@ func (c *Call) scales(i int) []float32 {
 }
 
 // resized resamples one axis after another, to either sizes or scales.
-func (c *Call) resized(axes []int, scales []float32, sizes []int, coordinate func(i, in, out, scale float64) float64, round func(float64) float64) (Result, error) {
+func (c *Call) resized(axes []int, scales []float32, sizes []int, coordinate func(i, in, out, scale float32) float32, round func(float64) float64) (Result, error) {
 	x, linear := c.In[0], choice(c, "mode", "nearest", map[string]bool{"nearest": false, "linear": true})
 	if len(scales)+len(sizes) != len(axes) || len(scales)*len(sizes) != 0 || c.err != nil {
 		return Result{}, fmt.Errorf("it needs either a scale or a size for each of %d axes", len(axes))
@@ -89,7 +90,7 @@ func (c *Call) resized(axes []int, scales []float32, sizes []int, coordinate fun
 		take := func(round func(float64) float64) (taken *Value, fractions []float32) {
 			indices := make([]int, int(out))
 			for j := range indices {
-				position := min(max(coordinate(float64(j), in, out, scale), 0), in-1)
+				position := min(max(float64(coordinate(float32(j), float32(in), float32(out), float32(scale))), 0), in-1)
 				indices[j], fractions = int(round(position)), append(fractions, float32(position-round(position)))
 			}
 			return c.apply("Gather", graph.Attrs{"axis": axis}, x, integers(indices...)), fractions

@@ -3,6 +3,8 @@ package op
 import (
 	"errors"
 	"slices"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 func init() { register("Slice", 1, 5, prepareSlice).integersFrom(0) }
@@ -25,10 +27,10 @@ func prepareSlice(c *Call) (Result, error) {
 		n := c.written(x)[axis]
 		step := min(max(steps[i], -n-1), n+1)
 		start := clampIndex(starts[i], n, 0, n)
-		count := ceilDiv(clampIndex(ends[i], n, 0, n)-start, step)
+		count := kernel.CeilDiv(clampIndex(ends[i], n, 0, n)-start, step)
 		if step < 0 {
 			start = clampIndex(starts[i], n, 0, n-1)
-			count = ceilDiv(start-clampIndex(ends[i], n, -1, n-1), -step)
+			count = kernel.CeilDiv(start-clampIndex(ends[i], n, -1, n-1), -step)
 		}
 		if count != n || step < 0 {
 			picks[axis] = pick{axis, max(count, 0), func(i int) int { return start + i*step }}

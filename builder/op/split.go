@@ -1,6 +1,10 @@
 package op
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
 
 func init() { register("Split", 1, 2, prepareSplit).integersFrom(0) }
 
@@ -13,7 +17,7 @@ func prepareSplit(c *Call) (Result, error) {
 	only(c, "num_outputs", parts)
 	if sizes == nil {
 		for i := range parts {
-			sizes = append(sizes, min(ceilDiv(n, parts), n-i*ceilDiv(n, parts)))
+			sizes = append(sizes, min(kernel.CeilDiv(n, parts), n-i*kernel.CeilDiv(n, parts)))
 		}
 	}
 	var r Result

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/patch"
 )
 
@@ -18,7 +19,7 @@ type window struct {
 }
 
 // readWindow reads the attributes that convolution and pooling share.
-func readWindow(c *Call, kernel []int, ceil bool) (window, error) {
+func readWindow(c *Call, taps []int, ceil bool) (window, error) {
 	shape := c.In[0].Shape
 	axes := len(shape) - 2
 	if axes != 1 && axes != 2 {
@@ -27,17 +28,17 @@ func readWindow(c *Call, kernel []int, ceil bool) (window, error) {
 	ones := slices.Repeat([]int{1}, axes)
 	strides, dilations := attr(c, "strides", ones), attr(c, "dilations", ones)
 	pads, autoPad := slices.Clone(attr(c, "pads", make([]int, 2*axes))), attr(c, "auto_pad", "NOTSET")
-	if len(kernel) != axes || len(strides) != axes || len(dilations) != axes || len(pads) != 2*axes {
-		return window{}, mismatch("the kernel", kernel, "the input", shape[1:])
+	if len(taps) != axes || len(strides) != axes || len(dilations) != axes || len(pads) != 2*axes {
+		return window{}, mismatch("the kernel", taps, "the input", shape[1:])
 	}
 	const limit = 1 << 24 // keeps the arithmetic below from overflowing
-	if all := slices.Concat(kernel, strides, dilations); slices.Min(all) < 1 || slices.Min(pads) < 0 || slices.Max(append(all, pads...)) > limit {
-		return window{}, fmt.Errorf("kernel %v, strides %v, dilations %v or pads %v are out of range", kernel, strides, dilations, pads)
+	if all := slices.Concat(taps, strides, dilations); slices.Min(all) < 1 || slices.Min(pads) < 0 || slices.Max(append(all, pads...)) > limit {
+		return window{}, fmt.Errorf("kernel %v, strides %v, dilations %v or pads %v are out of range", taps, strides, dilations, pads)
 	}
 	out := make([]int, axes)
 	for i, in := range shape[2:] {
-		span := (kernel[i]-1)*dilations[i] + 1
-		same := max(0, (ceilDiv(in, strides[i])-1)*strides[i]+span-in)
+		span := (taps[i]-1)*dilations[i] + 1
+		same := max(0, (kernel.CeilDiv(in, strides[i])-1)*strides[i]+span-in)
 		switch autoPad {
 		case "NOTSET", "":
 		case "VALID":
@@ -55,14 +56,14 @@ func readWindow(c *Call, kernel []int, ceil bool) (window, error) {
 			room = extra
 		}
 		if room < 0 {
-			return window{}, mismatch("the kernel", kernel, "the input", shape[1:])
+			return window{}, mismatch("the kernel", taps, "the input", shape[1:])
 		}
 		out[i] = room/strides[i] + 1
 	}
 	c.want(0, ChannelsLast)
 	return window{patch.Geometry{
 		Images: shape[0], Channels: shape[1], In: xy(shape[2:], 1), Out: xy(out, 1),
-		Kernel: xy(kernel, 1), Dilation: xy(dilations, 1), Stride: xy(strides, 1), Pad: xy(pads[:axes], 0),
+		Kernel: xy(taps, 1), Dilation: xy(dilations, 1), Stride: xy(strides, 1), Pad: xy(pads[:axes], 0),
 	}, xy(pads[axes:], 0), axes}, nil
 }
 

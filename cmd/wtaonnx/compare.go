@@ -40,7 +40,7 @@ func comparing(c *console, compare func(context.Context, experiment.CompareSetti
 	command.Args = arguments()
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		planned := false
-		c.attach(&s.Settings)
+		c.attach(command, &s.Settings)
 		s.Observer.Plan = func(p experiment.Plan) {
 			if !planned && p.Recipe.Rule != "none" {
 				planned = true

@@ -17,8 +17,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 	"github.com/schollz/progressbar/v3"
-	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"golang.org/x/term"
+
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta/experiment"

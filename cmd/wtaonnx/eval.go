@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,7 @@ func evalCommand(c *console) *cobra.Command {
 	oneOf(command, &opts.Split, "split", "the `PART` of the data, if not the test set", "test", "val", "train")
 	labelledFlags(command, &opts.Reading)
 	pixelFlags(command, &opts.Pixels)
+	classesFlag(command, &opts.Classes)
 	threadsFlag(command, &opts.Threads)
 	return command
 }
@@ -45,11 +47,11 @@ func evalCommand(c *console) *cobra.Command {
 const widestMatrix = 20
 
 func printEvaluation(w io.Writer, e *experiment.Evaluation) {
-	fmt.Fprintf(w, "%s error %s of %d samples (%s with classes weighed equally)\n\n", e.Split, percent(e.Error), e.Samples, percent(e.BalancedError))
+	fmt.Fprintf(w, "%s %s\n\n", strings.TrimPrefix(e.Split+" error", "all "), describeScore(e.Score))
 	fmt.Fprintln(w, "class\tsamples\trecall\tprecision")
 	for _, class := range e.Classes {
 		if class.Samples > 0 {
-			fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", printable(class.Name), class.Samples, percent(class.Recall), percent(class.Precision))
+			fmt.Fprintf(w, "%s\t%d\t%.0f%%\t%.0f%%\n", printable(class.Name), class.Samples, 100*class.Recall, 100*class.Precision)
 		}
 	}
 	if len(e.Classes) > widestMatrix {
@@ -77,4 +79,11 @@ func printConfusions(w io.Writer, s experiment.Score) {
 	for _, m := range s.Commonest(widestMatrix) {
 		fmt.Fprintf(w, "%s\t%s\t%d\n", printable(m.Class), printable(m.TakenFor), m.Times)
 	}
+}
+
+func describeScore(s experiment.Score) string {
+	if balanced := s.Percent(s.BalancedError); balanced != s.Percent(s.Error) {
+		return fmt.Sprintf("%v; %s with classes weighed equally", s, balanced)
+	}
+	return s.String()
 }

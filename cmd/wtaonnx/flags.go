@@ -134,6 +134,7 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	f.StringVar(&s.Arch, "arch", "", "the `NETWORK`: a name, or layers such as conv32k5,relu,maxpool2,dense100,relu")
 	f.StringVar(&s.From, "from", "", "start from this ONNX classifier or run folder, `MODEL`")
 	pixelFlags(command, &s.Pixels)
+	classesFlag(command, &s.Classes)
 
 	ruleFlags(command, &s.Rule, &s.Layers, optional(&s.PretrainSteps), &s.PretrainRate)
 	f.Var(optional(&s.Mix), "mix", "make a competitive update after every N steps of fine-tuning; 0 for none")
@@ -156,4 +157,12 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	f.BoolVar(&s.Resume, "resume", false, "continue the run (default: the newest unfinished one)")
 	f.DurationVar(&s.CheckpointEvery, "checkpoint-every", 0, "the `TIME` between checkpoints (default 30s)")
 	s.FS = sample()
+}
+
+func classesFlag(command *cobra.Command, classes *[]string) {
+	command.Flags().StringSliceVar(classes, "classes", nil, "the `NAMES` of an imported model's outputs, in order, or a file that lists them")
+}
+
+func forceFlag(command *cobra.Command, force *bool) {
+	command.Flags().BoolVar(force, "force", false, "replace a file that wtaonnx did not write")
 }

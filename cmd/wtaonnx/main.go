@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 
 	"github.com/wtaonnx/wtaonnx/builder"
@@ -80,7 +81,7 @@ func run(ctx context.Context, c *console) int {
 // join connects the ranks, if a launcher has started several.
 func (c *console) join(command string) (err error) {
 	if command != "train" && command != "pretrain" {
-		if ranks := cluster.Launched(); ranks > 1 {
+		if ranks := cluster.Launched(); ranks > 1 && command != "inspect" {
 			return fmt.Errorf("%d ranks were launched, but only train and pretrain can share their work", ranks)
 		}
 		return nil

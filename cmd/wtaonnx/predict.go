@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,22 +25,34 @@ func predictCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if c.json {
-				for _, p := range predictions {
-					c.result(p, nil)
-				}
-				return nil
+			printPredictions(c, predictions)
+			if unread := slices.DeleteFunc(slices.Clone(predictions), func(p experiment.Prediction) bool { return p.Error == "" }); len(unread) > 0 {
+				return fmt.Errorf("%d of the files cannot be read, such as %s: %s", len(unread), printable(unread[0].File), unread[0].Error)
 			}
-			c.result(nil, func(w io.Writer) {
-				for _, p := range predictions {
-					fmt.Fprintf(w, "%s\t%s\t%s\n", printable(p.File), printable(p.Class), percent(float64(p.Probability)))
-				}
-			})
 			return nil
 		},
 	}
 	readingFlags(command, &opts.Reading)
 	pixelFlags(command, &opts.Pixels)
+	classesFlag(command, &opts.Classes)
 	threadsFlag(command, &opts.Threads)
 	return command
+}
+
+func printPredictions(c *console, predictions []experiment.Prediction) {
+	if c.json {
+		for _, p := range predictions {
+			c.result(p, nil)
+		}
+		return
+	}
+	c.result(nil, func(w io.Writer) {
+		for _, p := range predictions {
+			if p.Error != "" {
+				fmt.Fprintf(w, "%s\tcannot be read: %s\n", printable(p.File), printable(p.Error))
+			} else {
+				fmt.Fprintf(w, "%s\t%s\t%.0f%%\n", printable(p.File), printable(p.Class), 100*p.Probability)
+			}
+		}
+	})
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/wtaonnx/wtaonnx/wta/experiment"
@@ -17,10 +15,10 @@ func pretrainCommand(c *console) *cobra.Command {
 		Use:   "pretrain IN.onnx OUT.onnx --data D",
 		Short: "Give anyone's ONNX network filters learned from unlabelled images",
 		Example: `  wtaonnx pretrain model.onnx pretrained.onnx --data photos
-  wtaonnx pretrain model.onnx pretrained.onnx --data photos --keep-predictions
+  wtaonnx pretrain model.onnx pretrained.onnx --data photos --bare
   wtaonnx pretrain model.onnx pretrained.onnx --data photos --layers 1,2 --scale 255 --bgr`,
 		Long: "The first convolution is pretrained by default, and IN is never changed.\n" +
-			"New filters wreck a trained model until its later layers are fitted to them.",
+			"A trained classifier's later layers are refitted to the new filters, without labels.",
 		Args: arguments("IN.onnx", "OUT.onnx"),
 		RunE: func(command *cobra.Command, args []string) error {
 			opts.Observer, opts.Group = c.observer(), c.group
@@ -34,13 +32,12 @@ func pretrainCommand(c *console) *cobra.Command {
 			}
 			c.say("Wrote %s, checked by %v.", r.File, r.Check)
 			switch {
-			case opts.KeepPredictions:
+			case !r.NeedsFinetuning:
 				c.next("eval", r.File, "--data", "LABELLED")
 			case r.Likeness != nil && r.Agreement != nil:
-				c.say("The later layers do not fit the new filters yet. To refit them without labels:\n  wtaonnx %s --keep-predictions", shellquote.Join(os.Args[1:]...))
-				c.next("train", "--from", r.File, "--rule", "none", "--data", "LABELLED")
+				c.next("train", "--from", r.File, "--data", "LABELLED")
 			default:
-				c.say("Next: train %s where it came from, as its later layers do not fit the new filters yet.", r.File)
+				c.say("Next: fine-tune %s where it came from.", r.File)
 			}
 			return nil
 		},
@@ -50,7 +47,9 @@ func pretrainCommand(c *console) *cobra.Command {
 	pixelFlags(command, &opts.Pixels)
 	ruleFlags(command, &opts.Rule, &opts.Layers, positive(&opts.PretrainSteps), &opts.PretrainRate)
 	f := command.Flags()
-	f.BoolVar(&opts.KeepPredictions, "keep-predictions", false, "refit the later layers to the original's outputs, without labels")
+	f.BoolVar(&opts.KeepPredictions, "keep-predictions", false, "refit the later layers even if they look untrained")
+	f.BoolVar(&opts.Bare, "bare", false, "only replace the filters, and refit nothing")
+	forceFlag(command, &opts.Force)
 	f.Var(positive(&opts.Steps), "steps", "refit for N steps")
 	f.Var(positive(&opts.Batch), "batch", "take N samples in a step of refitting")
 	f.Var(positive(&opts.Rate), "rate", "the highest learning rate of refitting")
@@ -62,6 +61,9 @@ func pretrainCommand(c *console) *cobra.Command {
 func printPretrained(w io.Writer, r *experiment.Pretrained) {
 	printLayers(w, r.Layers)
 	fmt.Fprintf(w, "time\t%.1f s pretraining on %d samples, %.1f s refitting\n", r.PretrainSeconds, r.Samples, r.FinetuneSeconds)
+	if r.NeedsFinetuning {
+		defer fmt.Fprintln(w, "state\tneeds fine-tuning: its later layers do not fit the new filters")
+	}
 	switch {
 	case r.Likeness == nil:
 		fmt.Fprintf(w, "agreement\tunknown, as the whole model does not run here: %s\n", printable(r.Obstacle))

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/wtaonnx/wtaonnx/wta"
 	"github.com/wtaonnx/wtaonnx/wta/experiment"
@@ -24,7 +26,7 @@ func trainCommand(c *console) *cobra.Command {
 		Long: "What is not given follows from the data, and is printed at the start.\nEach run gets a new folder under runs/.",
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			c.attach(&s)
+			c.attach(command, &s)
 			r, err := experiment.Train(command.Context(), s)
 			if err != nil {
 				return err
@@ -40,7 +42,8 @@ func trainCommand(c *console) *cobra.Command {
 }
 
 // attach lets a run speak through the console.
-func (c *console) attach(s *experiment.Settings) {
+func (c *console) attach(command *cobra.Command, s *experiment.Settings) {
+	command.Flags().Visit(func(f *pflag.Flag) { s.Explicit = append(s.Explicit, strings.ReplaceAll(f.Name, "-", "_")) })
 	s.Observer, s.Group = c.observer(), c.group
 	s.Observer.Plan = c.plan
 	if s.Data == "" && !s.Resume {
@@ -63,7 +66,7 @@ func (c *console) plan(p experiment.Plan) {
 }
 
 func printResult(w io.Writer, r *experiment.Result) {
-	fmt.Fprintf(w, "test error\t%s of %d samples (%s with classes weighed equally)\n", percent(r.Error), r.Samples, percent(r.BalancedError))
+	fmt.Fprintf(w, "test error\t%s\n", describeScore(r.Score))
 	if steps := r.Recipe.Finetune.Steps; r.BestStep != steps {
 		fmt.Fprintf(w, "weights\tfrom step %d of %d, which validated clearly better than the last\n", r.BestStep, steps)
 	}

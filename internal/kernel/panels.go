@@ -14,9 +14,9 @@ type Panels struct {
 // Resize makes p a matrix of the given size and unspecified contents.
 func (p *Panels) Resize(rows, cols int, channelwise bool) {
 	// Equal widths beat a wide panel followed by a narrow one.
-	vectors := ceilDiv(cols, active.lanes)
+	vectors := CeilDiv(cols, active.lanes)
 	p.rows, p.cols = rows, cols
-	p.width = ceilDiv(vectors, ceilDiv(vectors, maxPanelVectors)) * active.lanes
+	p.width = CeilDiv(vectors, CeilDiv(vectors, maxPanelVectors)) * active.lanes
 	if channelwise {
 		p.width = active.lanes
 	}
@@ -24,7 +24,7 @@ func (p *Panels) Resize(rows, cols int, channelwise bool) {
 }
 
 // Count returns the number of panels.
-func (p *Panels) Count() int { return ceilDiv(p.cols, p.width) }
+func (p *Panels) Count() int { return CeilDiv(p.cols, p.width) }
 
 // Panel returns panel i, which holds n columns from col on.
 func (p *Panels) Panel(i int) (panel Matrix, col, n int) {

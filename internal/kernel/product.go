@@ -40,7 +40,7 @@ func (p *Product) Run() {
 	if p.Range != nil && k <= depthBlock && !p.Add && active.product != nil {
 		bounds = &p.Range.Low
 	}
-	depth := ceilDiv(k, ceilDiv(k, depthBlock))
+	depth := CeilDiv(k, CeilDiv(k, depthBlock))
 	for k0 := 0; k0 < k; k0 += depth {
 		for i := range p.B.Count() {
 			p.runPanel(i, k0, min(depth, k-k0), bounds)
@@ -59,7 +59,7 @@ func (p *Product) runPanel(i, k0, k int, bounds *float32) {
 	if p.Bias != nil && k0 == 0 {
 		bias = p.Bias[col:]
 	}
-	vectors, reach := ceilDiv(n, active.lanes), p.Rows.max()+p.Cols.max()
+	vectors, reach := CeilDiv(n, active.lanes), p.Rows.max()+p.Cols.max()
 	var routine productFunc
 	var a *float32
 	switch {

@@ -118,7 +118,7 @@ func (s *Sparse) Gather(dst []float32, rows Offsets, src []float32, f Footprint)
 		return
 	}
 	to, from := firstWithSlack(dst, rows.max()+f.dstReach), firstWithSlack(src, s.highest+f.srcReach)
-	each := ceilDiv(len(f.pieces), ceilDiv(len(f.pieces), len(active.gather)))
+	each := CeilDiv(len(f.pieces), CeilDiv(len(f.pieces), len(active.gather)))
 	for p := 0; p < len(f.pieces); p += each {
 		routine := active.gather[min(each, len(f.pieces)-p)-1]
 		routine(to, from, &s.values[0], &s.offsets[0], &s.counts[0], &rows.at[0], &f.pieces[p].src, m, s.capacity)

@@ -23,7 +23,7 @@ func (t Transform) Apply(dst, src Tiles, n int) {
 	dst.Corners = dst.Corners.Head(tiles)
 	if active.transforms != nil {
 		active.transforms[t](first(dst.Data, dst.reach(outs, Padded(n))), firstWithSlack(src.Data, src.reach(ins, n)),
-			&dst.Corners.at[0], &src.Corners.at[0], dst.Row, dst.Col, src.Row, src.Col, tiles, ceilDiv(n, active.lanes))
+			&dst.Corners.at[0], &src.Corners.at[0], dst.Row, dst.Col, src.Row, src.Col, tiles, CeilDiv(n, active.lanes))
 		return
 	}
 	for tile := range tiles {

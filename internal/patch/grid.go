@@ -60,8 +60,8 @@ type Band struct{ Image, Images, Row, Rows int }
 func NewGrid(g Geometry, positions, rowMultiple int) *Grid {
 	grid := &Grid{Geometry: g, rowMultiple: rowMultiple}
 	units := g.Out.Y / rowMultiple
-	bands := ceilDiv(units, max(1, positions/(g.Out.X*rowMultiple)))
-	grid.Largest = Band{Images: min(g.Images, max(1, positions/g.Out.Area())), Rows: ceilDiv(units, bands) * rowMultiple}
+	bands := kernel.CeilDiv(units, max(1, positions/(g.Out.X*rowMultiple)))
+	grid.Largest = Band{Images: min(g.Images, max(1, positions/g.Out.Area())), Rows: kernel.CeilDiv(units, bands) * rowMultiple}
 	cover := g.Cover(g.Out)
 	grid.padded = g.Pad != XY{} || cover.Y > g.In.Y || cover.X > g.In.X
 	if !grid.padded {
@@ -94,7 +94,7 @@ func (g *Grid) walk(part, row, end int, body func(part int, b Band)) {
 		b.Rows = min(g.Largest.Rows, g.Out.Y-b.Row, end-row)
 		if b.Rows == g.Out.Y {
 			left := (end - row) / g.Out.Y
-			b.Images = ceilDiv(left, ceilDiv(left, g.Largest.Images))
+			b.Images = kernel.CeilDiv(left, kernel.CeilDiv(left, g.Largest.Images))
 		}
 		body(part, b)
 		row += b.Images * b.Rows
@@ -128,5 +128,3 @@ func (g *Grid) Runs() (starts kernel.Offsets, length int) {
 	}
 	return kernel.Strided(g.Kernel.Y, g.Dilation.Y*g.Pitch), g.Kernel.X * g.Channels
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

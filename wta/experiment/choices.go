@@ -10,6 +10,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // Choices override parts of the [Recipe] that a preset or the data suggests.
@@ -63,13 +64,13 @@ func (c Choices) resolve(p problem) (r Recipe, err error) {
 	usual := defaultRecipe(p)
 	if r = usual; c.Preset != "" {
 		if r, err = preset(strings.ToLower(c.Preset)); err != nil {
-			return r, asUsage(err)
+			return r, usage.Mark(err)
 		}
 	}
 	if r.Arch = cmp.Or(c.Arch, r.Arch); p.imported {
 		r.Arch, r.Variance = "", 0
 	} else if _, err := builder.Parse(r.Arch); err != nil {
-		return r, asUsage(err)
+		return r, usage.Mark(err)
 	}
 	if c.Arch != "" && c.Preset == "" {
 		// Someone's own network may have layers too wide to whiten.
@@ -77,7 +78,7 @@ func (c Choices) resolve(p problem) (r Recipe, err error) {
 	}
 	override(&r.Validation, c.Validation)
 	if !(r.Validation >= 0 && r.Validation < 1) {
-		return r, usagef("the validation share %v is not at least 0 and below 1", r.Validation)
+		return r, usage.Errorf("the validation share %v is not at least 0 and below 1", r.Validation)
 	}
 	if err := c.chooseFinetuning(&r.Finetune, usual.Finetune); err != nil {
 		return r, err
@@ -89,7 +90,7 @@ func (c Choices) resolve(p problem) (r Recipe, err error) {
 func (c Choices) choosePretraining(r *Recipe) error {
 	rule := cmp.Or(strings.ToLower(c.Rule), r.Rule)
 	if _, err := wta.RuleNamed(rule); err != nil {
-		return asUsage(err)
+		return usage.Mark(err)
 	}
 	if c.PretrainSteps != nil && *c.PretrainSteps == 0 {
 		rule = noRule
@@ -107,11 +108,11 @@ func (c Choices) choosePretraining(r *Recipe) error {
 	override(&r.MixEvery, c.Mix)
 	switch {
 	case min(r.PretrainSteps, r.MixEvery) < 0 || !finiteSize(r.PretrainRate):
-		return usagef("the pretraining steps (%d) and rate (%v) and the steps between mixed updates (%d) must be positive numbers", r.PretrainSteps, r.PretrainRate, r.MixEvery)
+		return usage.Errorf("the pretraining steps (%d) and rate (%v) and the steps between mixed updates (%d) must be positive numbers", r.PretrainSteps, r.PretrainRate, r.MixEvery)
 	case rule == noRule:
 		r.PretrainSteps, r.PretrainRate, r.MixEvery = 0, 0, 0
 	case r.MixEvery > 0 && r.Finetune.Frozen != "":
-		return usagef("competitive updates cannot be mixed in while layers are frozen")
+		return usage.Errorf("competitive updates cannot be mixed in while layers are frozen")
 	}
 	return nil
 }
@@ -161,12 +162,12 @@ func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err er
 	}
 	const largestBatch = 1 << 16
 	if max(o.Batch, o.SelfTraining.Batch) > largestBatch || math.IsInf(o.WeightDecay, 0) {
-		return usagef("a batch has at most %d samples, and the weight decay must be finite", largestBatch)
+		return usage.Errorf("a batch has at most %d samples, and the weight decay must be finite", largestBatch)
 	}
 	steps := o.Steps
 	*o, err = o.WithDefaults()
 	o.Steps = steps
-	return asUsage(err)
+	return usage.Mark(err)
 }
 
 type augmentField struct {
@@ -194,11 +195,11 @@ func parseAugment(list string) (a dataset.Augment, err error) {
 		case name == "flip" && !valued:
 			a.Flip = true
 		case !known:
-			return a, usagef("no augmentation %q: give none, default, or a list of shift=, rotate=, stretch=, warp=, tint=, erase= and flip", item)
+			return a, usage.Errorf("no augmentation %q: give none, default, or a list of shift=, rotate=, stretch=, warp=, tint=, erase= and flip", item)
 		default:
 			*field.value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
 			if err != nil || !(*field.value >= 0 && *field.value <= field.most) {
-				return a, usagef("the augmentation %s takes a number from 0 to %v, as in %s=%v", name, field.most, name, field.most/10)
+				return a, usage.Errorf("the augmentation %s takes a number from 0 to %v, as in %s=%v", name, field.most, name, field.most/10)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // CompareSettings are the choices for [Compare].
@@ -55,7 +56,7 @@ func Compare(ctx context.Context, s CompareSettings) (*Comparison, error) {
 // without its rule. The data should be MNIST.
 func Reproduce(ctx context.Context, s CompareSettings) (*Comparison, error) {
 	if s.Preset != "" || s.Presets != nil {
-		return nil, usagef("reproducing runs both of the paper's presets: to choose one, compare")
+		return nil, usage.Errorf("reproducing runs both of the paper's presets: to choose one, compare")
 	}
 	s.Presets = []string{"paper", "paper-100"}
 	return Compare(ctx, s)
@@ -66,15 +67,15 @@ func (s *CompareSettings) begin() error {
 	const mostSeeds = 1000
 	switch {
 	case s.Seeds < 0 || s.Seeds == 1 || s.Seeds > mostSeeds:
-		return usagef("a comparison takes from 2 to %d seeds, not %d", mostSeeds, s.Seeds)
+		return usage.Errorf("a comparison takes from 2 to %d seeds, not %d", mostSeeds, s.Seeds)
 	case !(s.Target >= 0 && s.Target < 1):
-		return usagef("the target error %v is not a fraction below 1", s.Target)
+		return usage.Errorf("the target error %v is not a fraction below 1", s.Target)
 	case slices.ContainsFunc(s.Budgets, func(labels int) bool { return labels < 1 }):
-		return usagef("the numbers of labels %v must be above 0", s.Budgets)
+		return usage.Errorf("the numbers of labels %v must be above 0", s.Budgets)
 	case s.Steps != nil && *s.Steps == 0:
-		return usagef("without fine-tuning there is no classifier to compare")
+		return usage.Errorf("without fine-tuning there is no classifier to compare")
 	case s.Group.Size > 1:
-		return usagef("ranks cannot share a comparison")
+		return usage.Errorf("ranks cannot share a comparison")
 	}
 	for _, rule := range orOnly(s.Rules, s.Rule) {
 		for _, preset := range orOnly(s.Presets, s.Preset) {
@@ -98,7 +99,7 @@ func (s *CompareSettings) begin() error {
 	} else if err != nil {
 		return err
 	}
-	if err := refuseChanges(*s, earlier.Settings, s.Run); err != nil {
+	if err := refuseChanges(*s, earlier.Settings, s.Explicit, s.Run); err != nil {
 		return err
 	}
 	earlier.Settings.Settings = s.continuing(earlier.Settings.Settings)
@@ -199,7 +200,7 @@ func (c *comparer) train(ctx context.Context, s Settings, total int, condition *
 	}
 	s.Run = folder(c.Run).path(strings.TrimPrefix(s.Preset+"-"+name, "-"))
 	_, err := Open(s.Run)
-	s.Resume = err == nil
+	s.Resume, s.Explicit = err == nil, nil
 	c.started++
 	c.Observer.note("run %d of %d: %s", c.started, total, s.Run)
 	if _, err := Train(ctx, s); err != nil {

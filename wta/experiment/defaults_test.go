@@ -38,7 +38,7 @@ func TestControlChangesOnlyTheRule(t *testing.T) {
 		t.Errorf("the default is %+v", pretrained)
 	}
 	pretrained.Rule = noRule
-	if err := refuseChanges(pretrained, control, "the control"); err != nil {
+	if err := refuseChanges(pretrained, control, nil, "the control"); err != nil {
 		t.Error(err)
 	}
 }

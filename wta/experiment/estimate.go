@@ -11,6 +11,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // stopwatch times the first few steps of something.
@@ -65,7 +66,7 @@ func (j *job) estimate(ctx context.Context) (time.Duration, error) {
 // timeInference returns the seconds for one sample.
 func (j *job) timeInference(ctx context.Context) (float64, error) {
 	network, err := builder.Compile(j.last, builder.RunOptions{Threads: j.Threads})
-	samples := spread(j.sets.pool, 32)
+	samples := j.sets.pool.Spread(32)
 	var w stopwatch
 	for range 3 {
 		if err == nil {
@@ -85,14 +86,14 @@ func (j *job) timeStep(ctx context.Context, steps int) (float64, error) {
 	}
 	if opts.Frozen != "" {
 		if _, err := j.last.Select(opts.Frozen); err != nil {
-			return 0, asUsage(err)
+			return 0, usage.Mark(err)
 		}
 	}
 	var w stopwatch
 	opts.Group, opts.Resume = cluster.Group{}, nil
 	opts.Hooks = []train.Hook{func(context.Context, *train.Loop) error { return w.tick() }}
 	// With one batch of samples, frozen layers cost no more here than in a step.
-	err = train.Fit(ctx, j.last.Clone(), spread(j.sets.train, opts.Batch), opts)
+	err = train.Fit(ctx, j.last.Clone(), j.sets.train.Spread(opts.Batch), opts)
 	if errors.Is(err, errTimed) || errors.Is(err, train.ErrDiverged) {
 		err = nil
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,7 +22,7 @@ import (
 const Runs = "runs"
 
 // runFormat rises when a run folder's files change their meaning.
-const runFormat = 1
+const runFormat = 2
 
 // The files of a run folder.
 const (
@@ -79,8 +80,8 @@ func (f folder) readRecord(file string, value any) error {
 		return fmt.Errorf("%s holds no %s (%s: %w)", f, strings.TrimSuffix(file, ".json"), file, fs.ErrNotExist)
 	case err != nil:
 		return err
-	case version.Format != runFormat:
-		return fmt.Errorf("%s has format %d, and this version of wtaonnx reads %d", f, version.Format, runFormat)
+	case version.Format < 1 || version.Format > runFormat:
+		return fmt.Errorf("%s has format %d, and this version of wtaonnx reads up to %d", f, version.Format, runFormat)
 	}
 	return f.readJSON(file, value)
 }
@@ -131,10 +132,10 @@ func checkVacant(dir string) error {
 // createFolder makes and locks dir or, if that is empty, the next numbered
 // folder of its kind in Runs, and writes its first file.
 func createFolder(dir, kind, file string, record any) (_ string, release func(), err error) {
-	err = os.MkdirAll(cmp.Or(dir, Runs), 0o755)
+	err = os.MkdirAll(cmp.Or(dir, Runs), 0o777)
 	for n := 1; err == nil && dir == ""; n++ {
 		dir = filepath.Join(Runs, fmt.Sprintf("%s-%03d", kind, n))
-		if err = os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+		if err = os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrExist) {
 			dir, err = "", nil
 		}
 	}
@@ -158,7 +159,9 @@ func createFolder(dir, kind, file string, record any) (_ string, release func(),
 // clears away the half-written files of a process that was killed.
 func (f folder) lock() (release func(), err error) {
 	lock := flock.New(f.path(lockFile))
-	if locked, err := lock.TryLock(); err != nil {
+	if locked, err := tryLock(lock); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK) {
+		return func() {}, nil // some cluster file systems have no locks
+	} else if err != nil {
 		return nil, fmt.Errorf("locking %s: %w", f, err)
 	} else if !locked {
 		return nil, fmt.Errorf("another process is writing %s", f)
@@ -169,3 +172,5 @@ func (f folder) lock() (release func(), err error) {
 	}
 	return func() { lock.Close() }, nil
 }
+
+var tryLock = (*flock.Flock).TryLock

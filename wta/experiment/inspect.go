@@ -8,6 +8,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/wta"
+	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // InspectOptions are the settings of [Inspect]. The zero value works.
@@ -81,11 +83,11 @@ func Inspect(model string, opts InspectOptions) (*Inspection, error) {
 	in := m.Input
 	r := &Inspection{Opset: m.Opset, Output: m.Output, Classes: m.Classes, Parameters: m.ParameterCount(), Operators: map[string]int{},
 		Input: InputInfo{Name: in.Name, Shape: slices.Clone(in.Shape), Batch: in.Batch, ChannelsLast: in.ChannelsLast, Signal: in.Signal}}
-	if pixels := pixelsOf(in); pixels.given() && !in.Signal {
+	if pixels := feed.PixelsOf(in); pixels.Given() && !in.Signal {
 		r.Input.Pixels = &pixels
 	}
 	if len(in.Shape) > 0 { // otherwise that is among the obstacles
-		if err := fitInput(&m.Input, Reading{Size: opts.Size}, Pixels{}, opts.Observer); err != nil {
+		if err := (feed.Stated{Size: opts.Size}).Apply(m, opts.Observer.say); err != nil {
 			return nil, fmt.Errorf("%s: %w", model, err)
 		}
 	}
@@ -107,12 +109,12 @@ func Inspect(model string, opts InspectOptions) (*Inspection, error) {
 		r.Layers = append(r.Layers, info)
 	}
 	r.OutputShape, r.Run, r.Train = shapeOf(m.Output), ability(summarise(e.Obstacles(m.Output))), ability(summarise(e.TrainingObstacles()))
-	if _, err := classCount(m); err != nil && r.Train.Possible {
+	if _, err := builder.Classes(m); err != nil && r.Train.Possible {
 		r.Train = ability([]string{err.Error()})
 	}
 	targets, err := wta.Layers(m, cmp.Or(opts.Layers, firstConvolution(m)))
 	if err != nil && opts.Layers != "" {
-		return nil, asUsage(err)
+		return nil, usage.Mark(err)
 	}
 	if r.Pretrain = ability(pretrainingObstacles(e, targets)); err != nil {
 		r.Pretrain = ability([]string{err.Error()})

@@ -13,6 +13,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 func (j *job) pretrainOptions() (wta.Options, error) {
@@ -25,7 +26,7 @@ func (j *job) pretrainOptions() (wta.Options, error) {
 // layersToPretrain returns those that are not done yet.
 func (j *job) layersToPretrain() ([]graph.Layer, error) {
 	layers, err := wta.Layers(j.last, j.Recipe.Layers)
-	return layers[min(max(j.Pretrained, 0), len(layers)):], asUsage(err)
+	return layers[min(max(j.Pretrained, 0), len(layers)):], usage.Mark(err)
 }
 
 // only returns the choice of layers that means just this one.
@@ -119,7 +120,7 @@ const metricCount, validationCount = 100, 10
 func (j *job) record(ctx context.Context, l *train.Loop, model func() *graph.Model) (err error) {
 	due := func(times int) bool { return l.Step > 0 && l.Step*times/l.Steps != (l.Step-1)*times/l.Steps }
 	point := func(step int) int { return int(float64(j.Settings.Curve) * math.Sqrt(float64(step)/float64(l.Steps))) }
-	test := j.Settings.Curve > 0 && (l.Step == 0 || point(l.Step) != point(l.Step-1))
+	test := j.Settings.Curve > 0 && j.Test > 0 && (l.Step == 0 || point(l.Step) != point(l.Step-1))
 	if !test && !due(metricCount) {
 		return nil
 	}
@@ -135,7 +136,7 @@ func (j *job) record(ctx context.Context, l *train.Loop, model func() *graph.Mod
 	}
 	if test && err == nil {
 		if metric.Test, err = measure(ctx, model(), j.sets.test, j.Threads); err == nil {
-			metric.Probabilities, err = probabilities(ctx, model(), spread(j.sets.test, max(2000/len(j.sets.test.Classes), 10)), j.Threads)
+			metric.Probabilities, err = probabilities(ctx, model(), j.sets.test.Spread(max(2000/len(j.sets.test.Classes), 10)), j.Threads)
 		}
 	}
 	// Training itself stops at such weights, and goes back to good ones.
@@ -152,7 +153,7 @@ func (j *job) consider(m *graph.Model, step int, balancedError float64) {
 	if j.best == nil || balancedError <= j.CandidateError {
 		j.best, j.Candidate, j.CandidateError = m.Clone(), step, balancedError
 	}
-	if step == j.Recipe.Finetune.Steps && !clearlyBetter(j.CandidateError, balancedError, j.sets.val) {
+	if step == j.Recipe.Finetune.Steps && !train.ClearlyBetter(j.CandidateError, balancedError, j.sets.val) {
 		j.best = nil
 	}
 }

@@ -3,10 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +15,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/export"
 	"github.com/wtaonnx/wtaonnx/wta"
+	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // PretrainOptions are the settings of [Pretrain]. Only the data must be given.
@@ -30,8 +29,11 @@ type PretrainOptions struct {
 	PretrainSteps int
 	PretrainRate  float64
 
-	// KeepPredictions refits the later layers to the original's outputs.
-	KeepPredictions bool
+	// By default a trained classifier's later layers are refitted to the original's
+	// outputs. KeepPredictions does so for any classifier, and Bare for none.
+	KeepPredictions, Bare bool
+	// Force replaces a file that wtaonnx did not write.
+	Force bool
 	// Steps, Batch and Rate are for that. By default they follow from the samples.
 	Steps, Batch int
 	Rate         float64
@@ -53,8 +55,10 @@ type Pretrained struct {
 	// Likeness is nil where the whole model cannot be run here, for the reason in Obstacle.
 	*Likeness
 	Obstacle string `json:"obstacle,omitempty"`
-	// BeforeRefit is the likeness that the new filters alone left, where KeepPredictions is set.
+	// BeforeRefit is the likeness that the new filters alone left, where there was a refit.
 	BeforeRefit *Likeness `json:"before_refit,omitempty"`
+	// NeedsFinetuning is set unless the result does what the original did.
+	NeedsFinetuning bool `json:"needs_finetuning"`
 
 	PretrainSeconds float64      `json:"pretrain_seconds"`
 	FinetuneSeconds float64      `json:"finetune_seconds"`
@@ -74,12 +78,12 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	if !opts.Group.Leads() {
 		ctx = context.WithoutCancel(ctx)
 	}
-	m, err := openModel(in, opts.Reading, opts.Pixels, opts.Observer)
+	m, err := openModel(in, opts.ModelOptions)
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(m.SideFiles, func(side string) bool { return sameFile(side, out) }) {
-		return nil, usagef("%s holds the original's weights, which are never changed: name another file for the result", out)
+		return nil, usage.Errorf("%s holds the original's weights, which are never changed: name another file for the result", out)
 	}
 	learning.Layers = cmp.Or(opts.Layers, firstConvolution(m))
 	targets, err := opts.targets(m, learning.Layers)
@@ -92,12 +96,12 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	}
 	defer data.Close()
 	if opts.Group.Size > 1 {
-		samples, err := fingerprint(ctx, opts.Threads, data.Pool())
-		if err = cmp.Or(err, checkRanks(opts.Group, samples, m.Input, learning.Layers, opts.Seed, opts.Threads)); err != nil {
+		samples, err := data.Pool().Identify(ctx, opts.Threads)
+		if err = cmp.Or(err, checkRanks(opts.Group, dataset.Fingerprint(samples), m.Input, learning.Layers, opts.Seed, opts.Threads)); err != nil {
 			return nil, err
 		}
 	}
-	r := &Pretrained{File: out, Shape: m.Input.Shape, Pixels: pixelsOf(m.Input), Samples: data.Pool().Len()}
+	r := &Pretrained{File: out, Shape: m.Input.Shape, Pixels: feed.PixelsOf(m.Input), Samples: data.Pool().Len()}
 	original, start := m.Clone(), time.Now()
 	if r.Layers, err = wta.Pretrain(ctx, m, data.Pool(), learning); err != nil {
 		return nil, fmt.Errorf("%s: %w", in, err)
@@ -111,10 +115,14 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	if !opts.Group.Leads() {
 		return &Pretrained{}, nil
 	}
-	err = setMetadata(m, pretrainKey, map[string]any{"rule": opts.ruleName(), "layers": learning.Layers, "seed": opts.Seed,
-		"samples": r.Samples, "keep_predictions": opts.KeepPredictions})
+	const enough = 0.9
+	if r.NeedsFinetuning = r.BeforeRefit == nil || *r.Agreement < enough; r.NeedsFinetuning {
+		err = m.SetMetadata(needsFinetuningKey, true)
+	}
+	err = cmp.Or(err, m.SetMetadata(pretrainKey, map[string]any{"rule": opts.ruleName(), "layers": learning.Layers, "seed": opts.Seed,
+		"samples": r.Samples, "keep_predictions": r.BeforeRefit != nil}))
 	if err == nil {
-		r.Check, err = writeChecked(ctx, out, m, export.Options{})
+		r.Check, err = export.Save(ctx, out, m, export.Options{Force: opts.Force})
 	}
 	if err != nil {
 		return nil, err
@@ -129,37 +137,31 @@ func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
 	rule, err := wta.RuleNamed(o.ruleName())
 	switch {
 	case err != nil:
-		err = asUsage(err)
+		err = usage.Mark(err)
 	case o.ruleName() == noRule:
-		err = usagef("the rule none would leave the model as it is")
+		err = usage.Errorf("the rule none would leave the model as it is")
 	case o.Data == "":
-		err = usagef("no data is given to learn the filters from")
-	case !o.KeepPredictions && (o.Steps != 0 || o.Batch != 0 || o.Rate != 0):
-		err = usagef("the steps, batch and rate are for keeping the predictions, which is not asked for")
+		err = usage.Errorf("no data is given to learn the filters from")
+	case o.Bare && (o.KeepPredictions || o.Steps != 0 || o.Batch != 0 || o.Rate != 0):
+		err = usage.Errorf("a bare replacement keeps no predictions, and takes no steps, batch or rate")
 	case sameFile(in, out):
-		err = usagef("%s is the original, which is never changed: name another file for the result", out)
+		err = usage.Errorf("%s is the original, which is never changed: name another file for the result", out)
 	case o.Group.Leads():
-		err = cmp.Or(o.check(), checkWritable(out))
+		err = cmp.Or(o.check(), checkWritable(out, export.Options{Force: o.Force}))
 	}
 	return wta.Options{Rule: rule, Steps: o.PretrainSteps, Rate: o.PretrainRate, KeepGraph: true,
 		Seed: o.Seed, Threads: o.Threads, Group: o.Group, Progress: o.Observer.pretraining}, err
 }
 
 // checkWritable finds a mistake in an output's path before the work is done.
-func checkWritable(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder: name the file to write", path)
-	}
+func checkWritable(path string, opts export.Options) error {
 	dir := folder(filepath.Dir(path))
 	for _, file := range []string{recordFile, resultFile, checkpointFile, bestFile, lastFile, metricsFile, confusionFile, ReportFile, comparisonFile, verdictsFile} {
 		if sameFile(path, dir.path(file)) && dir.begun() {
-			return usagef("%s is part of a run: name another file", path)
+			return usage.Errorf("%s is part of a run: name another file", path)
 		}
 	}
-	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s cannot be written, as there is no folder %s", path, filepath.Dir(path))
-	}
-	return nil
+	return export.CanSave(path, opts)
 }
 
 // firstConvolution is the default choice of layers for someone else's model, in
@@ -176,7 +178,7 @@ func firstConvolution(m *graph.Model) string {
 func (o PretrainOptions) targets(m *graph.Model, choice string) ([]graph.Layer, error) {
 	layers, err := wta.Layers(m, choice)
 	if err != nil && o.Layers != "" {
-		err = asUsage(err)
+		err = usage.Mark(err)
 	}
 	if err != nil {
 		return nil, err
@@ -200,24 +202,22 @@ func (o PretrainOptions) samples(ctx context.Context, m *graph.Model) (*dataset.
 	if err != nil {
 		return nil, err
 	}
-	trial := *m
-	var labelled *dataset.Set
-	if _, err := classCount(m); err == nil && needsPixels(m) {
+	note := feed.Describe(m.Input)
+	if _, err := builder.Classes(m); err == nil && feed.Unstated(m) {
 		// Labels that are missing, faulty or of other classes only leave the question open.
-		opts.PoolOnly, opts.Limit = false, min(opts.Limit, trialSamples(m))
+		opts.PoolOnly, opts.Limit = false, min(opts.Limit, feed.TrialSamples(m))
 		if few, err := dataset.Open(ctx, o.Data, opts); err == nil {
 			defer few.Close()
-			if few.Train.CheckClasses() == nil {
-				if trial.Classes, err = outputNames(m, few.Train.Classes, Observer{}); err == nil {
-					labelled = relabel(few.Train, trial.Classes)
+			if tried := *m; few.Train.CheckClasses() == nil {
+				if trial, err := feed.Settle(ctx, &tried, few.Train, o.Threads); err == nil {
+					m.Input, note = tried.Input, trial.Note
 				}
 			}
 		}
 	}
-	if err := settlePixels(ctx, &trial, labelled, o.Threads, o.Observer); err != nil {
-		data.Close()
-		return nil, err
-	}
-	m.Input = trial.Input
+	o.Observer.say(note)
 	return data, nil
 }
+
+// needsFinetuningKey marks a file whose later layers do not fit its new filters.
+const needsFinetuningKey = "wtaonnx.needs_finetuning"

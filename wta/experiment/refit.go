@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 )
 
 // Likeness is how closely a changed model follows the original.
@@ -31,14 +33,15 @@ type Likeness struct {
 func (o PretrainOptions) restore(ctx context.Context, m, original *graph.Model, pretrained []graph.Layer, pool *dataset.Set, r *Pretrained) (err error) {
 	const mostCompared, mostValues = 1000, 1 << 23
 	count := min(mostCompared, max(mostValues/pool.SampleSize(), 16), pool.Len())
-	if o.KeepPredictions && pool.Len() < 2 {
-		return errors.New("one sample is too few to keep the predictions with")
-	} else if o.KeepPredictions {
+	refit, err := o.refits(ctx, original, pool.Spread(min(count, 200)))
+	if err != nil {
+		return err
+	} else if refit {
 		count = min(count, max(pool.Len()/10, 1))
 	}
 	order := dataset.NewOrder(pool.Len(), o.Seed).Batch(0, pool.Len())
 	compared, rest := pool.Subset(order[:count]), pool.Subset(order[count:])
-	if r.Likeness, err = likeness(ctx, m, original, compared, o.Threads); err != nil || !o.KeepPredictions {
+	if r.Likeness, err = likeness(ctx, m, original, compared, o.Threads); err != nil || !refit {
 		return err
 	}
 	start := time.Now()
@@ -70,7 +73,7 @@ func likeness(ctx context.Context, m, original *graph.Model, samples *dataset.Se
 		return nil, train.ErrNotFinite
 	}
 	l := &Likeness{Compared: samples.Len(), Change: math.Sqrt(difference / max(size, 1e-30))}
-	if classes, err := classCount(m); err == nil {
+	if classes, err := builder.Classes(m); err == nil {
 		winner := func(row []float32) int { return slices.Index(row, slices.Max(row)) }
 		same, given := 0.0, map[int]bool{}
 		for i := 0; i < len(now); i += classes {
@@ -100,8 +103,39 @@ func (o PretrainOptions) refit(ctx context.Context, m, original *graph.Model, pr
 	}
 	const passes, batchValues = 10, 1 << 21
 	batch := cmp.Or(o.Batch, min(max(batchValues/samples.SampleSize(), 8), 64))
+	// The bound is on arithmetic, not time, so that the result repeats.
+	const mostProducts = 4e12
+	products, err := builder.Products(m)
+	if err != nil {
+		return err
+	}
+	steps := max(min(passes*samples.Len()/batch, int(mostProducts/products)/batch), 300)
 	progress := o.Observer.finetuning("refit")
 	return train.Fit(ctx, m, samples, train.Options{
-		Steps: cmp.Or(o.Steps, max(passes*samples.Len()/batch, 300)), Batch: batch, Rate: o.Rate,
+		Steps: cmp.Or(o.Steps, steps), Batch: batch, Rate: o.Rate,
 		Frozen: strings.Join(frozen, ","), Targets: targets, Seed: o.Seed, Threads: o.Threads, Group: o.Group, Hooks: []train.Hook{progress}})
+}
+
+// refits decides whether the original has predictions that can and should be kept.
+func (o PretrainOptions) refits(ctx context.Context, original *graph.Model, samples *dataset.Set) (bool, error) {
+	if o.KeepPredictions && samples.Len() < 2 {
+		return false, errors.New("one sample is too few to keep the predictions with")
+	}
+	_, err := builder.Classes(original)
+	if o.Bare || err != nil || samples.Len() < 2 || builder.Examine(original).TrainingObstacles() != nil {
+		return false, nil
+	}
+	if o.KeepPredictions || feed.Trained(original) {
+		return true, nil
+	}
+	// An untrained network gives all samples much the same answer.
+	rows, err := train.Probabilities(ctx, original, samples, builder.RunOptions{Threads: o.Threads})
+	sure := map[int]int{}
+	for _, row := range rows {
+		if best := slices.Max(row); best > 0.9 {
+			sure[slices.Index(row, best)]++
+		}
+	}
+	counts := slices.Sorted(maps.Values(sure))
+	return len(counts) > 1 && 20*counts[len(counts)-2] >= len(rows), err
 }

@@ -46,8 +46,8 @@ func (j *job) writeReport(r *Result, predictions []train.Prediction) error {
 	}
 	return j.folder().writeReport(report.Page{
 		Title: "Run " + filepath.Base(j.Dir),
-		Lead: fmt.Sprintf("Test error %s of %d samples, after %.1f s of pretraining and %.1f s of fine-tuning.",
-			percent(r.Error), r.Samples, r.PretrainSeconds, r.FinetuneSeconds),
+		Lead: fmt.Sprintf("Test error %v, after %.1f s of pretraining and %.1f s of fine-tuning.",
+			r.Score, r.PretrainSeconds, r.FinetuneSeconds),
 		Sections: slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Facts)+len(s.Rows)+len(s.Figures)+len(s.Thumbnails) == 0 }),
 	})
 }
@@ -143,7 +143,7 @@ func confusionSection(s Score) report.Section {
 	rows := [][]report.Cell{report.Row("", "recall")}
 	for i, class := range s.Classes {
 		rows[0] = append(rows[0], report.Cell{Text: class.Name})
-		row := report.Row(class.Name, percent(class.Recall))
+		row := report.Row(class.Name, fmt.Sprintf("%.0f%%", 100*class.Recall))
 		for given, count := range s.Confusion[i] {
 			// The root lets a few mistakes show.
 			cell := report.Cell{Text: fmt.Sprint(count), Bad: math.Sqrt(float64(count) / float64(max(class.Samples, 1)))}
@@ -159,6 +159,9 @@ func confusionSection(s Score) report.Section {
 
 func worstMistakes(set *dataset.Set, predictions []train.Prediction) (figures []report.Figure, err error) {
 	const most = 18
+	if set.Len() == 0 {
+		return nil, nil
+	}
 	var wrong []int
 	for i, p := range predictions {
 		if p.Class != set.Label(i) {

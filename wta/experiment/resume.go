@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // reopen finds and locks the run to resume, and takes over its settings and its
@@ -73,8 +74,16 @@ func describesRun(s any) bool {
 }
 
 // refuseChanges returns an error if a setting differs from that with which dir started.
-func refuseChanges(settings, earlier any, dir string) error {
+func refuseChanges(settings, earlier any, explicit []string, dir string) error {
 	now, then := chosenIn(settings), chosenIn(earlier)
+	for _, name := range explicit {
+		if now[name] == nil && then[name] != nil {
+			now[name] = reflect.Zero(reflect.TypeOf(then[name])).Interface()
+			if _, number := then[name].(json.Number); number {
+				now[name] = 0
+			}
+		}
+	}
 	if from, ok := now["from"].(string); ok {
 		now["from"] = absolute(from)
 	}
@@ -88,7 +97,7 @@ func refuseChanges(settings, earlier any, dir string) error {
 		if then[name] != nil {
 			was = fmt.Sprint("with ", then[name])
 		}
-		return usagef("resuming cannot set %s to %v, as %s started %s: leave it out, or start a new run",
+		return usage.Errorf("resuming cannot set %s to %v, as %s started %s: leave it out, or start a new run",
 			strings.NewReplacer("_", "-", "budgets", "labels", "rules", "rule").Replace(name), now[name], dir, was)
 	}
 	return nil
@@ -110,7 +119,7 @@ func (s Settings) portable() Settings {
 
 // inherit fills in the settings of an earlier run, and refuses to change any.
 func (s *Settings) inherit(earlier *Run) error {
-	if err := refuseChanges(*s, earlier.Settings, s.Run); err != nil {
+	if err := refuseChanges(*s, earlier.Settings, s.Explicit, s.Run); err != nil {
 		return err
 	}
 	*s = s.continuing(earlier.Settings)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+
+	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
 )
 
 // Run is a run folder, finished or not.
@@ -13,6 +15,8 @@ type Run struct {
 	Plan
 	// Fingerprint identifies the samples and labels that the run uses.
 	Fingerprint string `json:"fingerprint"`
+	// Inherited is what the model that the run started from had learned.
+	Inherited memory.Memory `json:"inherited,omitzero"`
 	// Result is nil until the run has finished.
 	Result *Result `json:"-"`
 }

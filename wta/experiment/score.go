@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -14,8 +15,9 @@ import (
 // Score is how well a model classifies a test set.
 type Score struct {
 	Samples int `json:"test_samples"`
-	// Error, BalancedError, Loss and Confusion are those of [train.Evaluation].
+	// Error, Interval, BalancedError, Loss and Confusion are those of [train.Evaluation].
 	Error         float64      `json:"test_error"`
+	Interval      [2]float64   `json:"interval"`
 	BalancedError float64      `json:"balanced_error"`
 	Loss          float64      `json:"test_loss"`
 	Classes       []ClassScore `json:"classes"`
@@ -34,7 +36,7 @@ type ClassScore struct {
 }
 
 func scoreOf(e *train.Evaluation, set *dataset.Set) Score {
-	s := Score{Samples: set.Len(), Error: e.Error, BalancedError: e.BalancedError, Loss: e.Loss, Confusion: e.Confusion}
+	s := Score{Samples: set.Len(), Error: e.Error, Interval: e.Interval, BalancedError: e.BalancedError, Loss: e.Loss, Confusion: e.Confusion}
 	given := make([]int, len(set.Classes))
 	for _, p := range e.Predictions {
 		given[p.Class]++
@@ -65,19 +67,6 @@ func (s Score) Commonest(n int) (mistakes []Mistake) {
 	return mistakes[:min(len(mistakes), max(n, 0))]
 }
 
-// clearlyBetter reports whether one balanced error on a set lies more than two
-// standard errors below another.
-func clearlyBetter(balancedError, other float64, set *dataset.Set) bool {
-	var inverseCounts, classes float64
-	for _, count := range set.ClassCounts() {
-		if count > 0 {
-			inverseCounts, classes = inverseCounts+1/float64(count), classes+1
-		}
-	}
-	p := (balancedError + other) / 2
-	return other-balancedError > 2*math.Sqrt(p*(1-p)*inverseCounts)/classes
-}
-
 func measure(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) (*Measure, error) {
 	e, err := train.Evaluate(ctx, m, set, builder.RunOptions{Threads: threads})
 	if err != nil {
@@ -88,13 +77,20 @@ func measure(ctx context.Context, m *graph.Model, set *dataset.Set, threads int)
 
 // probabilities returns a row of class probabilities for each sample.
 func probabilities(ctx context.Context, m *graph.Model, set *dataset.Set, threads int) ([]float32, error) {
-	network, err := builder.Compile(m, builder.RunOptions{Threads: threads})
-	if err != nil {
-		return nil, err
+	rows, err := train.Probabilities(ctx, m, set, builder.RunOptions{Threads: threads})
+	return slices.Concat(rows...), err
+}
+
+// String gives the error and its interval, with the digits that so many samples support.
+func (s Score) String() string {
+	if s.Samples == 0 {
+		return "unknown, as no labelled sample is left to test on"
 	}
-	values, err := network.RunSet(ctx, set)
-	for row := range slices.Chunk(values, network.OutputSize()) {
-		train.Softmax(row)
-	}
-	return values, err
+	return fmt.Sprintf("%s (95%% interval %s to %s) of %d samples", s.Percent(s.Error), s.Percent(s.Interval[0]), s.Percent(s.Interval[1]), s.Samples)
+}
+
+// Percent writes a share as precisely as the error is known.
+func (s Score) Percent(share float64) string {
+	width := s.Interval[1] - s.Interval[0]
+	return fmt.Sprintf("%.*f%%", int(min(max(math.Ceil(-math.Log10(width/0.06)), 0), 2)), 100*share)
 }

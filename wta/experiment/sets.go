@@ -1,13 +1,15 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/format1"
+	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // sets are a run's samples, by what they may be used for.
@@ -16,8 +18,8 @@ type sets struct {
 	train, val, test, pool *dataset.Set
 	// guessable is the part of pool that self-training may give labels to.
 	guessable *dataset.Set
-	// heldOut is set where test was split off the training samples.
-	heldOut   bool
+	division  *dataset.Division
+	memory    memory.Memory
 	splitSeed uint64
 	opened    []*dataset.Data
 }
@@ -36,7 +38,7 @@ func openSource(ctx context.Context, path string, fsys fs.FS, opts dataset.Optio
 	case fsys != nil:
 		data, err = dataset.OpenFS(ctx, fsys, opts)
 	default:
-		err = usagef("no data is given")
+		err = usage.Errorf("no data is given")
 	}
 	if err != nil {
 		return nil, err
@@ -47,92 +49,65 @@ func openSource(ctx context.Context, path string, fsys fs.FS, opts dataset.Optio
 
 // load reads and divides the data of a run, fitted to a model if there is one.
 // The caller closes s, even after an error.
-func (s *sets) load(ctx context.Context, settings Settings, m *graph.Model) (err error) {
-	s.splitSeed = settings.Seed
-	opts := settings.options(s.splitSeed, settings.Observer)
+func (s *sets) load(ctx context.Context, settings Settings, m *graph.Model, earlier *Run) (err error) {
+	opts, o := settings.options(settings.Seed, settings.Observer), settings.Observer
 	if m != nil {
-		// Another split would test the model on samples that it has learned from.
-		if trained := provenanceOf(m); trained.HeldOut != "" {
-			s.splitSeed = trained.SplitSeed
-		}
-		opts.Shape, opts.Signal, opts.Seed = m.Input.Shape, m.Input.Signal, s.splitSeed
+		opts.Shape, opts.Signal, opts.Crop = m.Input.Shape, m.Input.Signal, m.Input.Crop
+	}
+	if old := format1.SplitOf(m); old.HeldOut != "" {
+		opts.Seed = old.Seed
 	}
 	data := settings.Samples
 	if data == nil || settings.Data != "" {
-		if data, err = openSource(ctx, settings.Data, settings.FS, opts, settings.Observer); err != nil {
+		if data, err = openSource(ctx, settings.Data, settings.FS, opts, o); err != nil {
 			return err
 		}
 		s.opened = append(s.opened, data)
 	}
-	if err := s.divide(*data, settings); err != nil || settings.Unlabeled == "" {
+	if earlier != nil && earlier.Format > 1 {
+		s.memory = earlier.Inherited
+	} else if s.memory, err = format1.Memory(ctx, m, data.Train, o.say); err != nil {
 		return err
 	}
-	opts.Shape, opts.Signal, opts.PoolOnly, opts.LabelColumn = s.train.Shape, s.train.Signal, true, ""
-	more, err := openSource(ctx, settings.Unlabeled, nil, opts, settings.Observer)
-	if err != nil {
-		return err
-	}
-	s.opened = append(s.opened, more)
-	return s.addUnlabelled(ctx, more.Pool(), settings)
-}
-
-func (s *sets) addUnlabelled(ctx context.Context, more *dataset.Set, settings Settings) error {
-	fresh, err := without(ctx, settings.Threads, more, s.pool, s.val, s.test)
-	if err != nil {
-		return err
-	}
-	if known := more.Len() - fresh.Len(); known > 0 {
-		settings.Observer.note("%d samples of %s are also in the data, perhaps in its test set, and are left out", known, settings.Unlabeled)
-	}
-	if fresh.Len() == 0 {
-		return nil
-	}
-	alike, err := resemble(s.pool, fresh)
-	if s.pool = s.pool.Join(fresh); alike {
-		s.guessable = s.pool
-	} else if err == nil {
-		settings.Observer.note("%s looks like other data, which need not show these classes: it serves pretraining, but not self-training", settings.Unlabeled)
-	}
-	return err
-}
-
-func (s *sets) divide(data dataset.Data, settings Settings) (err error) {
-	if err := data.Train.CheckClasses(); err != nil {
-		return err
-	}
-	if s.heldOut = data.Test.Len() == 0; s.heldOut {
-		if data.Train, data.Test = holdOut(data.Train, s.splitSeed); data.Test.Len() == 0 {
-			return errors.New("each class has only one labelled sample, which leaves none to test on")
+	s.splitSeed = *cmp.Or(s.memory.SplitSeed, &opts.Seed)
+	dividing := dataset.DivideOptions{Labels: settings.Labels, Seed: settings.Seed, SplitSeed: s.splitSeed, Learned: s.memory.Labelled, Threads: settings.Threads, Note: o.Note}
+	alike := true
+	if settings.Unlabeled != "" && data.Train != nil {
+		opts.Shape, opts.Signal, opts.PoolOnly, opts.LabelColumn = data.Train.Shape, data.Train.Signal, true, ""
+		more, err := openSource(ctx, settings.Unlabeled, nil, opts, o)
+		if err != nil {
+			return err
 		}
-		settings.Observer.note("the data has no test split, so %d labelled samples are held out as one, by class and by seed", data.Test.Len())
+		s.opened, dividing.Unlabeled = append(s.opened, more), more.Pool()
+		if alike, err = resemble(data.Pool(), more.Pool()); err != nil {
+			return err
+		}
 	}
-	s.train, s.val, s.test, s.pool = data.Train, data.Val, data.Test, data.Pool()
-	if s.guessable = s.pool; settings.Labels == 0 {
-		return nil
+	if earlier != nil && earlier.Format == 1 {
+		s.division, err = format1.Divide(ctx, data, dividing, earlier.Validation, earlier.Recipe.Validation)
+	} else {
+		s.division, err = data.Divide(ctx, dividing)
 	}
-	if s.val.Len() > 0 {
-		settings.Observer.note("the data's own %d validation labels are not among the %d, so they are not used", s.val.Len(), settings.Labels)
+	if err != nil {
+		return err
 	}
-	s.val = nil
-	if s.train, _, err = s.train.Draw(settings.Labels, settings.Seed); err != nil {
-		return fmt.Errorf("outside the test set: %w", err)
+	s.train, s.val, s.test, s.pool, s.guessable = s.division.Train, s.division.Val, s.division.Test, s.division.Pool, s.division.Pool
+	if !alike {
+		more, err := dividing.Unlabeled.Identify(ctx, settings.Threads)
+		s.guessable = s.pool.Without(more)
+		o.note("%s looks like other data, which need not show these classes: it serves pretraining, but not self-training", settings.Unlabeled)
+		return err
 	}
 	return nil
 }
 
-// holdOut splits off a test set: a fifth of each class, or about 5,000 samples.
-func holdOut(labelled *dataset.Set, seed uint64) (kept, test *dataset.Set) {
-	return labelled.Split(min(0.2, 5000/float64(labelled.Len())), seed)
-}
-
 // setValidationAside settles which labels choose the best weights.
-func (s *sets) setValidationAside(r Recipe, settings Settings) {
-	switch {
-	case r.Finetune.Steps == 0 || settings.Validation != nil && *settings.Validation == 0:
-		s.val = nil
-	case s.val.Len() == 0:
-		s.train, s.val = s.train.Split(r.Validation, settings.Seed)
-	case settings.Validation != nil:
-		settings.Observer.note("the data has its own %d validation samples, so no more are set aside", s.val.Len())
+func (s *sets) setValidationAside(ctx context.Context, r Recipe, settings Settings) (err error) {
+	if r.Finetune.Steps == 0 || settings.Validation != nil && *settings.Validation == 0 {
+		s.division.Val = nil
+	} else {
+		err = s.division.SetAside(ctx, r.Validation)
 	}
+	s.train, s.val = s.division.Train, s.division.Val
+	return err
 }

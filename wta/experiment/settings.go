@@ -10,6 +10,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // Settings are the choices for [Train]. Only the data must be given: whatever
@@ -28,6 +30,8 @@ type Settings struct {
 	// From is an ONNX classifier or a run folder to start from.
 	From string `json:"from,omitempty"`
 	Pixels
+	// Classes is that of [ModelOptions].
+	Classes []string `json:"classes,omitempty"`
 	Choices
 
 	// Curve is the number of times, closer together at the start, that the test
@@ -46,6 +50,9 @@ type Settings struct {
 	// Resume continues Run, by default the newest unfinished one in [Runs]. A
 	// finished run gives its result again, and one that never began, begins.
 	Resume bool `json:"-"`
+	// Explicit names, by their JSON keys, settings that are meant although they
+	// are zero, such as "seed". Resuming refuses them if the run has others.
+	Explicit []string `json:"-"`
 	// CheckpointEvery is 30 seconds by default.
 	CheckpointEvery time.Duration `json:"-"`
 	Observer        Observer      `json:"-"`
@@ -116,32 +123,15 @@ func (o Observer) finetuning(stage string) train.Hook {
 	}
 }
 
-// UsageError is a mistake in the settings, rather than in a file.
-type UsageError struct{ Err error }
-
-func (e UsageError) Error() string { return e.Err.Error() }
-
-func (e UsageError) Unwrap() error { return e.Err }
-
-func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
-
-// asUsage marks an error, if there is one, as a mistake in the settings.
-func asUsage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return UsageError{err}
-}
-
 // mostThreads is far above any machine, and far below what would exhaust one.
 const mostThreads = 4096
 
 func (r Reading) check(threads int) error {
 	switch {
 	case min(r.Size, r.Limit) < 0:
-		return usagef("the size (%d) and the limit (%d) cannot be negative", r.Size, r.Limit)
+		return usage.Errorf("the size (%d) and the limit (%d) cannot be negative", r.Size, r.Limit)
 	case threads < 0 || threads > mostThreads:
-		return usagef("%d threads are not between 1 and %d", threads, mostThreads)
+		return usage.Errorf("%d threads are not between 1 and %d", threads, mostThreads)
 	}
 	return nil
 }
@@ -150,14 +140,24 @@ func (r Reading) check(threads int) error {
 func (s Settings) check() error {
 	switch {
 	case s.Data == "" && s.Samples == nil && s.FS == nil && !s.Resume:
-		return usagef("no data is given")
+		return usage.Errorf("no data is given")
 	case min(s.Labels, s.Curve, int(s.CheckpointEvery)) < 0:
-		return usagef("the labels (%d), the points of the curve (%d) and the time between checkpoints (%v) cannot be negative", s.Labels, s.Curve, s.CheckpointEvery)
+		return usage.Errorf("the labels (%d), the points of the curve (%d) and the time between checkpoints (%v) cannot be negative", s.Labels, s.Curve, s.CheckpointEvery)
 	case s.From != "" && s.Arch != "":
-		return usagef("give either a network to build or a model to start from, not both")
-	case s.From == "" && s.given() && !s.Resume:
-		return usagef("the scale, mean, deviation and BGR describe the input of an imported model, and none is given")
+		return usage.Errorf("give either a network to build or a model to start from, not both")
+	case s.From == "" && s.Given() && !s.Resume:
+		return usage.Errorf("the scale, mean, deviation and BGR describe the input of an imported model, and none is given")
 	}
 	_, err := s.resolve(problem{shape: []int{1, 28, 28}, classes: 2, labelled: 2, guessable: 2})
-	return cmp.Or(err, s.Reading.check(s.Threads), s.Pixels.check())
+	return cmp.Or(err, s.Reading.check(s.Threads), s.Pixels.Check())
 }
+
+// UsageError is a mistake in the settings, rather than in a file. Its field Err is the cause.
+type UsageError = usage.Error
+
+func (o Observer) say(text string) { o.note("%s", text) }
+
+// Pixels says what an imported model expects, which its file rarely states: it
+// receives (value × Scale − Mean) / Deviation, for values in 0..1, and blue first
+// with BGR. If nothing is given or stated and labels are at hand, the usual conventions are tried.
+type Pixels = feed.Pixels

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/format1"
 )
 
 // Result is the outcome of a finished run.
@@ -22,6 +24,8 @@ type Result struct {
 	// Score is that of the best weights, which are those after BestStep.
 	Score
 	BestStep int `json:"best_step"`
+	// Counts says how many samples served each purpose.
+	Counts Counts `json:"samples"`
 	// The seconds count the steps and their batching, not evaluation or saving.
 	PretrainSeconds float64 `json:"pretrain_seconds"`
 	FinetuneSeconds float64 `json:"finetune_seconds"`
@@ -129,12 +133,12 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 	var m *graph.Model
 	if s.From != "" {
 		if m = j.last; m == nil {
-			if m, err = openClassifier(s.From, s.Reading, s.Pixels, s.Observer); err != nil {
+			if m, err = openClassifier(s.From, ModelOptions{Reading: s.Reading, Pixels: s.Pixels, Classes: s.Classes, Observer: s.Observer}); err != nil {
 				return err
 			}
 		}
 	}
-	if err := j.sets.load(ctx, s, m); err != nil {
+	if err := j.sets.load(ctx, s, m, earlier); err != nil {
 		return err
 	}
 	labelled := j.sets.train
@@ -144,17 +148,20 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 		labelled: labelled.Len(), guessable: j.sets.guessable.Len(), imported: s.From != ""}); err != nil {
 		return err
 	}
-	j.sets.setValidationAside(j.Recipe, s)
-	if j.Fingerprint, err = fingerprint(ctx, s.Threads, j.sets.train, j.sets.val, j.sets.test, j.sets.pool); err != nil {
+	if earlier != nil && earlier.Format == 1 {
+		j.Fingerprint, err = format1.Fingerprint(ctx, j.sets.train, j.sets.val, j.sets.test, j.sets.pool)
+	} else {
+		err = j.sets.setValidationAside(ctx, j.Recipe, s)
+		j.Fingerprint, j.Inherited = dataset.Fingerprint(j.sets.train, j.sets.val, j.sets.test, j.sets.pool), j.sets.memory
+	}
+	if err != nil {
 		return err
 	}
 	if earlier != nil && (j.Fingerprint != earlier.Fingerprint || !slices.Equal(labelled.Classes, earlier.Classes)) {
 		return fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run", s.Run)
 	}
 	j.Shape, j.Classes, j.KernelTier, j.Threads = labelled.Shape, labelled.Classes, builder.KernelTier(), s.Threads
-	if j.TestFingerprint, err = fingerprint(ctx, s.Threads, j.sets.test.WithoutLabels()); err != nil {
-		return err
-	}
+	j.TestFingerprint = dataset.Fingerprint(j.sets.test.WithoutLabels())
 	j.Ranks = max(s.Group.Size, 1)
 	j.Train, j.Validation, j.Test, j.Pool = j.sets.train.Len(), j.sets.val.Len(), j.sets.test.Len(), j.sets.pool.Len()
 	if j.last == nil {
@@ -164,7 +171,10 @@ func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
 		j.StartFilters = firstFilters(j.last)
 	}
 	j.Parameters = j.last.ParameterCount()
-	return j.sets.matchClasses(j.last)
+	for _, set := range []**dataset.Set{&j.sets.train, &j.sets.val, &j.sets.test} {
+		*set = (*set).WithClasses(j.last.Classes)
+	}
+	return nil
 }
 
 // create makes and locks the folder of a new run.
@@ -189,7 +199,7 @@ func (j *job) learn(ctx context.Context) error {
 // finished run.
 func (j *job) finish(ctx context.Context) error {
 	r := &Result{Run: j.Dir, BestStep: j.Training.Step, PretrainSeconds: j.PretrainSeconds, FinetuneSeconds: j.FinetuneSeconds,
-		Layers: append([]wta.Report{}, j.Layers...), KernelTier: j.KernelTier, Recipe: j.Recipe}
+		Layers: append([]wta.Report{}, j.Layers...), KernelTier: j.KernelTier, Recipe: j.Recipe, Counts: Counts{j.Train, j.Validation, j.Test, j.Pool}}
 	for _, layer := range j.Layers {
 		r.DeadFilters += layer.Dead
 	}
@@ -201,12 +211,14 @@ func (j *job) finish(ctx context.Context) error {
 	if err := j.saveAll(); err != nil {
 		return err
 	}
-	e, err := train.Evaluate(ctx, j.chosen(), j.sets.test, builder.RunOptions{Threads: j.Threads})
+	test := cmp.Or(j.sets.test, j.sets.train.Subset(nil))
+	probabilities, err := train.Probabilities(ctx, j.chosen(), test, builder.RunOptions{Threads: j.Threads})
 	if errors.Is(err, train.ErrNotFinite) {
 		return fmt.Errorf("%w (%w): lower the learning rate from %g, or check the scale of the data", train.ErrDiverged, err, j.Recipe.Finetune.Rate)
 	}
 	if err == nil {
-		r.Score = scoreOf(e, j.sets.test)
+		e := train.Tally(probabilities, test)
+		r.Score = scoreOf(e, test)
 		err = cmp.Or(j.folder().writeCSV(confusionFile, confusionTable(r.Score)), j.writeReport(r, e.Predictions))
 	}
 	if err == nil {
@@ -214,4 +226,12 @@ func (j *job) finish(ctx context.Context) error {
 	}
 	j.Result = r
 	return err
+}
+
+// Counts are the sizes of a run's sets. Each label is counted once.
+type Counts struct {
+	Train      int `json:"train"`
+	Validation int `json:"validation"`
+	Test       int `json:"test"`
+	Pool       int `json:"pool"`
 }

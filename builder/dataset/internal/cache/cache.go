@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/natefinch/atomic"
+
+	"github.com/wtaonnx/wtaonnx/internal/atomicfile"
 )
 
 // abandonedAfter is the time without a write after which a temporary file is
@@ -28,7 +29,7 @@ type Key [sha256.Size]byte
 func KeyOf(values ...any) Key { return sha256.Sum256(fmt.Appendf(nil, "%#v", values)) }
 
 // entryName matches entries and their temporary files: nothing else is removed.
-var entryName = regexp.MustCompile(`^[0-9a-f]{64}\.bin(\d*)$`)
+var entryName = regexp.MustCompile(`^(?:` + atomicfile.PartPrefix + `)?[0-9a-f]{64}\.bin(\w*)$`)
 
 // Cache is one process's use of a cache folder. It is not for concurrent use.
 type Cache struct {
@@ -96,7 +97,7 @@ func (c *Cache) Get(key Key) (*os.File, int64) {
 // Put stores an entry and opens it.
 func (c *Cache) Put(key Key, content io.Reader) (*os.File, int64, error) {
 	source := &meter{Reader: content, cache: c}
-	if err := atomic.WriteFile(c.path(key), source); err != nil {
+	if err := atomicfile.Copy(c.path(key), source); err != nil {
 		c.total -= source.count
 		if source.err != nil {
 			return nil, 0, source.err

@@ -135,7 +135,7 @@ func (a *archive) listTar(ctx context.Context) ([]*File, error) {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			for _, member := range members {
-				member.Class = classes[sampleKey(member.Path)]
+				member.Class = classes[SampleKey(member.Path)]
 			}
 			return resolveLinks(members, links), nil
 		}
@@ -157,7 +157,7 @@ func (a *archive) listTar(ctx context.Context) ([]*File, error) {
 			if err != nil {
 				return nil, err
 			}
-			classes[sampleKey(member.Path)] = strings.TrimSpace(string(class))
+			classes[SampleKey(member.Path)] = strings.TrimSpace(string(class))
 			continue
 		}
 		members = append(members, member)
@@ -165,9 +165,9 @@ func (a *archive) listTar(ctx context.Context) ([]*File, error) {
 	return nil, ctx.Err()
 }
 
-// sampleKey returns what the files of one WebDataset sample share: the path up
+// SampleKey returns what the files of one WebDataset sample share: the path up
 // to the first dot of the name.
-func sampleKey(name string) string {
+func SampleKey(name string) string {
 	dir, base := path.Split(name)
 	stem, _, _ := strings.Cut(base, ".")
 	return name[:len(dir)+len(stem)]

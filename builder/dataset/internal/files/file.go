@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -41,15 +43,6 @@ type holder interface {
 func (f *File) Name() string {
 	root, _ := f.in.describe()
 	return filepath.Join(root, filepath.FromSlash(f.Path))
-}
-
-// Place returns the path with the folder above it, in Unicode's composed form,
-// since macOS spells accents in the other.
-func (f *File) Place() string {
-	if f.Under == "" {
-		return norm.NFC.String(f.Path)
-	}
-	return f.Under + "/" + norm.NFC.String(f.Path)
 }
 
 // Ext returns the last extension, in lower case.
@@ -162,4 +155,23 @@ func Namer(list []*File) func(i int) string {
 		after, _ := slices.BinarySearch(firsts, i+1)
 		return filepath.Join(roots[after-1], filepath.FromSlash(joined[ends[i]:ends[i+1]]))
 	}
+}
+
+// Place returns the path with the folder above it, as text in Unicode's
+// composed form, since macOS spells accents in the other.
+func (f *File) Place() string { return path.Join(f.Under, norm.NFC.String(asText(f.Path))) }
+
+// asText reads the parts of a path that are not UTF-8 as Latin-1, which keeps
+// different names different.
+func asText(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		if !utf8.ValidString(part) {
+			parts[i], _ = charmap.ISO8859_1.NewDecoder().String(part) // it knows every byte
+		}
+	}
+	return strings.Join(parts, "/")
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/djherbis/times"
 )
@@ -37,22 +39,6 @@ func List(ctx context.Context, dir string) (*Listing, error) {
 // may tell nothing of their changes.
 func ListFS(ctx context.Context, fsys fs.FS) (*Listing, error) {
 	return (&folder{fsys: fsys, version: rand.Text()}).list(ctx)
-}
-
-// Stat returns one file on disk.
-func Stat(name string) (*File, error) {
-	absolute, err := filepath.Abs(filepath.Dir(name))
-	if err != nil {
-		return nil, err
-	}
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	}
-	return (&folder{dir: filepath.Dir(name), version: absolute}).file(filepath.Base(name), info), nil
 }
 
 func (d *folder) file(name string, info fs.FileInfo) *File {
@@ -99,7 +85,7 @@ func (d *folder) walk(ctx context.Context, dir string, parents []fs.FileInfo, li
 		return fmt.Errorf("%s: folders are nested more than %d deep", d.onDisk(dir), maxDepth)
 	}
 	entries, err := d.readDir(dir)
-	if err != nil {
+	if err != nil || isRun(entries) {
 		return err
 	}
 	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return isClutter(entry.Name()) })
@@ -128,4 +114,40 @@ func (d *folder) walk(ctx context.Context, dir string, parents []fs.FileInfo, li
 		}
 	}
 	return err
+}
+
+// Stat returns files on disk. Their paths lead from the deepest folder that
+// holds them all, so that the folders which tell them apart still count.
+func Stat(names ...string) ([]*File, error) {
+	dir := filepath.Dir(names[0])
+	for _, name := range names {
+		for dir != filepath.Dir(dir) && !strings.HasPrefix(filepath.Clean(name), dir+string(filepath.Separator)) {
+			dir = filepath.Dir(dir)
+		}
+	}
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	root, list := &folder{dir: dir, version: absolute}, make([]*File, len(names))
+	for i, name := range names {
+		info, err := os.Stat(name)
+		if err != nil {
+			return nil, err
+		}
+		below, err := filepath.Rel(dir, name)
+		if err != nil || !info.Mode().IsRegular() {
+			return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", name))
+		}
+		list[i] = root.file(filepath.ToSlash(below), info)
+	}
+	return list, nil
+}
+
+// isRun recognises a folder that wtaonnx wrote, whose figures and tables are no data.
+func isRun(entries []fs.DirEntry) bool {
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(names, e.Name()) })
+	}
+	return has("run.json", "comparison.json") && has(".lock", "checkpoint.zip", "verdicts.json")
 }

@@ -13,6 +13,10 @@ type Rows func(y int, row []float32)
 
 // Resizer changes the shape of one image at a time, and reuses its buffers.
 type Resizer struct {
+	// Crop scales an image until it covers the new shape and keeps the centre, as
+	// torchvision's Resize and CenterCrop do. Otherwise it is stretched.
+	Crop bool
+
 	across, down          filter
 	row, recoloured, thin []float32
 }
@@ -27,8 +31,12 @@ func (r *Resizer) Resize(dst []float32, to, from Shape, rows Rows) {
 		}
 		return
 	}
-	r.across.reset(from.W, to.W)
-	r.down.reset(from.H, to.H)
+	whole := to
+	if r.Crop {
+		whole.W, whole.H = max(to.W, to.H*from.W/from.H), max(to.H, to.W*from.H/from.W)
+	}
+	r.across.reset(from.W, whole.W, to.W)
+	r.down.reset(from.H, whole.H, to.H)
 	r.recoloured, r.thin = sized(r.recoloured, from.W*to.C), sized(r.thin, width)
 	clear(dst)
 	unfinished := 0
@@ -68,9 +76,9 @@ func (r *Resizer) readRow(dst []float32, channels int, from Shape, rows Rows, y 
 
 // filter resamples one axis with a triangle, widened when it shrinks the image.
 type filter struct {
-	from    int
-	taps    []tap
-	weights []float32
+	from, whole int
+	taps        []tap
+	weights     []float32
 }
 
 // tap gives one output as a weighted sum of consecutive inputs.
@@ -79,15 +87,16 @@ type tap struct {
 	weights []float32
 }
 
-func (f *filter) reset(from, to int) {
-	if f.from == from && len(f.taps) == to {
+// reset maps from inputs to whole outputs, and keeps the middle ones.
+func (f *filter) reset(from, whole, to int) {
+	if f.from == from && f.whole == whole && len(f.taps) == to {
 		return
 	}
-	f.from, f.taps, f.weights = from, sized(f.taps, to), f.weights[:0]
-	scale := float64(from) / float64(to)
+	f.from, f.whole, f.taps, f.weights = from, whole, sized(f.taps, to), f.weights[:0]
+	scale, skipped := float64(from)/float64(whole), math.RoundToEven(float64(whole-to)/2)
 	radius := max(scale, 1)
 	for out := range f.taps {
-		centre := (float64(out) + 0.5) * scale
+		centre := (skipped + float64(out) + 0.5) * scale
 		first, end := max(int(centre-radius+0.5), 0), min(int(centre+radius+0.5), from)
 		start, total := len(f.weights), 0.0
 		for in := first; in < end; in++ {

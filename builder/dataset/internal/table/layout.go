@@ -1,13 +1,17 @@
 package table
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -16,47 +20,6 @@ const (
 	trialRows  = 1000
 	maxColumns = 4096
 )
-
-// bestReading splits the text by the separator under which one column names the
-// most images, and returns that column.
-func bestReading(text string, images *Index) (best []record, names int) {
-	bestScore := 0
-	for _, separator := range separators + " " {
-		if separator != ',' && !strings.ContainsRune(text, separator) || separator == ' ' && bestScore > 0 {
-			continue
-		}
-		records := split(text, separator)
-		type hit struct{ column, image int }
-		seen, scores := map[hit]bool{}, map[int]int{}
-		for i := 0; i < len(records); i += 1 + len(records)/trialRows {
-			for column, cell := range records[i].cells {
-				found, withExtension := images.find(cell, false)
-				if found == nil || seen[hit{column, found[0]}] {
-					continue
-				}
-				// Row numbers and numeric labels can pass for names without extensions.
-				seen[hit{column, found[0]}] = true
-				scores[column] += 2
-				if withExtension {
-					scores[column] += 4
-				}
-				if len(records[i].cells) > 1 {
-					scores[column]++
-				}
-			}
-		}
-		for _, column := range slices.Sorted(maps.Keys(scores)) {
-			// pandas writes row numbers under an empty heading.
-			if heading := headingKey(records[0].cell(column)); heading == "" || slices.Contains(labelHeadings, heading) {
-				scores[column] = (scores[column] + 1) / 2
-			}
-			if scores[column] > bestScore {
-				best, names, bestScore = records, column, scores[column]
-			}
-		}
-	}
-	return best, names
-}
 
 // split returns the records that are not empty, with their cells trimmed.
 func split(text string, separator rune) []record {
@@ -139,4 +102,123 @@ func labelColumn(header record, records []record, names, splits int, opts Option
 		shown = records[0]
 	}
 	return -1, fmt.Errorf("%w among %q (line %d): head one \"label\", or name it with --label-column", ErrNoLabels, shown.cells, shown.line)
+}
+
+// bestReading splits the text by the separator under which one column names the
+// most images, and returns the columns that name about as many, that one first.
+func bestReading(text string, images *Index) (best []record, names []int) {
+	bestScore := 0
+	for _, separator := range separators + " " {
+		if separator != ',' && !strings.ContainsRune(text, separator) || separator == ' ' && bestScore > 0 {
+			continue
+		}
+		records := split(text, separator)
+		scores := scoreColumns(records, images)
+		columns := slices.SortedFunc(maps.Keys(scores), func(a, b int) int { return cmp.Or(scores[b]-scores[a], a-b) })
+		if len(columns) > 0 && scores[columns[0]] > bestScore {
+			best, bestScore = records, scores[columns[0]]
+			names = slices.DeleteFunc(columns, func(column int) bool { return 2*scores[column] <= bestScore })
+		}
+	}
+	return best, names
+}
+
+func scoreColumns(records []record, images *Index) map[int]int {
+	type hit struct{ column, image int }
+	seen, scores := map[hit]bool{}, map[int]int{}
+	for i := 0; i < len(records); i += 1 + len(records)/trialRows {
+		for column, cell := range records[i].cells {
+			found, withExtension := images.find(cell, false)
+			if found == nil || seen[hit{column, found[0]}] {
+				continue
+			}
+			// Row numbers and numeric labels can pass for names without extensions.
+			seen[hit{column, found[0]}] = true
+			scores[column] += 2
+			if withExtension {
+				scores[column] += 4
+			}
+			if len(records[i].cells) > 1 {
+				scores[column]++
+			}
+		}
+	}
+	for column := range scores {
+		// pandas writes row numbers under an empty heading.
+		if heading := headingKey(records[0].cell(column)); heading == "" || slices.Contains(labelHeadings, heading) {
+			scores[column] /= 2
+		}
+	}
+	return scores
+}
+
+var (
+	fileHeading = regexp.MustCompile(`image|img|file|path|photo|pic|tile|frame|name`)
+	maskHeading = regexp.MustCompile(`mask|seg|thumb|depth`)
+)
+
+// nameColumn settles between columns that all seem to name the images: by their
+// headings, unless they agree.
+func nameColumn(header record, records []record, columns []int, images *Index) (int, error) {
+	if header.cells == nil && len(records[0].cells) == 2 { // a name and a numbered class
+		return slices.Min(columns), nil
+	}
+	rank := func(column int) int {
+		switch heading := headingKey(header.cell(column)); {
+		case slices.Contains(labelHeadings, heading) || maskHeading.MatchString(heading):
+			return 0
+		case fileHeading.MatchString(heading):
+			return 2
+		}
+		return 1
+	}
+	slices.SortStableFunc(columns, func(a, b int) int { return rank(b) - rank(a) })
+	for _, rival := range columns[1:] {
+		for i := 0; i < len(records) && rank(rival) == rank(columns[0]); i++ {
+			one, _ := images.find(records[i].cell(columns[0]), false)
+			other, _ := images.find(records[i].cell(rival), false)
+			if one != nil && other != nil && !slices.Contains(one, other[0]) && !slices.Contains(other, one[0]) {
+				return 0, fmt.Errorf("line %d: columns %d (%q) and %d (%q) both name images, but not the same: head only the right one \"file\"",
+					records[i].line, columns[0]+1, header.cell(columns[0]), rival+1, header.cell(rival))
+			}
+		}
+	}
+	return columns[0], nil
+}
+
+var (
+	splitCell   = regexp.MustCompile(`^(train(ing)?|val(id(ation)?)?|dev|test(ing)?)?$`)
+	flagHeading = regexp.MustCompile(`^(?:is|in|for)?(train|val|test)(?:ing|id|idation)?(?:set|split|image)?$`)
+	flagCells   = map[string]bool{"true": true, "1": true, "1.0": true, "yes": true, "y": true,
+		"false": false, "0": false, "0.0": false, "no": false, "n": false, "": false}
+)
+
+// splitColumn finds the column that assigns splits, or -1, and says what its
+// cells mean. It has a usual heading, or holds only splits, or is a flag such as is_valid.
+func splitColumn(header record, records []record) (column int, meaning func(cell string) string) {
+	if column = header.column(splitHeadings...); column >= 0 {
+		return column, norm.NFKC.String
+	}
+	for column, heading := range header.cells {
+		cells := map[string]bool{}
+		for i := 0; i < len(records) && len(cells) <= len(flagCells); i++ {
+			cells[fold(records[i].cell(column))] = true
+		}
+		splits, flags := len(cells) > 1, true
+		for cell := range cells {
+			_, isFlag := flagCells[cell]
+			splits, flags = splits && splitCell.MatchString(cell), flags && isFlag
+		}
+		if match := flagHeading.FindStringSubmatch(headingKey(heading)); match != nil && flags {
+			sides := map[bool]string{true: match[1], false: "train"}
+			if match[1] == "train" {
+				sides[false] = "test"
+			}
+			return column, func(cell string) string { return sides[flagCells[fold(cell)]] }
+		}
+		if splits && !slices.Contains(labelHeadings, headingKey(heading)) {
+			return column, fold
+		}
+	}
+	return -1, fold
 }

@@ -7,12 +7,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/wtaonnx/wtaonnx/internal/text"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -68,38 +65,29 @@ func (r record) cell(column int) string {
 	return r.cells[column]
 }
 
-// Text decodes a text file, with any kind of line ending.
-func Text(data []byte) (string, error) {
-	var plain encoding.Encoding = charmap.Windows1252 // what Excel writes unless told otherwise
-	if utf8.Valid(data) {
-		plain = utf.UTF8
-	}
-	data, _, err := transform.Bytes(utf.BOMOverride(plain.NewDecoder()), data)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
-}
-
 // Read parses a table about the images in the index. With ErrNoLabels it returns
 // the rows too, which may still assign splits.
 func Read(data []byte, images *Index, opts Options) ([]Row, error) {
-	text, err := Text(data)
+	records, columns := bestReading(text.Decode(data), images)
+	if columns == nil {
+		return nil, ErrNoImages
+	}
+	names := columns[0]
+	first := slices.IndexFunc(records, func(r record) bool { found, _ := images.find(r.cell(names), false); return found != nil })
+	header, start := findHeader(records, first, names, opts.LabelColumn)
+	records = records[start:]
+	names, err := nameColumn(header, records, columns, images)
 	if err != nil {
 		return nil, err
 	}
-	records, names := bestReading(text, images)
-	first := slices.IndexFunc(records, func(r record) bool { found, _ := images.find(r.cell(names), false); return found != nil })
-	if first < 0 {
-		return nil, ErrNoImages
-	}
-	header, start := findHeader(records, first, names, opts.LabelColumn)
-	records = records[start:]
-	splits := header.column(splitHeadings...)
+	splits, splitOf := splitColumn(header, records)
 	labels, noLabels := labelColumn(header, records, names, splits, opts)
 	if noLabels != nil && !errors.Is(noLabels, ErrNoLabels) {
 		return nil, noLabels
 	}
 	var rows []Row
 	for _, r := range records {
-		row := Row{Line: r.line, Name: r.cell(names), Image: -1, Label: cleanLabel(r.cell(labels)), Split: norm.NFKC.String(r.cell(splits))}
+		row := Row{Line: r.line, Name: r.cell(names), Image: -1, Label: cleanLabel(r.cell(labels)), Split: splitOf(r.cell(splits))}
 		if row.Name == "" || row.Name == header.cell(names) || strings.HasPrefix(row.Name, "#") && len(r.cells) == 1 {
 			continue
 		}

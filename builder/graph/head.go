@@ -1,0 +1,65 @@
+package graph
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// ReplaceHead gives the last layer a small random filter for each class, and
+// resizes what follows it: a bias, a normalisation, the target of a Reshape.
+func (m *Model) ReplaceHead(classes []string, seed uint64) error {
+	head, outputs := m.Head(), len(classes)
+	if head == nil {
+		return errors.New("it has no convolutional or dense layer to make a head of")
+	}
+	if m.Binary() && outputs == 2 {
+		outputs = 1
+	} else if m.Binary() {
+		m.Unread()
+		for _, n := range m.Nodes[slices.Index(m.Nodes, head.Node):] {
+			if n.Is("Sigmoid") {
+				n.Op, n.Attrs = "Softmax", Attrs{"axis": 1}
+			}
+		}
+	}
+	old, weight := head.Filters(), head.Weight
+	fanIn, axis := len(weight.Floats)/old, 0
+	if head.FiltersLast() {
+		axis = len(weight.Shape) - 1
+	}
+	weight.Shape, weight.Floats, weight.FilterNorm = slices.Clone(weight.Shape), make([]float32, fanIn*outputs), 0
+	weight.Shape[axis] = outputs
+	// Small weights keep the first gradients from wrecking the layers below.
+	random := rand.New(rand.NewPCG(seed, 0x4ead))
+	for i := range weight.Floats {
+		weight.Floats[i] = float32(0.1 * random.NormFloat64() / math.Sqrt(float64(fanIn)))
+	}
+	used := &Model{Nodes: m.Ancestors(m.Output), Output: m.Output}
+	for n := head.Node; n != nil; n = used.Next(n) {
+		for i, name := range n.Inputs {
+			if t := m.Tensors[name]; t != nil && t != weight {
+				factor := n.Is("Mul", "Div") || n.Is("BatchNormalization") && (i == 1 || i == 4)
+				resizeOperand(t, old, outputs, factor, n.Is("Reshape"))
+			}
+		}
+	}
+	m.Classes = classes
+	return nil
+}
+
+// resizeOperand makes a tensor with a value for each old class neutral for the
+// new ones: ones for a factor, else zeros. In a shape, it changes the count.
+func resizeOperand(t *Tensor, old, classes int, factor, shape bool) {
+	batch := min(max(len(t.Ints)-1, 0), 1)
+	if i := slices.Index(t.Ints[batch:], int64(old)); shape && i >= 0 {
+		t.Ints[batch+i] = int64(classes)
+	}
+	if i := slices.Index(t.Shape, old); len(t.Floats) == old && i >= 0 {
+		t.Shape, t.Floats = slices.Clone(t.Shape), make([]float32, classes)
+		if t.Shape[i] = classes; factor {
+			t.Floats = slices.Repeat([]float32{1}, classes)
+		}
+	}
+}

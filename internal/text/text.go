@@ -1,0 +1,22 @@
+// Package text decodes the text files that people supply.
+package text
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns a file's text, with its lines ended by line feeds.
+func Decode(data []byte) string {
+	var plain encoding.Encoding = charmap.Windows1252 // what Excel writes unless told otherwise
+	if utf8.Valid(data) {
+		plain = unicode.UTF8
+	}
+	data, _, _ = transform.Bytes(unicode.BOMOverride(plain.NewDecoder()), data) // these decoders replace what they cannot read
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+}

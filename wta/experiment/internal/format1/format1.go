@@ -1,0 +1,106 @@
+// Package format1 reads what the first stored format left to be worked out from
+// the data: it kept no identities, only seeds and fingerprints.
+package format1
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
+)
+
+// Split is how a model's test set was drawn, if it was.
+type Split struct {
+	Limit   int    `json:"limit"`
+	Seed    uint64 `json:"split_seed"`
+	HeldOut string `json:"held_out"`
+}
+
+// SplitOf is empty for all other models.
+func SplitOf(m *graph.Model) (s Split) {
+	if m != nil {
+		_ = json.Unmarshal([]byte(m.Metadata["wtaonnx.recipe"]), &s) // other tools' models have none
+	}
+	return s
+}
+
+func holdOut(labelled *dataset.Set, seed uint64) (kept, test *dataset.Set) {
+	return labelled.Split(min(0.2, 5000/float64(labelled.Len())), seed)
+}
+
+// Memory returns what a model remembers. One of the first format, whose test set
+// was drawn, remembers the rest of the data if that is unchanged.
+func Memory(ctx context.Context, m *graph.Model, labelled *dataset.Set, note func(string)) (memory.Memory, error) {
+	remembered, err := memory.Of(m)
+	split := SplitOf(m)
+	if err != nil || split.HeldOut == "" || labelled.Len() == 0 {
+		return remembered, err
+	}
+	kept, test := holdOut(labelled, split.Seed)
+	if found, err := Fingerprint(ctx, test.WithoutLabels()); err != nil || found != split.HeldOut {
+		note("the model is from a version that kept no list of its samples: if it learned from any of these, they flatter it")
+		return remembered, err
+	}
+	kept, err = kept.Identify(ctx, 0)
+	return memory.Memory{Labelled: dataset.Ledger{}.With(kept), SplitSeed: &split.Seed}, err
+}
+
+// Divide repeats the division of a run, whose validation set had the given size and share.
+func Divide(ctx context.Context, data *dataset.Data, opts dataset.DivideOptions, validated int, share float64) (_ *dataset.Division, err error) {
+	d, rest, more := &dataset.Division{Train: data.Train, Val: data.Val, Test: data.Test}, data.Unlabeled, opts.Unlabeled
+	for _, set := range []**dataset.Set{&d.Train, &d.Val, &d.Test, &rest, &more} {
+		if *set, err = (*set).Identify(ctx, opts.Threads); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.Train.CheckClasses(); err != nil {
+		return nil, err
+	}
+	if d.Drawn = d.Test.Len() == 0; d.Drawn {
+		d.Train, d.Test = holdOut(d.Train, opts.SplitSeed)
+	}
+	d.Pool = d.Train.WithoutLabels().Join(rest)
+	d.Pool = d.Pool.Join(more.Without(d.Pool, d.Val, d.Test))
+	if opts.Labels > 0 {
+		d.Val = nil
+		d.Train, _, err = d.Train.Draw(opts.Labels, opts.Seed)
+	}
+	if validated == 0 {
+		d.Val = nil
+	} else if d.Val.Len() == 0 {
+		d.Train, d.Val = d.Train.Split(share, opts.Seed)
+	}
+	return d, err
+}
+
+func mix(hash uint64, word uint32) uint64 {
+	hash = (hash ^ uint64(word)) * 0x9e3779b97f4a7c15
+	return hash<<29 | hash>>35
+}
+
+// Fingerprint covers each sample's label and values.
+func Fingerprint(ctx context.Context, sets ...*dataset.Set) (string, error) {
+	total := uint64(1)
+	var values []float32
+	for _, set := range sets {
+		total = mix(total, uint32(set.Len()))
+		for i := range set.Len() {
+			values = slices.Grow(values[:0], set.SampleSize())[:set.SampleSize()]
+			if err := cmp.Or(set.Read(i, values), ctx.Err()); err != nil {
+				return "", err
+			}
+			hash := mix(1, uint32(set.Label(i)))
+			for _, v := range values {
+				hash = mix(hash, math.Float32bits(v))
+			}
+			total = mix(mix(total, uint32(hash)), uint32(hash>>32))
+		}
+	}
+	return fmt.Sprintf("%016x", total), nil
+}

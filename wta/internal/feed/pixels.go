@@ -1,0 +1,93 @@
+package feed
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
+)
+
+// Pixels says what an imported model expects, which its file rarely states: it
+// receives (value × Scale − Mean) / Deviation, for values in 0..1. If nothing is
+// given or stated and labels are at hand, the usual conventions are tried.
+type Pixels struct {
+	Scale float32 `json:"scale,omitempty"`
+	// Mean and Deviation hold one value, or one for each channel in the model's order.
+	Mean      []float32 `json:"mean,omitempty"`
+	Deviation []float32 `json:"deviation,omitempty"`
+	BGR       bool      `json:"bgr,omitempty"`
+}
+
+// PixelsOf returns what an input states.
+func PixelsOf(in graph.Input) Pixels { return Pixels{in.Scale, in.Mean, in.Deviation, in.BGR} }
+
+// Given reports whether any field is set.
+func (p Pixels) Given() bool { return p.Scale != 0 || len(p.Mean)+len(p.Deviation) > 0 || p.BGR }
+
+// Check refuses values that are not finite.
+func (p Pixels) Check() error {
+	bad := func(v float32) bool { return v-v != 0 }
+	if bad(p.Scale) || slices.ContainsFunc(slices.Concat(p.Mean, p.Deviation), bad) || slices.Contains(p.Deviation, 0) {
+		return usage.Errorf("the scale (%v), mean (%v) and deviation (%v) must be finite, and no deviation zero", p.Scale, p.Mean, p.Deviation)
+	}
+	return nil
+}
+
+// applyTo overrides what p gives, and keeps the rest.
+func (p Pixels) applyTo(in *graph.Input) {
+	in.Scale, in.BGR = cmp.Or(p.Scale, in.Scale, 1), p.BGR || in.BGR
+	if len(p.Mean) > 0 {
+		in.Mean = p.Mean
+	}
+	if len(p.Deviation) > 0 {
+		in.Deviation = p.Deviation
+	}
+}
+
+// String describes the values that the model receives.
+func (p Pixels) String() string {
+	text := fmt.Sprintf("pixels in 0..%v", cmp.Or(p.Scale, 1))
+	if p.BGR {
+		text = "BGR " + text
+	}
+	if len(p.Mean) > 0 {
+		text += fmt.Sprintf(", minus %.4g", p.Mean)
+	}
+	if len(p.Deviation) > 0 {
+		text += fmt.Sprintf(", divided by %.4g", p.Deviation)
+	}
+	return text
+}
+
+// conventions returns the usual ways to feed images to a model, plainest first.
+func conventions(samples *dataset.Set) ([]Pixels, error) {
+	mean, deviation, err := samples.ChannelStatistics()
+	list := []Pixels{{Scale: 1}, {Scale: 255}, {Scale: 2, Mean: []float32{1}}, {Mean: mean, Deviation: deviation}}
+	if samples.Shape[0] == 3 {
+		list = append(list,
+			Pixels{Mean: []float32{0.485, 0.456, 0.406}, Deviation: []float32{0.229, 0.224, 0.225}}, // torchvision
+			Pixels{Scale: 255, Mean: []float32{103.939, 116.779, 123.68}, BGR: true},                // Caffe
+			Pixels{Scale: 255, BGR: true})
+	}
+	return list, err
+}
+
+// Unstated reports whether it is unknown what the model expects.
+func Unstated(m *graph.Model) bool { return !m.Input.Signal && !PixelsOf(m.Input).Given() }
+
+// Describe says what a model is fed.
+func Describe(in graph.Input) string {
+	text := fmt.Sprintf("input: %s, %v", graph.FormatShape(in.Shape), PixelsOf(in))
+	switch {
+	case in.Signal && in.Plain():
+		return fmt.Sprintf("input: %s, signals in their own units", graph.FormatShape(in.Shape))
+	case !PixelsOf(in).Given():
+		return text + " (assumed, as the file does not say: set the scale, mean, deviation or BGR if that is wrong)"
+	case in.Crop:
+		return text + ", from the centre of each image"
+	}
+	return text
+}
