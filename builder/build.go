@@ -11,14 +11,13 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
-// Options say what a network is built for.
+// Options say what a network is built for. Shape and Classes must be given.
 type Options struct {
 	// Shape is one sample's: channels, height, width; or channels, length.
-	// The default is 1×28×28.
 	Shape []int
 	// Signal is set where samples are measurements, not pixels.
 	Signal bool
-	// Classes names the outputs. The default is the ten digits.
+	// Classes names the outputs.
 	Classes []string
 	// Seed decides the initial weights.
 	Seed uint64
@@ -36,17 +35,12 @@ const (
 // Build returns a classifier made of the layers, with random weights. The last
 // layer must give one score for each class.
 func Build(layers []Layer, opts Options) (*graph.Model, error) {
-	if opts.Shape == nil {
-		opts.Shape = []int{1, 28, 28}
-	}
-	if opts.Classes == nil {
-		opts.Classes = []string{"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"}
-	}
 	if opts.Variance == 0 {
 		opts.Variance = 2
 	}
 	if len(opts.Shape) < 2 || len(opts.Shape) > 3 || slices.Min(opts.Shape) < 1 {
-		return nil, fmt.Errorf("the sample shape %s is not channels×height×width or channels×length", graph.FormatShape(opts.Shape))
+		return nil, fmt.Errorf("the sample shape %s is not channels×height×width or channels×length",
+			graph.FormatShape(opts.Shape))
 	}
 	if len(opts.Classes) < 2 {
 		return nil, fmt.Errorf("a classifier needs at least two classes, not %q", opts.Classes)
@@ -58,7 +52,8 @@ func Build(layers []Layer, opts Options) (*graph.Model, error) {
 	n := &draft{
 		model: &graph.Model{Opset: 13, Input: input, Output: input.Name, Tensors: map[string]*graph.Tensor{},
 			Classes: slices.Clone(opts.Classes), Metadata: map[string]string{}},
-		shape: input.Shape, variance: opts.Variance, random: rand.New(rand.NewPCG(opts.Seed, 0xb01d)), counts: map[string]int{},
+		shape: input.Shape, variance: opts.Variance, random: rand.New(rand.NewPCG(opts.Seed, 0xb01d)),
+		counts: map[string]int{},
 	}
 	if err := n.addAll(layers); err != nil {
 		return nil, err
@@ -68,7 +63,8 @@ func Build(layers []Layer, opts Options) (*graph.Model, error) {
 	}
 	last := n.model.Nodes[len(n.model.Nodes)-1]
 	if want := []int{len(opts.Classes)}; !slices.Equal(n.shape, want) {
-		return nil, fmt.Errorf("the last layer, %s, gives the shape %s, but the classes need %d: end with a dense layer without a size",
+		return nil, fmt.Errorf(
+			"the last layer, %s, gives the shape %s, but the classes need %d: end with a dense layer without a size",
 			last.Name, graph.FormatShape(n.shape), want[0])
 	}
 	last.Outputs[0], n.model.Output = "logits", "logits"
@@ -109,7 +105,8 @@ func (d *draft) add(name, op string, attrs graph.Attrs, tensors ...string) error
 		return fmt.Errorf("the network has more than %d layers", maxNodes)
 	}
 	// The node alone, on an input of the present shape, is enough to check it.
-	probe := &graph.Model{Opset: d.model.Opset, Input: graph.Input{Name: d.model.Output, Shape: d.shape}, Tensors: d.model.Tensors}
+	probe := &graph.Model{Opset: d.model.Opset, Input: graph.Input{Name: d.model.Output, Shape: d.shape},
+		Tensors: d.model.Tensors}
 	probe.Nodes = []*graph.Node{d.append(name, op, attrs, tensors...)}
 	description, err := Describe(probe, d.model.Output)
 	if err == nil {
@@ -119,7 +116,8 @@ func (d *draft) add(name, op string, attrs graph.Attrs, tensors ...string) error
 }
 
 func (d *draft) append(name, op string, attrs graph.Attrs, others ...string) *graph.Node {
-	node := &graph.Node{Name: name, Op: op, Attrs: attrs, Inputs: append([]string{d.model.Output}, others...), Outputs: []string{name + ".out"}}
+	node := &graph.Node{Name: name, Op: op, Attrs: attrs, Inputs: append([]string{d.model.Output}, others...),
+		Outputs: []string{name + ".out"}}
 	d.model.Nodes, d.model.Output = append(d.model.Nodes, node), node.Output()
 	return node
 }
@@ -139,7 +137,8 @@ func (d *draft) addLayer(name, op string, attrs graph.Attrs, bias bool, shape ..
 	size := 1
 	for _, n := range shape {
 		if n < 1 || n > (maxParameters-d.parameters)/size {
-			return fmt.Errorf("%s: its weights, of shape %s, are empty or take the network past %d parameters", name, graph.FormatShape(shape), maxParameters)
+			return fmt.Errorf("%s: its weights, of shape %s, are empty or take the network past %d parameters", name,
+				graph.FormatShape(shape), maxParameters)
 		}
 		size *= n
 	}

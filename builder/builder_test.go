@@ -23,16 +23,19 @@ func fromText(arch string, opts Options) (*graph.Model, error) {
 }
 
 func TestParse(t *testing.T) {
-	got, err := Parse(" Conv8k3x7s2p1, ReLU  bn,maxpool3s2same,avgpool2,conv4same,globalpool,flatten,dropout.25,dense9,relu,")
-	want := []Layer{Conv{Filters: 8, Kernel: 3, KernelWidth: 7, Stride: 2, Padding: 1}, ReLU{}, BatchNorm{}, MaxPool{Size: 3, Stride: 2, Padding: Same},
-		AveragePool{Size: 2}, Conv{Filters: 4, Kernel: 3, Padding: Same}, GlobalPool{}, Flatten{}, Dropout{0.25}, Dense{9}, ReLU{}, Dense{}}
+	got, err := Parse(" Conv8k3x7s2p1, ReLU  " +
+		"bn,maxpool3s2same,avgpool2,conv4same,globalpool,flatten,dropout.25,dense9,relu,")
+	want := []Layer{Conv{Filters: 8, Kernel: 3, KernelWidth: 7, Stride: 2, Padding: 1}, ReLU{}, BatchNorm{},
+		MaxPool{Size: 3, Stride: 2, Padding: Same},
+		AveragePool{Size: 2}, Conv{Filters: 4, Kernel: 3, Padding: Same}, GlobalPool{}, Flatten{}, Dropout{0.25},
+		Dense{9}, ReLU{}, Dense{}}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestPaperNetworkHasThePapersShapes(t *testing.T) {
-	m, err := fromText("paper", Options{})
+	m, err := fromText("paper", digits)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,15 +67,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		"conv1p999999999":          {"conv1", "out of range"},
 		"":                         {"no layers"},
 	} {
-		_, err := fromText(arch, Options{})
+		_, err := fromText(arch, digits)
 		for _, word := range want {
 			if err == nil || !strings.Contains(err.Error(), word) {
 				t.Errorf("%q: %v does not name %q", arch, err, word)
 			}
 		}
 	}
-	_, err := Build([]Layer{Residual{Body: []Layer{Conv{Filters: 2, Kernel: 3}}}}, Options{})
-	if want := "join1: the body of shape 2×26×26 does not fit the shortcut of shape 1×28×28"; err == nil || err.Error() != want {
+	_, err := Build([]Layer{Residual{Body: []Layer{Conv{Filters: 2, Kernel: 3}}}}, digits)
+	if want := "join1: the body of shape 2×26×26 does not fit the shortcut of shape 1×28×28"; err == nil ||
+		err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 }
@@ -86,7 +90,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil || len(layers) > 12 || slices.ContainsFunc(digitRuns, func(s string) bool { return len(s) > 1 }) {
 			return // anything larger is slow to run, not wrong
 		}
-		m, err := Build(layers, Options{Shape: []int{2, 7, 6}})
+		m, err := Build(layers, Options{Shape: []int{2, 7, 6}, Classes: digits.Classes})
 		if err != nil {
 			return
 		}
@@ -101,7 +105,8 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestNetworkServesConcurrentCallersOfAnyBatch(t *testing.T) {
-	m, err := fromText("conv20k3same,bn,relu,conv24k3,maxpool2,relu,dropout0.5", Options{Shape: []int{2, 8, 8}})
+	m, err := fromText("conv20k3same,bn,relu,conv24k3,maxpool2,relu,dropout0.5",
+		Options{Shape: []int{2, 8, 8}, Classes: digits.Classes})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,3 +148,5 @@ func TestNetworkServesConcurrentCallersOfAnyBatch(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+var digits = Options{Shape: []int{1, 28, 28}, Classes: strings.Split("0123456789", "")}

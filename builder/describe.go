@@ -44,7 +44,9 @@ func Classes(m *graph.Model) (int, error) {
 	if size := graph.Size(shape); size > 1 && slices.Contains(shape, size) {
 		return size, nil
 	}
-	return 0, fmt.Errorf("it is not a classifier: its output %q has the shape %s, not a score for each of several classes", m.Output, graph.FormatShape(shape))
+	return 0, fmt.Errorf(
+		"it is not a classifier: its output %q has the shape %s, not a score for each of several classes", m.Output,
+		graph.FormatShape(shape))
 }
 
 // Products returns the number of multiplications that m's layers make for one sample.

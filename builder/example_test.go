@@ -9,8 +9,10 @@ import (
 )
 
 func Example() {
-	block := builder.Residual{Body: []builder.Layer{builder.Conv{Filters: 8, Kernel: 3, Padding: builder.Same}, builder.BatchNorm{}}}
-	layers := []builder.Layer{builder.Conv{Filters: 8, Kernel: 5}, builder.ReLU{}, block, builder.ReLU{}, builder.GlobalPool{}, builder.Dense{}}
+	block := builder.Residual{Body: []builder.Layer{builder.Conv{Filters: 8, Kernel: 3, Padding: builder.Same},
+		builder.BatchNorm{}}}
+	layers := []builder.Layer{builder.Conv{Filters: 8, Kernel: 5}, builder.ReLU{}, block, builder.ReLU{},
+		builder.GlobalPool{}, builder.Dense{}}
 	model, err := builder.Build(layers, builder.Options{Shape: []int{3, 32, 32}, Classes: []string{"cat", "dog"}})
 	if err != nil {
 		log.Fatal(err)

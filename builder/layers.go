@@ -33,13 +33,15 @@ func (c Conv) addTo(d *draft) error {
 	if err != nil {
 		return err
 	}
-	return d.addLayer(name, "Conv", attrs, !c.NoBias, append([]int{c.Filters, d.shape[0]}, attrs["kernel_shape"].([]int)...)...)
+	return d.addLayer(name, "Conv", attrs, !c.NoBias,
+		append([]int{c.Filters, d.shape[0]}, attrs["kernel_shape"].([]int)...)...)
 }
 
 // window returns the attributes that convolution and pooling share.
 func (d *draft) window(name string, height, width, stride, padding int) (graph.Attrs, error) {
 	if len(d.shape) < 2 {
-		return nil, fmt.Errorf("%s: a kernel of shape %d×%d does not fit the flat input of shape %d", name, height, width, d.shape[0])
+		return nil, fmt.Errorf("%s: a kernel of shape %d×%d does not fit the flat input of shape %d", name, height,
+			width, d.shape[0])
 	}
 	kernel := []int{height, width}[3-len(d.shape):]
 	pads := slices.Repeat([]int{padding}, 2*len(kernel))
@@ -145,7 +147,8 @@ func (l Dense) addTo(d *draft) error {
 			return err
 		}
 	}
-	return d.addLayer(d.name("dense"), "Gemm", graph.Attrs{"transB": 1}, true, cmp.Or(l.Units, len(d.model.Classes)), d.shape[0])
+	return d.addLayer(d.name("dense"), "Gemm", graph.Attrs{"transB": 1}, true, cmp.Or(l.Units, len(d.model.Classes)),
+		d.shape[0])
 }
 
 // Residual adds the outputs of two lists of layers that get the same input.

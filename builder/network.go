@@ -8,16 +8,15 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
 // RunOptions say how a model is run.
 type RunOptions struct {
-	// Threads is the number for each call. The default is all cores.
+	// Threads is the number that concurrent calls share. The default is all cores.
 	Threads int
 	// Value names an inner value to compute instead of the model's output.
 	// It comes with its channels last, as samples do.
@@ -34,14 +33,18 @@ type Network struct {
 	outputShape []int
 	chunk       int // most samples run at once
 	cache       op.Cache
+	pool        *parallel.Pool
 
 	mu   sync.Mutex
-	idle map[int][]*runner // by batch size
+	idle map[int][]*engine.Runner // by batch size
 }
 
-type runner struct {
-	*engine.Runner
-	pool *parallel.Pool
+// Samples is what a network runs on, such as a *dataset.Set. Being an interface,
+// it keeps the readers of files out of programs that only classify.
+type Samples interface {
+	Len() int
+	SampleShape() []int
+	Read(i int, dst []float32) error
 }
 
 // Compile prepares m for inference.
@@ -57,19 +60,22 @@ func Compile(m *graph.Model, opts RunOptions) (*Network, error) {
 	for _, shape := range d.Shapes {
 		largest = max(largest, graph.Size(shape))
 	}
-	chunk := parallel.New(opts.Threads).Threads() * min(max(cacheFloats/largest, 1), mostPerThread)
-	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: cmp.Or(max(opts.Batch, 0), chunk), idle: map[int][]*runner{}}, nil
+	pool := parallel.New(opts.Threads)
+	chunk := cmp.Or(max(opts.Batch, 0), pool.Threads()*min(max(cacheFloats/largest, 1), mostPerThread))
+	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: chunk, pool: pool,
+		idle: map[int][]*engine.Runner{}}, nil
 }
 
 // OutputSize returns the number of values that one sample gives.
 func (n *Network) OutputSize() int { return graph.Size(n.outputShape) }
 
 // Run returns the outputs of samples that lie end to end, each as
-// [dataset.Source] describes: channels last, and pixels in 0..1.
+// dataset.Source describes: channels last, and pixels in 0..1.
 func (n *Network) Run(ctx context.Context, samples []float32) ([]float32, error) {
 	size := graph.Size(n.model.Input.Shape)
 	if len(samples)%size != 0 {
-		return nil, fmt.Errorf("%d values are not whole samples of shape %s", len(samples), graph.FormatShape(n.model.Input.Shape))
+		return nil, fmt.Errorf("%d values are not whole samples of shape %s", len(samples),
+			graph.FormatShape(n.model.Input.Shape))
 	}
 	read := func(i int, dst []float32) error {
 		copy(dst, samples[i*size:][:size])
@@ -81,7 +87,7 @@ func (n *Network) Run(ctx context.Context, samples []float32) ([]float32, error)
 }
 
 // RunSet returns the outputs of all the samples in a set.
-func (n *Network) RunSet(ctx context.Context, set *dataset.Set) ([]float32, error) {
+func (n *Network) RunSet(ctx context.Context, set Samples) ([]float32, error) {
 	outputs := make([]float32, 0, set.Len()*n.OutputSize())
 	err := n.Each(ctx, set, func(chunk []float32) { outputs = append(outputs, chunk...) })
 	return outputs, err
@@ -89,15 +95,16 @@ func (n *Network) RunSet(ctx context.Context, set *dataset.Set) ([]float32, erro
 
 // Each passes visit the outputs of a set's samples, in order and several at a
 // time. Visit may change them, but they last only until it returns.
-func (n *Network) Each(ctx context.Context, set *dataset.Set, visit func(outputs []float32)) error {
-	if set.Len() > 0 && !slices.Equal(set.Shape, n.model.Input.Shape) {
+func (n *Network) Each(ctx context.Context, set Samples, visit func(outputs []float32)) error {
+	if set.Len() > 0 && !slices.Equal(set.SampleShape(), n.model.Input.Shape) {
 		return fmt.Errorf("samples of shape %s do not fit the model's input of shape %s",
-			graph.FormatShape(set.Shape), graph.FormatShape(n.model.Input.Shape))
+			graph.FormatShape(set.SampleShape()), graph.FormatShape(n.model.Input.Shape))
 	}
 	return n.run(ctx, set.Len(), set.Read, visit)
 }
 
-func (n *Network) run(ctx context.Context, count int, read func(i int, dst []float32) error, visit func([]float32)) error {
+func (n *Network) run(ctx context.Context, count int, read func(i int, dst []float32) error,
+	visit func([]float32)) error {
 	size := graph.Size(n.model.Input.Shape)
 	for done := 0; done < count; {
 		if err := ctx.Err(); err != nil {
@@ -112,7 +119,7 @@ func (n *Network) run(ctx context.Context, count int, read func(i int, dst []flo
 		if err != nil {
 			return err
 		}
-		err = r.pool.Try(batch, func(_, i int) error { return read(done+i, r.Input[i*size:][:size]) })
+		err = n.pool.Try(batch, func(_, i int) error { return read(done+i, r.Input[i*size:][:size]) })
 		if err == nil {
 			err = r.Run()
 		}
@@ -126,7 +133,7 @@ func (n *Network) run(ctx context.Context, count int, read func(i int, dst []flo
 	return nil
 }
 
-func (n *Network) acquire(batch int) (*runner, error) {
+func (n *Network) acquire(batch int) (*engine.Runner, error) {
 	n.mu.Lock()
 	if idle := n.idle[batch]; len(idle) > 0 {
 		defer n.mu.Unlock()
@@ -138,12 +145,10 @@ func (n *Network) acquire(batch int) (*runner, error) {
 	if n.opts.Value != "" {
 		output, layout = n.opts.Value, op.ChannelsLast
 	}
-	pool := parallel.New(n.opts.Threads)
-	r, err := engine.NewRunner(n.model, output, layout, batch, pool, &n.cache)
-	return &runner{r, pool}, err
+	return engine.NewRunner(n.model, output, layout, batch, n.pool, &n.cache)
 }
 
-func (n *Network) release(batch int, r *runner) {
+func (n *Network) release(batch int, r *engine.Runner) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.idle[batch] = append(n.idle[batch], r)

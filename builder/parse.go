@@ -17,7 +17,8 @@ var named = map[string]string{
 }
 
 var (
-	convWord    = regexp.MustCompile(`^conv(\d{1,9})(?:k(\d{1,9})(?:x(\d{1,9}))?)?(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
+	convWord = regexp.MustCompile(
+		`^conv(\d{1,9})(?:k(\d{1,9})(?:x(\d{1,9}))?)?(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
 	poolWord    = regexp.MustCompile(`^(maxpool|pool|avgpool)(\d{1,9})(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
 	denseWord   = regexp.MustCompile(`^dense([1-9]\d{0,8})?$`)
 	dropoutWord = regexp.MustCompile(`^dropout(0?\.\d+)$`)
@@ -45,7 +46,8 @@ func Parse(arch string) ([]Layer, error) {
 		layer := parseLayer(word)
 		if layer == nil {
 			return nil, fmt.Errorf("layer %d, %q, is not understood: give a name (%s) or layers such as "+
-				"conv32k5s1p2, maxpool2, avgpool2, globalpool, relu, bn, dropout0.3, flatten, dense100", i+1, word, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
+				"conv32k5s1p2, maxpool2, avgpool2, globalpool, relu, bn, dropout0.3, flatten, dense100", i+1, word,
+				strings.Join(slices.Sorted(maps.Keys(named)), ", "))
 		}
 		layers = append(layers, layer)
 	}
@@ -90,7 +92,8 @@ func parseLayer(word string) Layer {
 		return number(digits, 0)
 	}
 	if m := convWord.FindStringSubmatch(word); m != nil && number(m[3], 1)*number(m[4], 1) > 0 {
-		return Conv{Filters: number(m[1], 0), Kernel: number(m[2], 3), KernelWidth: number(m[3], 0), Stride: number(m[4], 0), Padding: padding(m[5], m[6])}
+		return Conv{Filters: number(m[1], 0), Kernel: number(m[2], 3), KernelWidth: number(m[3], 0),
+			Stride: number(m[4], 0), Padding: padding(m[5], m[6])}
 	}
 	if m := poolWord.FindStringSubmatch(word); m != nil && number(m[3], 1) > 0 {
 		pool := MaxPool{Size: number(m[2], 0), Stride: number(m[3], 0), Padding: padding(m[4], m[5])}
@@ -107,4 +110,25 @@ func parseLayer(word string) Layer {
 		return Dropout{Ratio: float32(ratio)}
 	}
 	return plainWords[word]
+}
+
+// Arch is a list of layers with the text that it was parsed from. In JSON it is that text.
+type Arch struct {
+	Layers []Layer
+	text   string
+}
+
+func (a Arch) String() string { return a.text }
+
+// IsZero reports whether there is no network.
+func (a Arch) IsZero() bool { return a.text == "" }
+
+// MarshalText implements encoding.TextMarshaler.
+func (a Arch) MarshalText() ([]byte, error) { return []byte(a.text), nil }
+
+// UnmarshalText reads what [Parse] does.
+func (a *Arch) UnmarshalText(text []byte) (err error) {
+	a.Layers, err = Parse(string(text))
+	a.text = string(text)
+	return err
 }

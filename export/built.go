@@ -3,7 +3,6 @@ package export
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
@@ -28,11 +27,11 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	}
 	outputShape := shapes[m.Output]
 	m.Nodes = m.Ancestors(m.Output)
-	if err := moveNormalisationInside(m); err != nil {
+	if err := m.MoveNormalisationInside(); err != nil {
 		return nil, err
 	}
 	for _, l := range m.Layers() {
-		foldGain(m, l)
+		m.FoldGain(l)
 	}
 	if err := makePortable(m); err != nil {
 		return nil, err
@@ -42,11 +41,11 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	if m.Input.Signal {
 		input = signalName
 	}
-	claimName(m, m.Input.Name, input)
-	claimName(m, m.Output, logitsName)
+	m.ClaimName(m.Input.Name, input)
+	m.ClaimName(m.Output, logitsName)
 	output := logitsName
 	if opts.Probabilities {
-		claimName(m, "", probabilitiesName)
+		m.ClaimName("", probabilitiesName)
 		m.Nodes = append(m.Nodes, softmax(m, probabilitiesName))
 		output = probabilitiesName
 	}
@@ -70,20 +69,6 @@ func checkBuilt(m *graph.Model) error {
 		return fmt.Errorf("no node computes the output %q", m.Output)
 	}
 	return nil
-}
-
-// affine returns nodes that scale and shift each channel of samples of a rank.
-func affine(m *graph.Model, name, input, output string, rank int, scale, shift []float32) []*graph.Node {
-	shape := slices.Repeat([]int{1}, rank)
-	shape[0] = len(scale)
-	constant := func(suffix string, values []float32) string {
-		return addTensor(m, name+suffix, &graph.Tensor{Shape: shape, Floats: values})
-	}
-	scaled := m.FreshName(name + ".scaled")
-	return []*graph.Node{
-		{Name: m.FreshName(name + ".mul"), Op: "Mul", Inputs: []string{input, constant(".factor", scale)}, Outputs: []string{scaled}},
-		{Name: m.FreshName(name + ".add"), Op: "Add", Inputs: []string{scaled, constant(".offset", shift)}, Outputs: []string{output}},
-	}
 }
 
 func softmax(m *graph.Model, output string) *graph.Node {
@@ -110,20 +95,4 @@ func tensorsInUse(m *graph.Model) []string {
 		}
 	}
 	return names
-}
-
-// moveNormalisationInside turns the steps that m.Input asks of the caller into
-// nodes, so that the file takes samples as they are.
-func moveNormalisationInside(m *graph.Model) error {
-	in := m.Input
-	m.Input.Scale, m.Input.Mean, m.Input.Deviation = 1, nil, nil
-	scale, shift, err := in.Affine()
-	if err != nil || in.Plain() {
-		return err
-	}
-	normalised := m.FreshName("normalised")
-	rename(m, in.Name, normalised)
-	m.Input.Name = in.Name
-	m.Nodes = slices.Insert(m.Nodes, 0, affine(m, "input", in.Name, normalised, len(in.Shape), scale, shift)...)
-	return nil
 }

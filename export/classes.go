@@ -27,8 +27,8 @@ func findClasses(m *graph.Model, own []string) []string {
 	lists := [][]string{own}
 	for _, n := range m.Nodes {
 		if n.Op == "ZipMap" {
-			names := attribute[[]string](n, "classlabels_strings", nil)
-			for _, label := range attribute[[]int](n, "classlabels_int64s", nil) {
+			names := graph.Attr[[]string](n, "classlabels_strings", nil)
+			for _, label := range graph.Attr[[]int](n, "classlabels_int64s", nil) {
 				names = append(names, strconv.Itoa(label))
 			}
 			lists = append(lists, names)

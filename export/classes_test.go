@@ -51,7 +51,8 @@ func TestProbabilitiesAreThoseOfTheFile(t *testing.T) {
 			want[i] /= sum
 		}
 		wantClose(t, name, got, want, 1e-5)
-		if again := must(onnxpb.Decode(must(Marshal(m, Options{Probabilities: true})))); len(again.Graph.Node) != len(c.Nodes) {
+		if again := must(onnxpb.Decode(must(Marshal(m, Options{Probabilities: true})))); len(again.Graph.Node) != len(
+			c.Nodes) {
 			t.Errorf("%s: %d nodes are written back as %d", name, len(c.Nodes), len(again.Graph.Node))
 		}
 	}
@@ -67,7 +68,8 @@ func TestAnEmbeddingIsNotTheLogits(t *testing.T) {
 	// A head put in the embedding's place breaks the rest of the file.
 	m.Output = embedding
 	head := m.Head()
-	*head.Weight, *m.Tensors[head.Input(2)] = *graph.NewTensor(graph.Parameter, 2, 64), *graph.NewTensor(graph.Parameter, 2)
+	*head.Weight, *m.Tensors[head.Input(2)] = *graph.NewTensor(graph.Parameter, 2, 64),
+		*graph.NewTensor(graph.Parameter, 2)
 	if _, err := Save(t.Context(), filepath.Join(t.TempDir(), "m.onnx"), m, Options{}); err == nil {
 		t.Error("a file that does not run was saved")
 	}
@@ -75,7 +77,8 @@ func TestAnEmbeddingIsNotTheLogits(t *testing.T) {
 
 func TestClassesBesideTheModel(t *testing.T) {
 	path := save(t, foreign(trunk().dense(3).Model, nil))
-	for _, list := range []string{"fox\ncat\ndog\n", "\ufefffox\r\n\r\ncat\r\ndog", "0 fox\n1 cat\n2 dog\n", "1: cat\n0: fox\n2: dog"} {
+	for _, list := range []string{"fox\ncat\ndog\n", "\ufefffox\r\n\r\ncat\r\ndog", "0 fox\n1 cat\n2 dog\n",
+		"1: cat\n0: fox\n2: dog"} {
 		must(0, os.WriteFile(filepath.Join(filepath.Dir(path), "labels.txt"), []byte(list), 0o644))
 		if got := must(ReadFile(path)).Classes; !slices.Equal(got, []string{"fox", "cat", "dog"}) {
 			t.Errorf("%q gives %q", list, got)

@@ -47,7 +47,8 @@ func TestDamagedFiles(t *testing.T) {
 		repeated.add("Add", nil, repeated.derived("Identity", nil, w))
 	}
 	newer := fileOf(smallNetwork())
-	newer.MetadataProps = append(newer.MetadataProps, &onnxpb.StringStringEntryProto{Key: new(formatKey), Value: new("2")})
+	newer.MetadataProps =
+		append(newer.MetadataProps, &onnxpb.StringStringEntryProto{Key: new(formatKey), Value: new("2")})
 
 	for phrase, data := range map[string][]byte{
 		"empty":             nil,
@@ -114,7 +115,8 @@ func TestBadSideFiles(t *testing.T) {
 
 	path := save(t, spoiled(func(g *onnxpb.GraphProto) {
 		for i := range 1000 {
-			w := &onnxpb.TensorProto{Name: new(strconv.Itoa(i)), DataType: new(int32(onnxpb.TensorProto_FLOAT)), Dims: []int64{1 << 18}}
+			w := &onnxpb.TensorProto{Name: new(strconv.Itoa(i)), DataType: new(int32(onnxpb.TensorProto_FLOAT)),
+				Dims: []int64{1 << 18}}
 			externalise(w, "location", "side.bin")
 			g.Initializer = append(g.Initializer, w)
 		}

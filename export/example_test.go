@@ -9,7 +9,8 @@ import (
 )
 
 func ExampleMarshal() {
-	model, err := builder.Build([]builder.Layer{builder.Conv{Filters: 8, Kernel: 5}, builder.Dense{}}, builder.Options{Classes: []string{"cat", "dog"}})
+	model, err := builder.Build([]builder.Layer{builder.Conv{Filters: 8, Kernel: 5}, builder.Dense{}},
+		builder.Options{Shape: []int{1, 28, 28}, Classes: []string{"cat", "dog"}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -48,7 +48,7 @@ func (f *imported) fold(n *graph.Node, p *onnxpb.NodeProto) (*origin, error) {
 	case n.Is("Identity"):
 		ok = true
 	case n.Is("Cast"):
-		o.elements = onnxpb.TensorProto_DataType(attribute(n, "to", 0))
+		o.elements = onnxpb.TensorProto_DataType(graph.Attr(n, "to", 0))
 		ok = o.elements.IsFloat()
 	case n.Is("Transpose"):
 		o.perm, ok = permutation(n, len(shape))
@@ -108,7 +108,7 @@ const maxAxes = 32
 // newer ones as a second input.
 func (f *imported) operand(n *graph.Node, name string) (values []int, ok bool) {
 	if n.Input(1) == "" {
-		values = attribute[[]int](n, name, nil)
+		values = graph.Attr[[]int](n, name, nil)
 		return values, len(values) <= maxAxes
 	}
 	if o := f.origins[n.Input(1)]; o != nil && o.tensor.Ints != nil && len(o.tensor.Ints) <= maxAxes {
@@ -131,7 +131,7 @@ func (f *imported) reshaped(n *graph.Node, shape []int) ([]int, bool) {
 		result, ok = f.operand(n, "axes")
 		result = unsqueeze(shape, result)
 	case n.Is("Flatten"):
-		if axis := attribute(n, "axis", 1); axis >= 0 && axis <= len(shape) {
+		if axis := graph.Attr(n, "axis", 1); axis >= 0 && axis <= len(shape) {
 			result, ok = []int{graph.Size(shape[:axis]), graph.Size(shape[axis:])}, true
 		}
 	}
@@ -176,7 +176,7 @@ func permutation(n *graph.Node, rank int) ([]int, bool) {
 	for i := range axes {
 		axes[i] = i
 	}
-	perm := attribute[[]int](n, "perm", nil)
+	perm := graph.Attr[[]int](n, "perm", nil)
 	if perm == nil {
 		slices.Reverse(axes)
 		return axes, true

@@ -57,14 +57,16 @@ func sampleJob(path string, m *graph.Model, value string) job {
 	if m.Input.ChannelsLast {
 		shape = slices.Concat(shape[:1], shape[2:], shape[1:2])
 	}
-	return job{Path: path, Value: value, Shape: shape, Input: []float32{0.1, 0.9, 0.4, 0, 0.7, 1, 0.2, 0.3, 0.8, 0.5, 0.6}}
+	return job{Path: path, Value: value, Shape: shape,
+		Input: []float32{0.1, 0.9, 0.4, 0, 0.7, 1, 0.2, 0.3, 0.8, 0.5, 0.6}}
 }
 
 func TestForeignModelsAreUnderstood(t *testing.T) {
 	for _, want := range foreignModels {
 		t.Run(want.file, func(t *testing.T) {
 			m := readShared(t, want.file)
-			if in := m.Input; !slices.Equal(in.Shape, want.shape) || in.Batch != want.batch || in.ChannelsLast != want.channelsLast || in.Signal {
+			if in := m.Input; !slices.Equal(in.Shape, want.shape) || in.Batch != want.batch ||
+				in.ChannelsLast != want.channelsLast || in.Signal {
 				t.Errorf("input %+v", in)
 			}
 			if last := m.Producer(m.Output); !last.Is(want.logitsFrom) {
@@ -78,7 +80,8 @@ func TestForeignModelsAreUnderstood(t *testing.T) {
 
 			file := fileOf(m)
 			source := must(onnxpb.Decode(m.Source))
-			file.MetadataProps = append([]*onnxpb.StringStringEntryProto(nil), file.MetadataProps[:len(source.MetadataProps)]...)
+			file.MetadataProps = append([]*onnxpb.StringStringEntryProto(nil),
+				file.MetadataProps[:len(source.MetadataProps)]...)
 			if !reflect.DeepEqual(file, source) {
 				t.Error("writing it unchanged changed more than the metadata")
 			}
@@ -103,7 +106,7 @@ func TestNewFiltersTakeEffect(t *testing.T) {
 		m := readShared(t, f.file)
 		conv := m.Layers()[0]
 		if conv.Input(2) == "" {
-			conv.Inputs = append(conv.Inputs, addTensor(m, "bias", graph.NewTensor(graph.Parameter, conv.Filters())))
+			conv.Inputs = append(conv.Inputs, m.AddTensor("bias", graph.NewTensor(graph.Parameter, conv.Filters())))
 		}
 		for i := range conv.Weight.Floats {
 			conv.Weight.Floats[i] *= 0.5

@@ -34,13 +34,14 @@ func (c *chain) tensor(role graph.Role, low, high float32, shape ...int) string 
 	for i := range t.Floats {
 		t.Floats[i] = low + (high-low)*c.random.Float32()
 	}
-	return addTensor(c.Model, fmt.Sprint("t", len(c.Tensors)), t)
+	return c.Model.AddTensor(fmt.Sprint("t", len(c.Tensors)), t)
 }
 
 func (c *chain) add(op string, attrs graph.Attrs, inputs ...string) *chain {
 	name := fmt.Sprint(strings.ToLower(op), len(c.Nodes))
 	c.Nodes = append(c.Nodes, &graph.Node{
-		Name: name, Op: op, Attrs: graph.Attrs{}, Inputs: append([]string{c.Output}, inputs...), Outputs: []string{name + ".out"},
+		Name: name, Op: op, Attrs: graph.Attrs{}, Inputs: append([]string{c.Output}, inputs...),
+		Outputs: []string{name + ".out"},
 	})
 	if attrs != nil {
 		c.Nodes[len(c.Nodes)-1].Attrs = attrs
@@ -54,7 +55,7 @@ func (c *chain) layer(op string, attrs graph.Attrs, shape ...int) *chain {
 	c.shape[0] = shape[0]
 	c.add(op, attrs, c.tensor(graph.Parameter, -bound, bound, shape...), c.tensor(graph.Parameter, -0.1, 0.3, shape[0]))
 	n := c.Nodes[len(c.Nodes)-1]
-	rename(c.Model, n.Input(1), n.Name+".weight")
+	c.Model.Rename(n.Input(1), n.Name+".weight")
 	return c
 }
 
@@ -188,7 +189,8 @@ type job struct {
 func runJobs(t *testing.T, jobs ...job) [][]float32 {
 	t.Helper()
 	var results [][]float32
-	if err := json.Unmarshal(testenv.Python(t, "onnx_run.py", save(t, must(json.Marshal(jobs)))), &results); err != nil {
+	if err := json.Unmarshal(testenv.Python(t, "onnx_run.py", save(t, must(json.Marshal(jobs)))),
+		&results); err != nil {
 		t.Fatal(err)
 	}
 	return results

@@ -39,7 +39,8 @@ func importFile(file *onnxpb.ModelProto) (*imported, error) {
 	case len(g.Output) == 0:
 		return nil, errors.New("the graph has no output")
 	case len(g.Node) > maxNodes || len(g.Initializer) > maxNodes:
-		return nil, fmt.Errorf("the graph has %d nodes and %d tensors; the limit is %d of each", len(g.Node), len(g.Initializer), maxNodes)
+		return nil, fmt.Errorf("the graph has %d nodes and %d tensors; the limit is %d of each", len(g.Node),
+			len(g.Initializer), maxNodes)
 	}
 	f := &imported{
 		file:  file,

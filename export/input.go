@@ -38,7 +38,7 @@ func (f *imported) findInput() error {
 		in.Shape = slices.Concat(in.Shape[last:], in.Shape[:last])
 	}
 	if conv != nil && len(in.Shape) > 1 && in.Shape[0] == 0 && keepChannels(path) {
-		in.Shape[0] = max(conv.Weight.Shape[1]*attribute(conv.Node, "group", 1), 0)
+		in.Shape[0] = max(conv.Weight.Shape[1]*graph.Attr(conv.Node, "group", 1), 0)
 	}
 	in.Signal = len(in.Shape) == 2
 	f.readPixelFormat(declared)
@@ -50,7 +50,8 @@ func (f *imported) findInput() error {
 func (f *imported) sampleInput() *onnxpb.ValueInfoProto {
 	var best *onnxpb.ValueInfoProto
 	for _, in := range f.file.Graph.Input {
-		if in.GetName() != "" && f.origins[in.GetName()] == nil && (best == nil || len(dimsOf(in)) > len(dimsOf(best))) {
+		if in.GetName() != "" && f.origins[in.GetName()] == nil &&
+			(best == nil || len(dimsOf(in)) > len(dimsOf(best))) {
 			best = in
 		}
 	}

@@ -48,7 +48,8 @@ type competitiveLayer struct {
 }
 
 func describeInput(in graph.Input) inputContract {
-	c := inputContract{Name: in.Name, Kind: imageName, Shape: in.Shape, Crop: in.Crop, Scale: in.Scale, Mean: in.Mean, Deviation: in.Deviation}
+	c := inputContract{Name: in.Name, Kind: imageName, Shape: in.Shape, Crop: in.Crop, Scale: in.Scale, Mean: in.Mean,
+		Deviation: in.Deviation}
 	if in.Signal {
 		c.Kind = signalName
 	}
@@ -97,7 +98,8 @@ func setMetadata(file *onnxpb.ModelProto, text map[string]string, values map[str
 	present := metadataOf(file)
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		if _, ok := present[key]; !ok {
-			file.MetadataProps = append(file.MetadataProps, &onnxpb.StringStringEntryProto{Key: new(key), Value: new(entries[key])})
+			file.MetadataProps = append(file.MetadataProps,
+				&onnxpb.StringStringEntryProto{Key: new(key), Value: new(entries[key])})
 		}
 	}
 	for _, entry := range file.MetadataProps {
@@ -126,7 +128,8 @@ const maxMetadata = 8 << 20
 func takeMetadata(m *graph.Model, file *onnxpb.ModelProto, wanted map[string]any) error {
 	entries := metadataOf(file)
 	if version, ok := entries[formatKey]; ok && version != strconv.Itoa(formatVersion) {
-		return fmt.Errorf("its metadata has format %.20q and this version of wtaonnx reads %d: upgrade wtaonnx", version, formatVersion)
+		return fmt.Errorf("its metadata has format %.20q and this version of wtaonnx reads %d: upgrade wtaonnx",
+			version, formatVersion)
 	}
 	for _, key := range reservedKeys {
 		text, ok := entries[key]
@@ -153,7 +156,8 @@ func readMetadata(m *graph.Model, file *onnxpb.ModelProto) error {
 	var classes []string
 	var contract inputContract
 	var competitive []competitiveLayer
-	err := takeMetadata(m, file, map[string]any{classesKey: &classes, inputKey: &contract, competitiveKey: &competitive})
+	err := takeMetadata(m, file,
+		map[string]any{classesKey: &classes, inputKey: &contract, competitiveKey: &competitive})
 	if err != nil {
 		return err
 	}
@@ -183,7 +187,8 @@ func applyContract(in *graph.Input, c inputContract) {
 			stated.Shape[i] = cmp.Or(c.Shape[i], in.Shape[i])
 		}
 	}
-	stated.Resizable = in.Resizable || len(in.Shape) > 1 && slices.Max(in.Shape[1:]) == 0 && slices.Min(stated.Shape) > 0
+	stated.Resizable = in.Resizable || len(in.Shape) > 1 && slices.Max(in.Shape[1:]) == 0 &&
+		slices.Min(stated.Shape) > 0
 	stated.Crop = in.Crop || c.Crop
 	stated.Signal, stated.BGR = c.Kind == signalName, c.ChannelOrder == "BGR"
 	stated.Scale, stated.Mean, stated.Deviation = c.Scale, c.Mean, c.Deviation
@@ -200,8 +205,10 @@ func hasNorm(l graph.Layer, norm float32) bool {
 	}
 	squares := make([]float64, l.Filters())
 	for i, w := range l.Weight.Floats {
-		filter, _ := locate(l, i)
+		filter, _ := l.Locate(i)
 		squares[filter] += float64(w) * float64(w)
 	}
-	return !slices.ContainsFunc(squares, func(s float64) bool { return s != 0 && math.Abs(math.Sqrt(s)/float64(norm)-1) > 0.01 })
+	return !slices.ContainsFunc(squares, func(s float64) bool {
+		return s != 0 && math.Abs(math.Sqrt(s)/float64(norm)-1) > 0.01
+	})
 }

@@ -19,7 +19,8 @@ func onnxGoCanRun(m *graph.Model, file *onnxpb.ModelProto) bool {
 	g := file.GetGraph()
 	if g == nil || len(g.Node) != len(m.Nodes) || len(g.Output) != 1 || len(g.Input) != 1 ||
 		elementsOf(g.Input[0]) != onnxpb.TensorProto_FLOAT || len(dimsOf(g.Input[0])) != 4 || m.Input.ChannelsLast ||
-		slices.ContainsFunc(g.Initializer, func(t *onnxpb.TensorProto) bool { return t.Type() != onnxpb.TensorProto_FLOAT }) {
+		slices.ContainsFunc(g.Initializer,
+			func(t *onnxpb.TensorProto) bool { return t.Type() != onnxpb.TensorProto_FLOAT }) {
 		return false
 	}
 	shapes, err := sampleShapes(m)
@@ -35,32 +36,33 @@ func onnxGoKnows(m *graph.Model, n *graph.Node, shapes map[string][]int) bool {
 	case "Relu":
 		return true
 	case "Conv":
-		return hasPlainWindow(n) && attribute(n, "group", 1) == 1
+		return hasPlainWindow(n) && graph.Attr(n, "group", 1) == 1
 	case "MaxPool":
-		return hasPlainWindow(n) && n.Attrs["dilations"] == nil && attribute(n, "ceil_mode", 0) == 0
+		return hasPlainWindow(n) && n.Attrs["dilations"] == nil && graph.Attr(n, "ceil_mode", 0) == 0
 	case "BatchNormalization", "GlobalAveragePool":
 		return len(in) == 3
 	case "Flatten":
-		return attribute(n, "axis", 1) == 1
+		return graph.Attr(n, "axis", 1) == 1
 	case "Gemm":
 		bias := m.Tensors[n.Input(2)]
-		return bias != nil && len(bias.Shape) == 1 && attribute(n, "transA", 0) == 0
+		return bias != nil && len(bias.Shape) == 1 && graph.Attr(n, "transA", 0) == 0
 	case "Softmax":
 		return len(in) == 1 && n.Input(0) == m.Output
 	case "Add", "Sub", "Mul", "Div":
 		if operand == nil {
 			return n.Is("Add") && n.Input(0) != n.Input(1) && slices.Equal(in, shapes[n.Input(1)])
 		}
-		return len(operand.Shape) == 0 || len(in) == 3 && len(operand.Shape) == 3 || len(in) == 1 && len(operand.Shape) == 2
+		return len(operand.Shape) == 0 || len(in) == 3 && len(operand.Shape) == 3 ||
+			len(in) == 1 && len(operand.Shape) == 2
 	}
 	return false
 }
 
 // hasPlainWindow reports whether a window is 2-D, with one padding on all sides.
 func hasPlainWindow(n *graph.Node) bool {
-	pads := attribute[[]int](n, "pads", nil)
-	return len(attribute[[]int](n, "kernel_shape", nil)) == 2 && (len(pads) == 0 || allEqual(pads, pads[0])) &&
-		attribute(n, "auto_pad", "NOTSET") == "NOTSET" && allEqual(attribute[[]int](n, "dilations", nil), 1)
+	pads := graph.Attr[[]int](n, "pads", nil)
+	return len(graph.Attr[[]int](n, "kernel_shape", nil)) == 2 && (len(pads) == 0 || allEqual(pads, pads[0])) &&
+		graph.Attr(n, "auto_pad", "NOTSET") == "NOTSET" && allEqual(graph.Attr[[]int](n, "dilations", nil), 1)
 }
 
 // runOnnxGo runs the file that m was read from on samples with the channels last.
@@ -77,7 +79,8 @@ func runOnnxGo(m *graph.Model, samples []float32) (result []float32, err error) 
 		return nil, err
 	}
 	input := channelsFirst(m.Input, samples)
-	if err := model.SetInput(0, tensor.New(tensor.WithShape(input.Shape...), tensor.WithBacking(input.Floats))); err != nil {
+	if err := model.SetInput(0,
+		tensor.New(tensor.WithShape(input.Shape...), tensor.WithBacking(input.Floats))); err != nil {
 		return nil, err
 	}
 	if err := backend.Run(); err != nil {

@@ -45,7 +45,8 @@ func findLogits(m *graph.Model, names []string) {
 	delete(o.producers, "")
 	rank := func(name string) []int {
 		r, lower := o.read(name), strings.ToLower(name)
-		return []int{-count(featureName.MatchString(lower)), count(r.certain), count(scoreName.MatchString(lower)), o.depth[r.value]}
+		return []int{-count(featureName.MatchString(lower)), count(r.certain), count(scoreName.MatchString(lower)),
+			o.depth[r.value]}
 	}
 	r := o.read(slices.MaxFunc(names, func(a, b string) int { return slices.Compare(rank(a), rank(b)) }))
 	m.Output = r.value
@@ -125,10 +126,14 @@ func (o outputs) isProbable(n *graph.Node) bool {
 	}
 	positive := func(name string) bool {
 		t := o.Tensors[name]
-		return name == "" || o.probable[name] || t != nil && !slices.ContainsFunc(t.Floats, func(v float32) bool { return v < 0 })
+		return name == "" || o.probable[name] || t != nil && !slices.ContainsFunc(t.Floats, func(v float32) bool {
+			return v < 0
+		})
 	}
-	return n.Is("Mul", "Div", "Add", "Sum", "Mean", "Max", "Min", "Clip", "Pow", "Sqrt", "Relu", "MatMul", "Gemm", "ReduceSum",
-		"ReduceMean", "ReduceMax", "GlobalAveragePool", "Concat", "Gather", "Slice", "Transpose", "Identity", "Cast", "Reshape",
+	return n.Is("Mul", "Div", "Add", "Sum", "Mean", "Max", "Min", "Clip", "Pow", "Sqrt", "Relu", "MatMul", "Gemm",
+		"ReduceSum",
+		"ReduceMean", "ReduceMax", "GlobalAveragePool", "Concat", "Gather", "Slice", "Transpose", "Identity", "Cast",
+		"Reshape",
 		"Flatten", "Squeeze", "Unsqueeze") &&
 		slices.ContainsFunc(n.Inputs, func(name string) bool { return o.probable[name] }) &&
 		!slices.ContainsFunc(n.Inputs, func(name string) bool { return !positive(name) })

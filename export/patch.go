@@ -62,8 +62,8 @@ func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 func (p *patch) foldNewGains() {
 	for _, l := range p.m.Layers() {
 		if mul := p.m.Next(l.Node); mul != nil && p.nodes[mul.Name] == nil {
-			if result := mul.Output(); foldGain(p.m, l) && p.values[result] {
-				rename(p.m, l.Output(), result)
+			if result := mul.Output(); p.m.FoldGain(l) && p.values[result] {
+				p.m.Rename(l.Output(), result)
 			}
 		}
 	}
@@ -136,7 +136,9 @@ func writeAttributes(node *onnxpb.NodeProto, old, n *graph.Node) error {
 		if reflect.DeepEqual(old.Attrs[name], n.Attrs[name]) {
 			continue
 		}
-		node.Attribute = slices.DeleteFunc(node.Attribute, func(a *onnxpb.AttributeProto) bool { return a.GetName() == name })
+		node.Attribute = slices.DeleteFunc(node.Attribute, func(a *onnxpb.AttributeProto) bool {
+			return a.GetName() == name
+		})
 		if value, ok := n.Attrs[name]; ok {
 			a, err := encodeAttribute(name, value)
 			if err != nil {

@@ -51,7 +51,8 @@ func (p *patch) resizeScores(head *graph.Layer, old int) {
 	}
 	scores := map[string]bool{head.Output(): true}
 	for _, n := range p.m.Nodes {
-		if n.Is("ArgMax", "TopK", "Shape") || !slices.ContainsFunc(n.Inputs, func(name string) bool { return scores[name] }) {
+		if n.Is("ArgMax", "TopK", "Shape") ||
+			!slices.ContainsFunc(n.Inputs, func(name string) bool { return scores[name] }) {
 			continue
 		}
 		for _, name := range n.Outputs {

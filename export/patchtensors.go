@@ -10,7 +10,9 @@ import (
 
 func sameValues(a, b *graph.Tensor) bool {
 	return slices.Equal(a.Shape, b.Shape) && slices.Equal(a.Ints, b.Ints) &&
-		slices.EqualFunc(a.Floats, b.Floats, func(x, y float32) bool { return math.Float32bits(x) == math.Float32bits(y) })
+		slices.EqualFunc(a.Floats, b.Floats, func(x, y float32) bool {
+			return math.Float32bits(x) == math.Float32bits(y)
+		})
 }
 
 // writeChangedTensors stores new values where the old ones were. A tensor that

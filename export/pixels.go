@@ -15,7 +15,8 @@ const rangeKey, orderKey = "Image.NominalPixelRange", "Image.BitmapPixelFormat"
 
 // pixelRanges holds the scale and the mean that each value of rangeKey stands for.
 var pixelRanges = map[string][2]float32{
-	"NominalRange_0_255": {255, 0}, "Normalized_0_1": {1, 0}, "Normalized_1_1": {2, 1}, "NominalRange_16_235": {219, -16},
+	"NominalRange_0_255": {255, 0}, "Normalized_0_1": {1, 0}, "Normalized_1_1": {2, 1},
+	"NominalRange_16_235": {219, -16},
 }
 
 // readPixelFormat takes what the file says of its images from the input's type and the metadata.
@@ -38,7 +39,8 @@ func (f *imported) readPixelFormat(declared *onnxpb.ValueInfoProto) {
 	if strings.HasPrefix(metadata["author"], "Ultralytics") && metadata["task"] == "classify" && len(in.Shape) == 3 {
 		in.Crop, in.Scale = true, cmp.Or(in.Scale, 1)
 		var size []int
-		if json.Unmarshal([]byte(metadata["imgsz"]), &size) == nil && len(size) == 2 && slices.Min(size) > 0 && slices.Max(in.Shape[1:]) == 0 {
+		if json.Unmarshal([]byte(metadata["imgsz"]), &size) == nil && len(size) == 2 && slices.Min(size) > 0 &&
+			slices.Max(in.Shape[1:]) == 0 {
 			in.Shape[1], in.Shape[2], in.Resizable = size[0], size[1], true
 		}
 	}
@@ -63,7 +65,8 @@ func (p *patch) restatePixels() {
 func rangeOf(in graph.Input) string {
 	scale, shift, err := in.Affine()
 	for name, r := range pixelRanges {
-		if err == nil && slices.Min(scale) == r[0] && slices.Max(scale) == r[0] && slices.Min(shift) == -r[1] && slices.Max(shift) == -r[1] {
+		if err == nil && slices.Min(scale) == r[0] && slices.Max(scale) == r[0] && slices.Min(shift) == -r[1] &&
+			slices.Max(shift) == -r[1] {
 			return name
 		}
 	}

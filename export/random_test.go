@@ -27,7 +27,8 @@ func TestRandomGraphsAgreeWithONNXRuntime(t *testing.T) {
 	refused := 0
 	for _, c := range cases {
 		m, want := must(ReadFile(c.Path)), floats(c.Path+".out")
-		m.Output, m.Input.ChannelsLast, m.Input.Shape = c.Value, false, declaredShape(must(decodeFile(m.Source)).Graph.Input[0])[1:]
+		m.Output, m.Input.ChannelsLast, m.Input.Shape = c.Value, false,
+			declaredShape(must(decodeFile(m.Source)).Graph.Input[0])[1:]
 		got, err := run(t.Context(), m, floats(c.Path+".in"))
 		if err != nil && strings.Contains(err.Error(), "not supported") {
 			refused++

@@ -97,7 +97,7 @@ func (f *imported) laterBias(l graph.Layer) (add *graph.Node, input int) {
 		n = f.next(value)
 	}
 	for i := range 2 {
-		if n.Is("Add") && allOfSize(l.Filters(), f.model.Tensors[n.Input(i)]) {
+		if n.Is("Add") && f.model.Tensors[n.Input(i)] != nil && len(f.model.Tensors[n.Input(i)].Floats) == l.Filters() {
 			return n, i
 		}
 	}

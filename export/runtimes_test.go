@@ -85,7 +85,8 @@ func TestClassifyingExamples(t *testing.T) {
 				var got []float32
 				must(0, json.Unmarshal([]byte(lines[1]), &got))
 				wantWithin(t, ops(m), got, want)
-				if best := slices.Index(want, slices.Max(want)); lines[0] != strconv.Itoa(best) && lines[0] != m.Classes[best] {
+				if best := slices.Index(want, slices.Max(want)); lines[0] != strconv.Itoa(best) &&
+					lines[0] != m.Classes[best] {
 					t.Errorf("it names class %s, not %d", lines[0], best)
 				}
 			}

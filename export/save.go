@@ -48,7 +48,8 @@ func CanSave(path string, opts Options) error {
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is a folder or a device: name the file to write", path)
 	case !opts.Force && info.Size() > 0 && !isOurs(path, info.Size()):
-		return fmt.Errorf("%s exists, and is not a model that wtaonnx wrote: name another file, or replace it with --force", path)
+		return fmt.Errorf("%s exists, and is not a model that wtaonnx wrote: name another file, or replace it with "+
+			"--force", path)
 	}
 	return nil
 }

@@ -62,7 +62,8 @@ type extent struct {
 // true.
 func inlineSideFiles(tensors []*onnxpb.TensorProto, folder string, modelSize int64) (paths []string, _ error) {
 	if folder == "" {
-		return nil, fmt.Errorf("tensor %q is in a side file: read the model from its folder, with ReadFile", tensors[0].GetName())
+		return nil, fmt.Errorf("tensor %q is in a side file: read the model from its folder, with ReadFile",
+			tensors[0].GetName())
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -85,7 +86,8 @@ func inlineSideFiles(tensors []*onnxpb.TensorProto, folder string, modelSize int
 	}
 	switch {
 	case modelSize+claimed > onnxpb.MaxSize:
-		return nil, fmt.Errorf("with its side files the model has more than %d bytes, the limit of an ONNX file", onnxpb.MaxSize)
+		return nil, fmt.Errorf("with its side files the model has more than %d bytes, the limit of an ONNX file",
+			onnxpb.MaxSize)
 	case claimed > available+maxCopied:
 		return nil, fmt.Errorf("its tensors claim %d bytes of side files that hold %d", claimed, available)
 	}
@@ -130,9 +132,11 @@ func locateData(root *os.Root, t *onnxpb.TensorProto) (extent, error) {
 	case offsetErr != nil || lengthErr != nil:
 		return e, fmt.Errorf("its offset or length in the side file %q is not a size", location)
 	case t.Type().Width() > 0 && e.length != needed:
-		return e, fmt.Errorf("its shape %v needs %d bytes, but it has %d in the side file %q", t.Dims, needed, e.length, location)
+		return e, fmt.Errorf("its shape %v needs %d bytes, but it has %d in the side file %q", t.Dims, needed, e.length,
+			location)
 	case e.offset+e.length > e.fileSize:
-		return e, fmt.Errorf("its side file %q is truncated or a Git LFS pointer: it has %d bytes, and the tensor ends at %d",
+		return e, fmt.Errorf(
+			"its side file %q is truncated or a Git LFS pointer: it has %d bytes, and the tensor ends at %d",
 			location, e.fileSize, e.offset+e.length)
 	}
 	return e, nil

@@ -30,14 +30,15 @@ func (c *chain) derived(op string, attrs graph.Attrs, inputs ...string) string {
 }
 
 func (c *chain) ints(values ...int64) string {
-	return addTensor(c.Model, "ints", &graph.Tensor{Shape: []int{len(values)}, Ints: values})
+	return c.Model.AddTensor("ints", &graph.Tensor{Shape: []int{len(values)}, Ints: values})
 }
 
 func TestSharedWeightsAreSeparated(t *testing.T) {
 	c := newChain(2, 3, 3)
 	w := c.tensor(graph.Parameter, -1, 1, 2, 2, 1, 1)
 	alias := c.derived("Identity", nil, w)
-	c.add("Conv", nil, w).add("Conv", nil, alias).add("Conv", nil, c.derived("Identity", nil, alias)).add("Conv", nil, w)
+	c.add("Conv", nil, w).add("Conv", nil, alias).add("Conv", nil, c.derived("Identity", nil, alias)).add("Conv", nil,
+		w)
 	file := verbatim(c, []int{1, 2, 3, 3}, []int{1, 2, 3, 3})
 	file.IrVersion = new(int64(3))
 	file.Graph.Input = append(file.Graph.Input, declare(w, onnxpb.TensorProto_FLOAT, dimensions([]int{2, 2, 1, 1})))
@@ -74,7 +75,8 @@ func TestSharedWeightsAreSeparated(t *testing.T) {
 }
 
 func TestWeightsGoBackToTheirTypeAndPlace(t *testing.T) {
-	for _, elements := range []onnxpb.TensorProto_DataType{onnxpb.TensorProto_FLOAT16, onnxpb.TensorProto_BFLOAT16, onnxpb.TensorProto_DOUBLE} {
+	for _, elements := range []onnxpb.TensorProto_DataType{onnxpb.TensorProto_FLOAT16, onnxpb.TensorProto_BFLOAT16,
+		onnxpb.TensorProto_DOUBLE} {
 		c := newChain(3)
 		w := c.derived("Cast", graph.Attrs{"to": 1}, "stored")
 		w = c.derived("Transpose", graph.Attrs{"perm": []int{1, 2, 0}}, w)
@@ -86,7 +88,8 @@ func TestWeightsGoBackToTheirTypeAndPlace(t *testing.T) {
 		must(0, stored.SetFloats([]float32{1, 2, 3, 4, 5, 6}))
 		value := &onnxpb.AttributeProto{Name: new("value"), Type: new(onnxpb.AttributeProto_TENSOR), T: stored}
 		file.Graph.Node = append(file.Graph.Node,
-			&onnxpb.NodeProto{OpType: new("Constant"), Output: []string{"stored"}, Attribute: []*onnxpb.AttributeProto{value}})
+			&onnxpb.NodeProto{OpType: new("Constant"), Output: []string{"stored"},
+				Attribute: []*onnxpb.AttributeProto{value}})
 
 		m := load(file)
 		weight := m.Layers()[0].Weight
@@ -95,7 +98,8 @@ func TestWeightsGoBackToTheirTypeAndPlace(t *testing.T) {
 		}
 		weight.Floats[1] = -0.5
 		must(0, stored.SetFloats([]float32{1, 2, 3, -0.5, 5, 6}))
-		if got := fileOf(m).Graph; stored.RawData != nil || !bytes.Equal(must(got.Marshal()), must(file.Graph.Marshal())) {
+		if got := fileOf(m).Graph; stored.RawData != nil ||
+			!bytes.Equal(must(got.Marshal()), must(file.Graph.Marshal())) {
 			t.Errorf("%s: the graph became %v", elements, got)
 		}
 		if weight.Floats[1] = 1e6; elements == onnxpb.TensorProto_FLOAT16 {
@@ -107,8 +111,10 @@ func TestWeightsGoBackToTheirTypeAndPlace(t *testing.T) {
 
 func TestUntidyFileIsAcceptedAndSurvives(t *testing.T) {
 	c := newChain(3, 6, 6).perChannel("Sub", 0, 1)
-	c.add("Conv", nil, c.tensor(graph.Parameter, -1, 1, 3, 3, 1, 1)).perChannel("Add", 0, 1).norm().perChannel("Add", 0, 1)
-	file := verbatim(c.add("Mystery", graph.Attrs{"body": onnxpb.AttributeProto_GRAPH}).add("Softmax", nil), []int{0, 3, 6, 6}, nil)
+	c.add("Conv", nil, c.tensor(graph.Parameter, -1, 1, 3, 3, 1, 1)).perChannel("Add", 0, 1).norm().perChannel("Add", 0,
+		1)
+	file := verbatim(c.add("Mystery", graph.Attrs{"body": onnxpb.AttributeProto_GRAPH}).add("Softmax", nil),
+		[]int{0, 3, 6, 6}, nil)
 	unknown := []byte{0xc2, 0x3e, 2, 'h', 'i'} // field 1000
 	g := file.Graph
 	for _, n := range g.Node {
@@ -118,7 +124,8 @@ func TestUntidyFileIsAcceptedAndSurvives(t *testing.T) {
 	g.Node[0].Name, g.Node[2].Name = new("conv1"), new("conv1")
 	slices.Reverse(g.Node)
 	dimsOf(g.Input[0])[0].Value = &onnxpb.TensorShapeProto_Dimension_DimValue{DimValue: -1}
-	file.OpsetImport = []*onnxpb.OperatorSetIdProto{{Domain: new("com.example"), Version: new(int64(99))}, {Domain: new("ai.onnx"), Version: new(int64(11))}}
+	file.OpsetImport = []*onnxpb.OperatorSetIdProto{{Domain: new("com.example"), Version: new(int64(99))},
+		{Domain: new("ai.onnx"), Version: new(int64(11))}}
 	file.XXX_unrecognized, g.XXX_unrecognized, g.Initializer[1].XXX_unrecognized = unknown, unknown, unknown
 
 	m := load(file)
@@ -130,10 +137,12 @@ func TestUntidyFileIsAcceptedAndSurvives(t *testing.T) {
 	for _, name := range tensorsInUse(m) {
 		roles = append(roles, m.Tensors[name].Role)
 	}
-	if want := []string{"conv1", "conv2", "add1", "batchnormalization1", "add2", "mystery1", "softmax1"}; !slices.Equal(names, want) {
+	if want := []string{"conv1", "conv2", "add1", "batchnormalization1", "add2", "mystery1",
+		"softmax1"}; !slices.Equal(names, want) {
 		t.Errorf("nodes %q, want %q", names, want)
 	}
-	if want := []graph.Role{graph.Constant, learned, learned, learned, learned, measured, measured, graph.Constant}; !slices.Equal(roles, want) {
+	if want := []graph.Role{graph.Constant, learned, learned, learned, learned, measured, measured,
+		graph.Constant}; !slices.Equal(roles, want) {
 		t.Errorf("roles %v, want %v", roles, want)
 	}
 	if m.Opset != 11 || m.Input.Batch != 0 || m.Producer(m.Output).Domain != "com.example" {
@@ -158,14 +167,23 @@ func TestInputLayouts(t *testing.T) {
 		prepare          func(*chain)
 		want             graph.Input
 	}{
-		"narrow image":       {[]int{2, 8, 5, 3}, []int{2, 8, 1, 1}, nil, graph.Input{Shape: []int{8, 5, 3}, Batch: 2}},
-		"no shape":           {nil, []int{2, 3, 1, 1}, nil, graph.Input{Shape: []int{3, 0, 0}}},
-		"many bands":         {[]int{0, 3, 3, 9}, []int{2, 9, 1, 1}, transposed(0, 3, 1, 2), graph.Input{Shape: []int{9, 3, 3}, ChannelsLast: true}},
-		"signal":             {[]int{0, 2, 50}, []int{2, 2, 3}, nil, graph.Input{Shape: []int{2, 50}, Signal: true}},
-		"signal, last":       {[]int{0, 50, 6}, []int{2, 6, 3}, transposed(0, 2, 1), graph.Input{Shape: []int{6, 50}, Signal: true, ChannelsLast: true}},
-		"reshaped from last": {[]int{1, 6, 5, 1}, []int{2, 1, 1, 1}, func(c *chain) { c.add("Reshape", nil, c.ints(1, 1, 6, 5)) }, graph.Input{Shape: []int{1, 6, 5}, Batch: 1, ChannelsLast: true}},
-		"flat":               {[]int{0, 30}, []int{2, 1, 1, 1}, func(c *chain) { c.add("Reshape", nil, c.ints(-1, 1, 6, 5)) }, graph.Input{Shape: []int{1, 6, 5}}},
-		"no channel axis":    {[]int{0, 6, 5}, []int{2, 1, 1, 1}, func(c *chain) { transposed(0, 3, 1, 2)(c.add("Unsqueeze", nil, c.ints(-1))) }, graph.Input{Shape: []int{1, 6, 5}, ChannelsLast: true}},
+		"narrow image": {[]int{2, 8, 5, 3}, []int{2, 8, 1, 1}, nil, graph.Input{Shape: []int{8, 5, 3}, Batch: 2}},
+		"no shape":     {nil, []int{2, 3, 1, 1}, nil, graph.Input{Shape: []int{3, 0, 0}}},
+		"many bands": {[]int{0, 3, 3, 9}, []int{2, 9, 1, 1}, transposed(0, 3, 1, 2),
+			graph.Input{Shape: []int{9, 3, 3}, ChannelsLast: true}},
+		"signal": {[]int{0, 2, 50}, []int{2, 2, 3}, nil, graph.Input{Shape: []int{2, 50}, Signal: true}},
+		"signal, last": {[]int{0, 50, 6}, []int{2, 6, 3}, transposed(0, 2, 1),
+			graph.Input{Shape: []int{6, 50}, Signal: true, ChannelsLast: true}},
+		"reshaped from last": {[]int{1, 6, 5, 1}, []int{2, 1, 1, 1}, func(c *chain) {
+			c.add("Reshape", nil,
+				c.ints(1, 1, 6, 5))
+		}, graph.Input{Shape: []int{1, 6, 5}, Batch: 1, ChannelsLast: true}},
+		"flat": {[]int{0, 30}, []int{2, 1, 1, 1},
+			func(c *chain) { c.add("Reshape", nil, c.ints(-1, 1, 6, 5)) }, graph.Input{Shape: []int{1, 6, 5}}},
+		"no channel axis": {[]int{0, 6, 5}, []int{2, 1, 1, 1}, func(c *chain) {
+			transposed(0, 3, 1,
+				2)(c.add("Unsqueeze", nil, c.ints(-1)))
+		}, graph.Input{Shape: []int{1, 6, 5}, ChannelsLast: true}},
 	} {
 		c := newChain()
 		if test.prepare != nil {
@@ -208,7 +226,8 @@ func TestClassNamesInMetadata(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", text, m.Classes, want)
 		}
 		replaceHead(m)
-		if now := metadataOf(fileOf(m))["names"]; want == nil && now != text || want != nil && !slices.Equal(parseClasses(now), m.Classes) {
+		if now := metadataOf(fileOf(m))["names"]; want == nil && now != text ||
+			want != nil && !slices.Equal(parseClasses(now), m.Classes) {
 			t.Errorf("%s: with a new head, it is %s", text, now)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
 )
 
@@ -73,7 +73,8 @@ func verify(ctx context.Context, path string, read, m *graph.Model) (Check, erro
 		return Check{}, fmt.Errorf("checking %s: %w", path, err)
 	}
 	if len(got) != len(want) {
-		return Check{Method: method}, fmt.Errorf("%s does not match the model: %s gives %d values, not %d", path, method, len(got), len(want))
+		return Check{Method: method}, fmt.Errorf("%s does not match the model: %s gives %d values, not %d", path,
+			method, len(got), len(want))
 	}
 	difference, scale := compare(got, want)
 	check := Check{method, difference}
@@ -84,10 +85,12 @@ func verify(ctx context.Context, path string, read, m *graph.Model) (Check, erro
 }
 
 // results returns what the file gives and what the model gives.
-func results(ctx context.Context, m, read *graph.Model, file *onnxpb.ModelProto) (method Method, got, want []float32, err error) {
+func results(ctx context.Context, m, read *graph.Model, file *onnxpb.ModelProto) (method Method, got, want []float32,
+	err error) {
 	m, read = withSizes(m), withSizes(read)
 	if !slices.Equal(m.Input.Shape, read.Input.Shape) {
-		return "", nil, nil, fmt.Errorf("it takes %s, and the model %s", graph.FormatShape(read.Input.Shape), graph.FormatShape(m.Input.Shape))
+		return "", nil, nil, fmt.Errorf("it takes %s, and the model %s", graph.FormatShape(read.Input.Shape),
+			graph.FormatShape(m.Input.Shape))
 	}
 	network, err := builder.Compile(m, builder.RunOptions{})
 	if err != nil && m.Source != nil {
@@ -156,14 +159,15 @@ func weights(m *graph.Model) []float32 {
 
 func toProbabilities(logits []float32, classes int) {
 	for row := range slices.Chunk(logits, classes) {
-		train.Softmax(row)
+		linalg.Softmax(row)
 	}
 }
 
 func tolerance(file *onnxpb.ModelProto) float64 {
 	isHalf := func(t *onnxpb.TensorProto) bool { return t.Type().IsFloat() && t.Type().Width() == 2 }
 	holdsHalf := func(n *onnxpb.NodeProto) bool { return len(n.Attribute) > 0 && isHalf(n.Attribute[0].T) }
-	if g := file.GetGraph(); slices.ContainsFunc(g.GetInitializer(), isHalf) || slices.ContainsFunc(g.GetNode(), holdsHalf) {
+	if g := file.GetGraph(); slices.ContainsFunc(g.GetInitializer(), isHalf) ||
+		slices.ContainsFunc(g.GetNode(), holdsHalf) {
 		return 1e-2
 	}
 	return 1e-4
@@ -205,7 +209,8 @@ func checkOutputs(m, read *graph.Model, file *onnxpb.ModelProto) error {
 		shape := after.Shapes[name]
 		for i := 1; i < min(len(shape), len(declared)) && !slices.Equal(shape, before.Shapes[name]); i++ {
 			if declared[i] != 0 && declared[i] != shape[i] {
-				return fmt.Errorf("its output %q has the shape %s, but declares %s", name, graph.FormatShape(shape), graph.FormatShape(declared))
+				return fmt.Errorf("its output %q has the shape %s, but declares %s", name, graph.FormatShape(shape),
+					graph.FormatShape(declared))
 			}
 		}
 	}

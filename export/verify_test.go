@@ -18,13 +18,15 @@ func residualNetwork() *graph.Model {
 }
 
 func built(arch string) *graph.Model {
-	return must(builder.Build(must(builder.Parse(arch)), builder.Options{Shape: []int{3, 11, 11}, Classes: []string{"a", "b", "c"}}))
+	return must(builder.Build(must(builder.Parse(arch)),
+		builder.Options{Shape: []int{3, 11, 11}, Classes: []string{"a", "b", "c"}}))
 }
 
 // networks returns a model of each kind that can be built, and how it is checked.
 func networks() map[*graph.Model]Method {
 	standardised := smallNetwork()
-	standardised.Input.Scale, standardised.Input.Mean, standardised.Input.Deviation = 255, []float32{90, 120, 150}, []float32{200}
+	standardised.Input.Scale, standardised.Input.Mean, standardised.Input.Deviation = 255, []float32{90, 120, 150},
+		[]float32{200}
 	unequal := newChain(1, 6, 6).conv(2, 2, 1, 0).relu()
 	unequal.Nodes[0].Attrs["pads"], unequal.shape = []int{0, 0, 1, 1}, []int{2, 6, 6}
 	return map[*graph.Model]Method{
@@ -38,8 +40,10 @@ func networks() map[*graph.Model]Method {
 
 		built("conv4k3x5same,relu,maxpool2same"): Reimport,
 		unequal.flatten().dense(2).Model:         Reimport,
-		newChain(3, 9, 9).conv(5, 3, 2, 1).competitive().relu().pool("AveragePool", 2).flatten().dense(4).Model:                    Reimport,
-		newChain(2, 30).perChannel("Add", -1, 0).conv(4, 5, 2, 2).competitive().relu().pool("MaxPool", 2).flatten().dense(3).Model: Reimport,
+		newChain(3, 9, 9).conv(5, 3, 2, 1).competitive().relu().pool("AveragePool",
+			2).flatten().dense(4).Model: Reimport,
+		newChain(2, 30).perChannel("Add", -1, 0).conv(4, 5, 2, 2).competitive().relu().pool("MaxPool",
+			2).flatten().dense(3).Model: Reimport,
 	}
 }
 
@@ -157,14 +161,15 @@ func TestProbabilitiesOfAnImportedModel(t *testing.T) {
 	input, want := channelsFirst(m.Input, samples), must(run(t.Context(), m, samples))
 	toProbabilities(want, 3)
 	path := save(t, must(Marshal(m, Options{Probabilities: true})))
-	wantWithin(t, "probabilities", runJobs(t, job{Path: path, Shape: input.Shape, Input: input.Floats, Check: true})[0], want)
+	wantWithin(t, "probabilities", runJobs(t, job{Path: path, Shape: input.Shape, Input: input.Floats, Check: true})[0],
+		want)
 }
 
 func TestGainAddedToAnImportedModelIsFolded(t *testing.T) {
 	m := load(verbatim(newChain(1, 4, 4).conv(2, 3, 1, 0).relu().flatten().dense(2), []int{0, 1, 4, 4}, []int{0, 2}))
 	conv, result := m.Nodes[0], m.Nodes[0].Output()
 	conv.Outputs[0] = "before gain"
-	gain := addTensor(m, "gain", &graph.Tensor{Shape: []int{2, 1, 1}, Floats: []float32{2, 3}})
+	gain := m.AddTensor("gain", &graph.Tensor{Shape: []int{2, 1, 1}, Floats: []float32{2, 3}})
 	mul := &graph.Node{Name: "gain", Op: "Mul", Inputs: []string{conv.Output(), gain}, Outputs: []string{result}}
 	m.Nodes = append([]*graph.Node{conv, mul}, m.Nodes[1:]...)
 

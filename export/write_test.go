@@ -37,7 +37,8 @@ func TestContract(t *testing.T) {
 	}
 
 	read := must(Unmarshal(must(file.Marshal())))
-	if !slices.Equal(read.Classes, m.Classes) || !reflect.DeepEqual(read.Metadata, m.Metadata) || read.Input.Scale != 1 {
+	if !slices.Equal(read.Classes, m.Classes) || !reflect.DeepEqual(read.Metadata, m.Metadata) ||
+		read.Input.Scale != 1 {
 		t.Errorf("read back %q, %v, %+v", read.Classes, read.Metadata, read.Input)
 	}
 	for i, l := range m.Layers()[:3] {
@@ -52,15 +53,16 @@ func TestWhereGainsGo(t *testing.T) {
 	residual := start().relu()
 	skip := residual.Output
 	for want, c := range map[string]*chain{
-		"Conv BatchNormalization Relu":      start().norm().relu(),
-		"Conv Relu BatchNormalization":      start().relu().norm(),
-		"Conv Relu AveragePool Conv":        start().relu().pool("AveragePool", 2).conv(2, 3, 1, 1),
-		"Conv Relu Flatten Gemm":            start().relu().dropout().flatten().dense(3),
-		"Conv Mul Relu Conv Flatten Gemm":   start().relu().conv(2, 3, 1, 0).competitive().flatten().dense(3),
-		"Conv Mul Relu Conv Add":            residual.conv(4, 3, 1, 1).add("Add", nil, skip),
-		"Conv Mul Add Conv":                 start().perChannel("Add", 0, 1).conv(2, 1, 1, 0),
-		"Conv Mul":                          start(),
-		"Conv Mul Relu Conv Relu":           newChain(2, 8, 8).conv(4, 3, 1, 0).perChannel("Mul", -1, -0.5).relu().conv(2, 1, 1, 0).relu(),
+		"Conv BatchNormalization Relu":    start().norm().relu(),
+		"Conv Relu BatchNormalization":    start().relu().norm(),
+		"Conv Relu AveragePool Conv":      start().relu().pool("AveragePool", 2).conv(2, 3, 1, 1),
+		"Conv Relu Flatten Gemm":          start().relu().dropout().flatten().dense(3),
+		"Conv Mul Relu Conv Flatten Gemm": start().relu().conv(2, 3, 1, 0).competitive().flatten().dense(3),
+		"Conv Mul Relu Conv Add":          residual.conv(4, 3, 1, 1).add("Add", nil, skip),
+		"Conv Mul Add Conv":               start().perChannel("Add", 0, 1).conv(2, 1, 1, 0),
+		"Conv Mul":                        start(),
+		"Conv Mul Relu Conv Relu": newChain(2, 8, 8).conv(4, 3, 1, 0).perChannel("Mul", -1,
+			-0.5).relu().conv(2, 1, 1, 0).relu(),
 		"Flatten Gemm Relu Gemm":            newChain(1, 2, 2).flatten().dense(4).norm().relu().dense(2),
 		"Flatten Gemm Mul Add Relu Flatten": newChain(1, 2, 2).flatten().dense(4).competitive().norm().relu().flatten(),
 	} {

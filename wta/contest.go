@@ -69,7 +69,8 @@ func newContest(filters Matrix, pool *parallel.Pool, ranks cluster.Group) *conte
 		c.bias[i] = kernel.Unbounded.Low
 	}
 	for i := range c.judges {
-		c.judges[i].recent, c.judges[i].tally = kernel.Alloc[float32](len(filters.Data)), make([]float64, len(filters.Data)+filters.Rows+1)
+		c.judges[i].recent, c.judges[i].tally = kernel.Alloc[float32](len(filters.Data)),
+			make([]float64, len(filters.Data)+filters.Rows+1)
 	}
 	return c
 }
@@ -79,7 +80,8 @@ func (c *contest) round(play func()) {
 	c.pool.Split(c.panels.Count(), func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			panel, col, n := c.panels.Panel(i)
-			kernel.Transpose(kernel.Size{Rows: min(n, c.filters.Rows-col), Cols: c.filters.Cols}, panel, c.filters.View().From(col, 0))
+			kernel.Transpose(kernel.Size{Rows: min(n, c.filters.Rows-col), Cols: c.filters.Cols}, panel,
+				c.filters.View().From(col, 0))
 		}
 	})
 	play()

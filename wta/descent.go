@@ -67,7 +67,8 @@ func (d descent) run(ctx context.Context, t *Task, patches Matrix) error {
 				filter, way := filters.Row(f), towards.Row(f)
 				squares[f] += (float64(kernel.Dot(way, way)) - squares[f]) / float64(min(step+1, 10))
 				if squares[f] > 1e-20 {
-					kernel.Blend(filter, 1, filter, float32(rate*math.Sqrt(float64(kernel.Dot(filter, filter))/squares[f])), way)
+					kernel.Blend(filter, 1, filter,
+						float32(rate*math.Sqrt(float64(kernel.Dot(filter, filter))/squares[f])), way)
 				}
 			}
 		})

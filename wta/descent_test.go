@@ -61,7 +61,7 @@ func (d plantedDictionary) learn(t *testing.T, arch string, opts Options) (*grap
 	if err != nil {
 		t.Fatal(err)
 	}
-	m, err := builder.Build(layers, builder.Options{Shape: []int{2, 4, 4}, Signal: true})
+	m, err := builder.Build(layers, builder.Options{Shape: []int{2, 4, 4}, Signal: true, Classes: []string{"a", "b"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,12 +127,14 @@ func TestDescentRulesStackRepeatably(t *testing.T) {
 			}
 			return all
 		}
-		first, again, otherSeed, otherRate := weights(Options{}), weights(Options{}), weights(Options{Seed: 1}), weights(Options{Rate: 0.01})
+		first, again, otherSeed, otherRate := weights(Options{}), weights(Options{}), weights(Options{Seed: 1}),
+			weights(Options{Rate: 0.01})
 		if len(first) < 3 {
 			t.Fatalf("%d layers were learned", len(first))
 		}
 		for i := range first {
-			if !slices.Equal(first[i], again[i]) || slices.Equal(first[i], otherSeed[i]) || slices.Equal(first[i], otherRate[i]) {
+			if !slices.Equal(first[i], again[i]) || slices.Equal(first[i], otherSeed[i]) ||
+				slices.Equal(first[i], otherRate[i]) {
 				t.Errorf("layer %d should depend on the seed and the rate, and on nothing else", i+1)
 			}
 		}
@@ -164,7 +166,8 @@ func TestDescentRulesStopWhenCancelled(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		steps := 0
-		_, err := Pretrain(ctx, m, d.samples, Options{Rule: rule, Progress: func(string, int, int) { steps++; cancel() }})
+		_, err := Pretrain(ctx, m, d.samples,
+			Options{Rule: rule, Progress: func(string, int, int) { steps++; cancel() }})
 		if !errors.Is(err, context.Canceled) || steps != 1 {
 			t.Errorf("got %v after %d steps", err, steps)
 		}

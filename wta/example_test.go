@@ -26,7 +26,8 @@ func ExamplePretrain() {
 	unlabelled := dataset.New(&dataset.Bytes{Pixels: pixels, Size: 16 * 16}, []int{1, 16, 16}, nil, nil)
 
 	for _, rule := range []wta.Rule{wta.Whitened{}, imprint{}} {
-		model, err := builder.Build([]builder.Layer{builder.Conv{Filters: 8, Kernel: 5}, builder.ReLU{}, builder.Dense{}}, builder.Options{Shape: unlabelled.Shape})
+		model, err := builder.Build([]builder.Layer{builder.Conv{Filters: 8, Kernel: 5}, builder.ReLU{},
+			builder.Dense{}}, builder.Options{Shape: unlabelled.Shape, Classes: []string{"a", "b"}})
 		if err != nil {
 			log.Fatal(err)
 		}

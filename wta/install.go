@@ -2,7 +2,6 @@ package wta
 
 import (
 	"context"
-	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
@@ -17,7 +16,7 @@ func (j *job) install(ctx context.Context, filters Matrix, r *response) error {
 		writeFilters(j.layer, filters, 1)
 		return nil
 	}
-	normalisation, norm := j.following(), float32(1)
+	normalisation, norm := j.model.Normalisation(j.layer), float32(1)
 	switch {
 	case normalisation != nil:
 	case j.opts.KeepGraph:
@@ -27,13 +26,13 @@ func (j *job) install(ctx context.Context, filters Matrix, r *response) error {
 		}
 		norm = float32(r.present / rootMeanSquare(r.deviation))
 	default:
-		gain := j.gain()
+		gain := j.model.Gain(j.layer)
 		for f := range gain {
 			gain[f] = 1 / r.deviation[f]
 		}
 	}
 	writeFilters(j.layer, filters, norm)
-	bias := j.bias(normalisation == nil && j.model.Source == nil)
+	bias := j.model.Bias(j.layer, normalisation == nil && j.model.Source == nil)
 	for f := range bias {
 		bias[f] = -norm * r.mean[f]
 	}
@@ -42,68 +41,6 @@ func (j *job) install(ctx context.Context, filters Matrix, r *response) error {
 		return j.calibrate(context.WithoutCancel(ctx), normalisation)
 	}
 	return nil
-}
-
-// following returns the normalisation that the layer's output reaches through
-// nodes that a gain would pass unchanged, or nil.
-func (j *job) following() *graph.Node {
-	n := j.model.Next(j.layer.Node)
-	for n.Is("MaxPool", "AveragePool", "Relu", "Transpose", "Identity") || j.addedBias(n) != nil {
-		n = j.model.Next(n)
-	}
-	if n.Is("BatchNormalization") && j.model.Tensors[n.Input(3)] != nil && j.model.Tensors[n.Input(4)] != nil {
-		return n
-	}
-	return nil
-}
-
-// addedBias returns the tensor that n adds, if n is an Add of a bias for this layer.
-func (j *job) addedBias(n *graph.Node) *graph.Tensor {
-	for i := 0; n.Is("Add") && i < len(n.Inputs); i++ {
-		if t := j.model.Tensors[n.Inputs[i]]; t != nil && t.Role == graph.Parameter && len(t.Floats) == j.layer.Filters() {
-			return t
-		}
-	}
-	return nil
-}
-
-// bias returns the layer's real bias, which may be a later Add. A layer that
-// has none gets one if it is needed and the operator takes one.
-func (j *job) bias(needed bool) []float32 {
-	if t := j.model.Tensors[j.layer.Input(2)]; t != nil && len(t.Floats) == j.layer.Filters() {
-		return t.Floats
-	}
-	next := j.model.Next(j.layer.Node)
-	for next.Is("Transpose", "Identity") {
-		next = j.model.Next(next)
-	}
-	if t := j.addedBias(next); t != nil {
-		return t.Floats
-	}
-	if !needed || j.layer.Is("MatMul") || j.layer.Input(2) != "" {
-		return nil
-	}
-	name := j.model.FreshName(j.layer.Name + ".bias")
-	j.model.Tensors[name] = graph.NewTensor(graph.Parameter, j.layer.Filters())
-	j.layer.Inputs = append(j.layer.Inputs[:2:2], name)
-	return j.model.Tensors[name].Floats
-}
-
-// gain returns the constants that multiply the layer's output, adding the node if need be.
-func (j *job) gain() []float32 {
-	m, layer := j.model, j.layer
-	if next := m.Next(layer.Node); next.Is("Mul") {
-		if t := m.Tensors[next.Input(1)]; t != nil && t.Role == graph.Constant && len(t.Floats) == layer.Filters() {
-			return t.Floats
-		}
-	}
-	name := m.FreshName(layer.Name + ".gain")
-	m.Tensors[name] = graph.NewTensor(graph.Constant, append([]int{layer.Filters()}, slices.Repeat([]int{1}, len(layer.Weight.Shape)-2)...)...)
-	raw := m.FreshName(layer.Name + ".raw")
-	mul := &graph.Node{Name: m.FreshName(layer.Name + ".scaled"), Op: "Mul", Inputs: []string{raw, name}, Outputs: layer.Outputs}
-	layer.Outputs = []string{raw}
-	m.Nodes = slices.Insert(m.Nodes, slices.Index(m.Nodes, layer.Node)+1, mul)
-	return m.Tensors[name].Floats
 }
 
 // calibrate estimates a normalisation's running statistics afresh.
@@ -129,7 +66,8 @@ func (j *job) calibrate(ctx context.Context, normalisation *graph.Node) error {
 // centresItself reports whether the filters must do without a bias. Someone
 // else's layer gets none, as their own code would have no place for it.
 func (j *job) centresItself() bool {
-	return j.model.Source != nil && !j.opts.Unscaled && j.following() == nil && j.bias(false) == nil
+	return j.model.Source != nil && !j.opts.Unscaled && j.model.Normalisation(j.layer) == nil &&
+		j.model.Bias(j.layer, false) == nil
 }
 
 // ignoreMean turns each filter until it does not respond to the mean patch.

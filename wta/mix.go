@@ -34,7 +34,8 @@ func Mix(unlabelled *dataset.Set, every int, opts Options) train.Hook {
 	}
 }
 
-func refine(ctx context.Context, m *graph.Model, layer graph.Layer, unlabelled *dataset.Set, opts Options, l *train.Loop) error {
+func refine(ctx context.Context, m *graph.Model, layer graph.Layer, unlabelled *dataset.Set, opts Options,
+	l *train.Loop) error {
 	if layer.Weight.FilterNorm == 0 || unlabelled.Len() == 0 {
 		return nil
 	}

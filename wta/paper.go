@@ -64,7 +64,8 @@ func (p Paper) Learn(ctx context.Context, t *Task) error {
 	for step := range steps {
 		err := network.Each(ctx, s.samples.Subset(order.Batch(step, batch)[lo:hi]), func(images []float32) {
 			if shift != nil {
-				kernel.Accumulate(kernel.Size{Rows: opts.Batch, Cols: len(shift)}, kernel.Rows(images, len(shift)), kernel.Row(shift))
+				kernel.Accumulate(kernel.Size{Rows: opts.Batch, Cols: len(shift)}, kernel.Rows(images, len(shift)),
+					kernel.Row(shift))
 			}
 			play(images)
 		})

@@ -64,15 +64,21 @@ type Report struct {
 // layers below it and the options, so layers can also be learned one call at
 // a time. After an error, the layers reported are done and the rest unchanged.
 func Pretrain(ctx context.Context, m *graph.Model, unlabelled *dataset.Set, opts Options) ([]Report, error) {
+	layers, err := Layers(m, opts.Layers)
+	if err != nil {
+		return nil, err
+	}
+	return PretrainLayers(ctx, m, layers, unlabelled, opts)
+}
+
+// PretrainLayers is [Pretrain] for layers of m that are already chosen.
+func PretrainLayers(ctx context.Context, m *graph.Model, layers []graph.Layer, unlabelled *dataset.Set,
+	opts Options) ([]Report, error) {
 	if unlabelled.Len() == 0 {
 		return nil, errors.New("there are no samples to pretrain on")
 	}
 	if opts.Steps < 0 || !(opts.Rate >= 0) {
 		return nil, fmt.Errorf("the pretraining steps (%d) and rate (%v) cannot be negative", opts.Steps, opts.Rate)
-	}
-	layers, err := Layers(m, opts.Layers)
-	if err != nil {
-		return nil, err
 	}
 	opts.KeepGraph = opts.KeepGraph || m.Source != nil
 	if _, control := opts.Rule.(None); control && (opts.Unscaled || opts.KeepGraph) {
@@ -100,12 +106,14 @@ func Layers(m *graph.Model, choice string) ([]graph.Layer, error) {
 		layers = slices.DeleteFunc(layers, lone)
 	}
 	if i := slices.IndexFunc(layers, lone); i >= 0 {
-		return nil, fmt.Errorf("layer %s has one filter for each group of channels, so nothing competes there", layers[i].Name)
+		return nil, fmt.Errorf("layer %s has one filter for each group of channels, so nothing competes there",
+			layers[i].Name)
 	}
 	return layers, err
 }
 
-func pretrainLayer(ctx context.Context, m *graph.Model, layer graph.Layer, unlabelled *dataset.Set, opts Options) (Report, error) {
+func pretrainLayer(ctx context.Context, m *graph.Model, layer graph.Layer, unlabelled *dataset.Set,
+	opts Options) (Report, error) {
 	j, err := newJob(m, layer, unlabelled, opts, 0)
 	if err != nil {
 		return Report{}, err

@@ -42,11 +42,13 @@ func ripples(n, channels, height, width int) ([]float32, *dataset.Set) {
 		labels = append(labels, i%2)
 		down, across, phase := random.NormFloat64(), random.NormFloat64(), 7*random.Float64()
 		for p := range height * width * channels {
-			wave := math.Sin(down*float64(p/channels/width) + across*float64(p/channels%width) + phase + float64(p%channels))
+			wave := math.Sin(down*float64(p/channels/width) + across*float64(p/channels%width) + phase +
+				float64(p%channels))
 			values = append(values, float32(0.5+0.3*wave+0.05*random.NormFloat64()))
 		}
 	}
-	return values, dataset.New(&dataset.Floats{Values: values, Size: channels * height * width}, []int{channels, height, width}, labels, []string{"a", "b"})
+	return values, dataset.New(&dataset.Floats{Values: values, Size: channels * height * width},
+		[]int{channels, height, width}, labels, []string{"a", "b"})
 }
 
 func requireUnitFilters(t *testing.T, layer graph.Layer) {
@@ -110,11 +112,13 @@ func TestPaperStepsMatchANaiveLoop(t *testing.T) {
 			for _, rate := range []float32{0, 0.002, 0.002} { // the first only normalises
 				naiveStep(images, want, rate)
 			}
-			reports, err := Pretrain(t.Context(), m, set, Options{Rule: Paper{}, Steps: 2, Rate: 0.002, Unscaled: true, Threads: 3})
+			reports, err := Pretrain(t.Context(), m, set,
+				Options{Rule: Paper{}, Steps: 2, Rate: 0.002, Unscaled: true, Threads: 3})
 			check(t, err)
 			check(t, testenv.Close(m.Layers()[0].Weight.Floats, want, 1e-5))
 			if reports[0].Dead == 0 || len(m.Nodes) != 3 {
-				t.Errorf("%d filters are dead and there are %d nodes; the plain rule leaves some dead and adds none", reports[0].Dead, len(m.Nodes))
+				t.Errorf("%d filters are dead and there are %d nodes; the plain rule leaves some dead and adds none",
+					reports[0].Dead, len(m.Nodes))
 			}
 		})
 	}
@@ -123,7 +127,8 @@ func TestPaperStepsMatchANaiveLoop(t *testing.T) {
 func TestConscienceRevivesFilters(t *testing.T) {
 	_, set := ripples(100, 1, 10, 10)
 	dead := func(rule Rule) int {
-		reports, err := Pretrain(t.Context(), modelFor(t, "conv16k4", set), set, Options{Rule: rule, Steps: 1500, Unscaled: true})
+		reports, err := Pretrain(t.Context(), modelFor(t, "conv16k4", set), set,
+			Options{Rule: rule, Steps: 1500, Unscaled: true})
 		check(t, err)
 		return reports[0].Dead
 	}
@@ -190,7 +195,8 @@ func TestWhitenedFiltersFindTheTonesInMixtures(t *testing.T) {
 		a, b, phase := random.IntN(3), random.IntN(3), 7*random.Float64()
 		for i := range length {
 			at := 2 * math.Pi * float64(i)
-			values = append(values, float32(5000+900*math.Sin(tones[a]*at+phase)+300*math.Sin(tones[b]*at)+100*random.NormFloat64()))
+			values = append(values,
+				float32(5000+900*math.Sin(tones[a]*at+phase)+300*math.Sin(tones[b]*at)+100*random.NormFloat64()))
 		}
 	}
 	set := dataset.New(&dataset.Floats{Values: values, Size: length}, []int{1, length}, nil, []string{"a", "b"})
@@ -256,7 +262,8 @@ func TestARuleSeesPatchesInTheOrderOfItsFilters(t *testing.T) {
 	check(t, err)
 	responses, err := network.Run(t.Context(), images[:24])
 	check(t, err)
-	check(t, testenv.Close([]float32{slices.Max(responses)}, []float32{float32(math.Sqrt(float64(kernel.Dot(images[:24], images))))}, 1e-5))
+	check(t, testenv.Close([]float32{slices.Max(responses)},
+		[]float32{float32(math.Sqrt(float64(kernel.Dot(images[:24], images))))}, 1e-5))
 }
 
 func TestUnusableSamplesAreExplained(t *testing.T) {
@@ -266,7 +273,8 @@ func TestUnusableSamplesAreExplained(t *testing.T) {
 	for want, samples := range map[string]*dataset.Set{"no samples": nil, "not flat": blank, "3×6×6": other} {
 		m := modelFor(t, "conv4k3", set)
 		before := m.Clone()
-		if _, err := Pretrain(t.Context(), m, samples, Options{}); err == nil || !strings.Contains(err.Error(), want) || !reflect.DeepEqual(m, before) {
+		if _, err := Pretrain(t.Context(), m, samples, Options{}); err == nil || !strings.Contains(err.Error(), want) ||
+			!reflect.DeepEqual(m, before) {
 			t.Errorf("got %v, want %q and an unchanged model", err, want)
 		}
 	}

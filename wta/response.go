@@ -61,13 +61,16 @@ func (j *job) examples(c *contest, patches Matrix) [][][]float32 {
 	linalg.Multiply(j.pool, responses, patches.Plain(), c.filters.T())
 	kernel.Accumulate(responses.Size(), responses.View(), kernel.Row(c.bias))
 	for i := range patches.Rows {
-		if winner := slices.Index(responses.Row(i), slices.Max(responses.Row(i))); winner >= 0 && !j.flat(patches.Row(i)) {
+		if winner := slices.Index(responses.Row(i), slices.Max(responses.Row(i))); winner >= 0 &&
+			!j.flat(patches.Row(i)) {
 			won[winner] = append(won[winner], i)
 		}
 	}
 	examples, pixels := make([][][]float32, min(len(won), mostFilters)), j.Kernel.Area()
 	for f := range examples {
-		slices.SortStableFunc(won[f], func(a, b int) int { return cmp.Compare(responses.Row(b)[f], responses.Row(a)[f]) })
+		slices.SortStableFunc(won[f], func(a, b int) int {
+			return cmp.Compare(responses.Row(b)[f], responses.Row(a)[f])
+		})
 		for _, i := range won[f][:min(len(won[f]), each)] {
 			planes := make([]float32, patches.Cols)
 			kernel.TransposeWords(kernel.Size{Rows: pixels, Cols: patches.Cols / pixels}, planes, patches.Row(i))

@@ -69,7 +69,8 @@ func (s *source) sample(ctx context.Context, n, group int, keepFlat bool, random
 		}
 	})
 	if err == nil && found < 2 {
-		err = fmt.Errorf("%d samples give it %d patches that are not flat, too few to learn from", s.samples.Len(), found)
+		err = fmt.Errorf("%d samples give it %d patches that are not flat, too few to learn from", s.samples.Len(),
+			found)
 	}
 	spare := make([]float32, patches.Cols)
 	random.Shuffle(found, func(i, j int) {

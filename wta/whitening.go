@@ -33,7 +33,9 @@ type whitening struct {
 // whitenedPatches returns a sample of the task's patches, whitened.
 func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) {
 	if t.Filters.Cols > maxWhitened {
-		return Matrix{}, nil, fmt.Errorf("its filters have %d weights, and whitening takes at most %d: pool before it, or leave it out of the layers", t.Filters.Cols, maxWhitened)
+		return Matrix{}, nil,
+			fmt.Errorf("its filters have %d weights, and whitening takes at most %d: pool before it, or leave it "+
+				"out of the layers", t.Filters.Cols, maxWhitened)
 	}
 	patches, err := t.Patches(ctx, t.enoughPatches())
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // namedArray is an open array, with what its name says of it.
@@ -45,7 +46,8 @@ func (l *loader) openArrays(list []*files.File) ([]*namedArray, error) {
 				name = readArrayName(f, member)
 			}
 			opened, err := l.openArray(member, name)
-			if errors.Is(err, ndarray.ErrObjects) && member != f && (name.role == unknownRole || name.role == classNamesRole) {
+			if errors.Is(err, ndarray.ErrObjects) && member != f &&
+				(name.role == unknownRole || name.role == classNamesRole) {
 				l.note("ignored %s: %v", member.Name(), err)
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", member.Name(), err)
@@ -138,7 +140,8 @@ func fileStack(list []*files.File) (*stack, error) {
 				return err
 			}
 			if !slices.Equal(a.Shape, shape) {
-				return fmt.Errorf("%s has the shape %s, but %s has %s", list[row].Name(), dimensions(a.Shape), list[0].Name(), dimensions(shape))
+				return fmt.Errorf("%s has the shape %s, but %s has %s", list[row].Name(), dimensions(a.Shape),
+					list[0].Name(), dimensions(shape))
 			}
 			if err := a.AsRow().Read([]int{0}, dst[i*size:]); err != nil {
 				return fmt.Errorf("%s: %w", list[row].Name(), err)
@@ -182,7 +185,7 @@ func (l *loader) catalogueArrays(found foundFiles) (*catalogue, error) {
 		}
 		l.note("each of the %d .npy files is read as one sample", each.length)
 		samples.add(each)
-		samples.costly = areCostly(found.arrays, ndarray.Indices(each.length))
+		samples.costly = areCostly(found.arrays, linalg.Indices(each.length))
 		return l.catalogueFiles(found.arrays, found.tables, samples)
 	}
 	l.noteIgnored(found.tables, "table", " beside the arrays")

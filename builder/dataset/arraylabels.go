@@ -11,6 +11,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
@@ -24,7 +25,8 @@ func (p pair) readLabels() ([]string, error) {
 	}
 	labels, name := p.labels.Array, p.labels.file.Name()
 	if labels.Len() != p.samples.Len() {
-		return nil, fmt.Errorf("%s has %s, but %s has %s", p.samples.file.Name(), count(p.samples.Len(), "sample"), name, count(labels.Len(), "label"))
+		return nil, fmt.Errorf("%s has %s, but %s has %s", p.samples.file.Name(), count(p.samples.Len(), "sample"),
+			name, count(labels.Len(), "label"))
 	}
 	read := plainLabels
 	if labels.RowSize() > 1 {
@@ -52,11 +54,12 @@ func plainLabels(a *ndarray.Array) ([]string, error) {
 // oneHotLabels takes a row of zeros as no label.
 func oneHotLabels(a *ndarray.Array) ([]string, error) {
 	if len(a.Shape) != 2 || a.IsText() {
-		return nil, fmt.Errorf("labels of shape %s are neither one for each sample nor one-hot rows", dimensions(a.Shape))
+		return nil, fmt.Errorf("labels of shape %s are neither one for each sample nor one-hot rows",
+			dimensions(a.Shape))
 	}
 	texts, width := make([]string, a.Len()), a.RowSize()
 	var values []float32
-	for rows := range slices.Chunk(ndarray.Indices(a.Len()), max(runValues/width, 1)) {
+	for rows := range slices.Chunk(linalg.Indices(a.Len()), max(runValues/width, 1)) {
 		values = sized(values, len(rows)*width)
 		if err := a.Read(rows, values); err != nil {
 			return nil, err

@@ -79,7 +79,8 @@ func (l *loader) pairArrays(arrays []*namedArray) (pairs []pair, err error) {
 			}
 		}
 		samples, labels, unknown := byRole[samplesRole], byRole[labelsRole], byRole[unknownRole]
-		if len(samples) == 0 && (split != noSplit || !slices.ContainsFunc(arrays, func(a *namedArray) bool { return a.role == samplesRole })) {
+		if len(samples) == 0 && (split != noSplit ||
+			!slices.ContainsFunc(arrays, func(a *namedArray) bool { return a.role == samplesRole })) {
 			samples, labels, unknown = guessRoles(unknown, labels)
 		}
 		for _, a := range unknown {
@@ -100,7 +101,8 @@ func (l *loader) pairArrays(arrays []*namedArray) (pairs []pair, err error) {
 // guessRoles sorts arrays whose names say nothing, such as arr_0 and arr_1, by
 // their shapes: of two with one length, the one with fewer axes holds labels.
 func guessRoles(unknown, named []*namedArray) (samples, labels, rest []*namedArray) {
-	if len(unknown) == 2 && len(named) == 0 && unknown[0].Len() == unknown[1].Len() && len(unknown[0].Shape) != len(unknown[1].Shape) {
+	if len(unknown) == 2 && len(named) == 0 && unknown[0].Len() == unknown[1].Len() &&
+		len(unknown[0].Shape) != len(unknown[1].Shape) {
 		slices.SortFunc(unknown, func(a, b *namedArray) int { return len(b.Shape) - len(a.Shape) })
 		if len(unknown[1].Shape) <= 2 {
 			return unknown[:1], unknown[1:], nil
@@ -116,7 +118,8 @@ func pairUp(samples, labels []*namedArray) ([]pair, error) {
 		return []pair{{samples[0], labels[0]}}, nil
 	}
 	unclear := func() error {
-		return fmt.Errorf("cannot tell the samples and their labels among %s; name them as x_train, y_train, x_test and y_test",
+		return fmt.Errorf("cannot tell the samples and their labels among %s; name them as x_train, y_train, x_test "+
+			"and y_test",
 			arrayNames(slices.Concat(samples, labels)))
 	}
 	var pairs []pair
@@ -124,7 +127,8 @@ func pairUp(samples, labels []*namedArray) ([]pair, error) {
 	for i, a := range samples {
 		_, repeated := byGroup[a.group]
 		unnamed := len(samples) > 1 && strings.HasPrefix(a.file.Path, "arr_")
-		if repeated || unnamed || digits.ReplaceAllString(a.group, "") != digits.ReplaceAllString(samples[0].group, "") {
+		if repeated || unnamed ||
+			digits.ReplaceAllString(a.group, "") != digits.ReplaceAllString(samples[0].group, "") {
 			return nil, unclear()
 		}
 		pairs, byGroup[a.group] = append(pairs, pair{samples: a}), i

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
-	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/picture"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // runValues is about how many values a goroutine converts at a time.
@@ -58,7 +58,8 @@ func (s *arraySamples) stackOf(row int) *stack {
 func (s *arraySamples) prepare(rows, training []int) (_ format, err error) {
 	for _, a := range s.stacks {
 		if graph.Size(a.rowShape) > maxSampleSize {
-			return format{}, fmt.Errorf("%s: samples of %s are past the limit of %d values", a.name, dimensions(a.rowShape), maxSampleSize)
+			return format{}, fmt.Errorf("%s: samples of %s are past the limit of %d values", a.name,
+				dimensions(a.rowShape), maxSampleSize)
 		}
 		if a.axes, err = readAxes(a.rowShape, s.opts); err != nil {
 			return format{}, fmt.Errorf("%s: %w", a.name, err)
@@ -75,7 +76,8 @@ func (s *arraySamples) prepare(rows, training []int) (_ format, err error) {
 	case s.format.signal && s.opts.Size > 0:
 		return format{}, fmt.Errorf("%s holds signals, which cannot be resized", leader.name)
 	case s.format.signal && len(own) == 2:
-		s.note("%s is read as signals of %s and length %d, in their own units", leader.name, count(own[0], "channel"), own[1])
+		s.note("%s is read as signals of %s and length %d, in their own units", leader.name, count(own[0], "channel"),
+			own[1])
 	case s.format.signal:
 		s.note("%s is read as spectrograms of %s, in their own units", leader.name, dimensions(own))
 	case s.opts.Size > 0:
@@ -85,7 +87,8 @@ func (s *arraySamples) prepare(rows, training []int) (_ format, err error) {
 		from, to := a.axes.shape, s.format.shape
 		resizable := !s.format.signal && len(from) == 3 && len(to) == 3 && (from[0] == to[0] || from[0]*to[0] == 3)
 		if !resizable && !slices.Equal(from, to) {
-			return format{}, fmt.Errorf("%s has samples of %s where %s is needed, channels first", a.name, dimensions(from), dimensions(to))
+			return format{}, fmt.Errorf("%s has samples of %s where %s is needed, channels first", a.name,
+				dimensions(from), dimensions(to))
 		}
 	}
 	return s.format, nil
@@ -118,7 +121,8 @@ func (s *arraySamples) chooseScales(rows []int) error {
 		switch {
 		case errors.Is(err, errSignal):
 			if s.format.signal = true; len(s.opts.Shape) > 0 {
-				s.note("the values of %s are not pixels, in 0..1 or whole numbers in 0..255, and are used as they are", a.name)
+				s.note("the values of %s are not pixels, in 0..1 or whole numbers in 0..255, and are used as they are",
+					a.name)
 			}
 		case err != nil:
 			return err
@@ -136,7 +140,7 @@ func (s *arraySamples) chooseScales(rows []int) error {
 }
 
 type arrayBuffers struct {
-	picture.Resizer
+	pixels.Resizer
 	rows                    []int
 	values, turned, resized []float32
 }
@@ -145,7 +149,8 @@ var arrayBufferPool = sync.Pool{New: func() any { return new(arrayBuffers) }}
 
 // eachRun reads those of the rows that lie in a stack, in parallel runs, and
 // gives use the position in rows at which each run starts.
-func (s *arraySamples) eachRun(a *stack, rows []int, use func(position int, values []float32, b *arrayBuffers) error) error {
+func (s *arraySamples) eachRun(a *stack, rows []int,
+	use func(position int, values []float32, b *arrayBuffers) error) error {
 	start, _ := slices.BinarySearch(rows, a.first)
 	end, _ := slices.BinarySearch(rows, a.first+a.length)
 	size := graph.Size(a.rowShape)

@@ -85,8 +85,10 @@ func resample(dst, src []float32, channels, height, width int, mesh [knots][knot
 		for x := range width {
 			j := min(int(float32(x)*stepX), knots-2)
 			p := lerp(line[j], line[j+1], float32(x)*stepX-float32(j))
-			fineY, fineX := uint(min(max(int(p.y*unit+0.5), 0), (height-1)*unit)), uint(min(max(int(p.x*unit+0.5), 0), (width-1)*unit))
-			at, down, right := int(fineY/unit)*row+int(fineX/unit)*channels, row*min(int(fineY%unit), 1), channels*min(int(fineX%unit), 1)
+			fineY, fineX := uint(min(max(int(p.y*unit+0.5), 0), (height-1)*unit)),
+				uint(min(max(int(p.x*unit+0.5), 0), (width-1)*unit))
+			at, down, right := int(fineY/unit)*row+int(fineX/unit)*channels, row*min(int(fineY%unit), 1),
+				channels*min(int(fineX%unit), 1)
 			ty, tx := float32(int(fineY%unit))*(1./unit), float32(int(fineX%unit))*(1./unit)
 			out := dst[y*row+x*channels:][:channels]
 			for c := range out {

@@ -20,7 +20,8 @@ func TestShiftsMoveWholePixelsAndNeverMirror(t *testing.T) {
 	}{
 		"nothing": {Augment{}, [][2]int{{4, 2}}},
 		"flip":    {Augment{Flip: true}, [][2]int{{4, 2}, {4, 8}}},
-		"shift":   {Augment{Shift: 0.12}, [][2]int{{3, 1}, {3, 2}, {3, 3}, {4, 1}, {4, 2}, {4, 3}, {5, 1}, {5, 2}, {5, 3}}},
+		"shift": {Augment{Shift: 0.12}, [][2]int{{3, 1}, {3, 2}, {3, 3}, {4, 1}, {4, 2}, {4, 3}, {5, 1}, {5, 2},
+			{5, 3}}},
 	} {
 		random, seen, got := rand.New(rand.NewPCG(1, 1)), map[int]bool{}, make([]float32, 9*11*2)
 		for range 200 {

@@ -41,7 +41,8 @@ func readAxes(row []int, opts Options) (axes, error) {
 	}
 	fitting := slices.DeleteFunc(slices.Clone(layouts), func(layout string) bool { return len(layout) != 1+len(row) })
 	if len(fitting) == 0 {
-		return axes{}, fmt.Errorf("each sample has the %d axes %s, but may have one to three", len(row), dimensions(row))
+		return axes{}, fmt.Errorf("each sample has the %d axes %s, but may have one to three", len(row),
+			dimensions(row))
 	}
 	if opts.Layout != "" {
 		if !slices.Contains(fitting, opts.Layout) {
@@ -49,14 +50,17 @@ func readAxes(row []int, opts Options) (axes, error) {
 		}
 		return axesIn(opts.Layout, row), nil
 	}
-	candidates := slices.DeleteFunc(slices.Clone(fitting), func(layout string) bool { return !slices.Equal(axesIn(layout, row).shape, opts.Shape) })
+	candidates := slices.DeleteFunc(slices.Clone(fitting), func(layout string) bool {
+		return !slices.Equal(axesIn(layout, row).shape, opts.Shape)
+	})
 	if len(candidates) == 0 {
 		candidates = likelyLayouts(row)
 	}
 	if len(candidates) == 1 || len(candidates) == 2 && row[0] == 1 && row[len(row)-1] == 1 {
 		return axesIn(candidates[0], row), nil
 	}
-	return axes{}, fmt.Errorf("samples of %s could be %s; say which with --layout", dimensions(row), strings.Join(fitting, " or "))
+	return axes{}, fmt.Errorf("samples of %s could be %s; say which with --layout", dimensions(row),
+		strings.Join(fitting, " or "))
 }
 
 // likelyLayouts takes an axis for channels if it is much shorter than the rest.

@@ -10,7 +10,8 @@ import (
 func BenchmarkDecode(b *testing.B) {
 	photographs := testenv.Require(b, "WTAONNX_PHOTOGRAPHS")
 	for b.Loop() {
-		if _, err := Open(b.Context(), photographs, Options{Size: 224, PoolOnly: true, Limit: 200, CacheDir: b.TempDir()}); err != nil {
+		if _, err := Open(b.Context(), photographs,
+			Options{Size: 224, PoolOnly: true, Limit: 200, CacheDir: b.TempDir()}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -106,7 +106,8 @@ func TestCacheSurvivesInterruptionAndDamage(t *testing.T) {
 	}
 	finished := slices.Collect(maps.Keys(entries(t, opts)))
 	abandoned, old := finished[1]+"123", time.Now().Add(-2*time.Hour)
-	if err := errors.Join(os.Truncate(finished[0], 3), os.WriteFile(abandoned, []byte("half"), 0o644), os.Chtimes(abandoned, old, old)); err != nil {
+	if err := errors.Join(os.Truncate(finished[0], 3), os.WriteFile(abandoned, []byte("half"), 0o644),
+		os.Chtimes(abandoned, old, old)); err != nil {
 		t.Fatal(err)
 	}
 	data, blocks := written(t, dir, opts)
@@ -114,7 +115,8 @@ func TestCacheSurvivesInterruptionAndDamage(t *testing.T) {
 		t.Errorf("got %s", summary(t, data))
 	}
 	if after := entries(t, opts); after[abandoned] != nil || len(after)-blocks != len(finished)-1 {
-		t.Errorf("%d of %d finished blocks were kept; the temporary file is %v", len(after)-blocks, len(finished), after[abandoned])
+		t.Errorf("%d of %d finished blocks were kept; the temporary file is %v", len(after)-blocks, len(finished),
+			after[abandoned])
 	}
 }
 

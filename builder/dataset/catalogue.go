@@ -73,7 +73,9 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 	}
 	rows, training := l.pick(c)
 	if len(rows) == 0 && len(c.entries) > 0 {
-		return nil, fmt.Errorf("%s has only validation or test samples, which are not used for learning, and need labels to be scored", name)
+		return nil, fmt.Errorf(
+			"%s has only validation or test samples, which are not used for learning, and need labels to be scored",
+			name)
 	}
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("%s has no samples", name)
@@ -83,7 +85,8 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 		return nil, err
 	}
 	data := &Data{}
-	sets := map[split]**Set{trainSplit: &data.Train, valSplit: &data.Val, testSplit: &data.Test, unlabeledSplit: &data.Unlabeled}
+	sets := map[split]**Set{trainSplit: &data.Train, valSplit: &data.Val, testSplit: &data.Test,
+		unlabeledSplit: &data.Unlabeled}
 	sizes := map[split]int{}
 	for _, row := range rows {
 		sizes[c.entries[row].set(l.opts.PoolOnly)]++
@@ -92,7 +95,8 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 		split := c.entries[row].set(l.opts.PoolOnly)
 		set := sets[split]
 		if *set == nil {
-			*set = &Set{Shape: format.shape, Signal: format.signal, Classes: classes, samples: make([]sample, 0, sizes[split])}
+			*set = &Set{Shape: format.shape, Signal: format.signal, Classes: classes,
+				samples: make([]sample, 0, sizes[split])}
 		}
 		if split != unlabeledSplit {
 			loaded.label = classOf[c.entries[row].label]

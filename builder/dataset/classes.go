@@ -15,7 +15,10 @@ import (
 // matchClasses returns the classes, and the class of each label. They are the
 // model's if it has any, else those of the training samples.
 func (l *loader) matchClasses(c *catalogue) (classes []string, classOf map[string]int32, err error) {
-	labels := c.labels(func(e entry) bool { set := e.set(l.opts.PoolOnly); return set != noSplit && set != unlabeledSplit })
+	labels := c.labels(func(e entry) bool {
+		set := e.set(l.opts.PoolOnly)
+		return set != noSplit && set != unlabeledSplit
+	})
 	classes, owner := slices.Clone(l.opts.Classes), "model"
 	if len(classes) == 0 && len(labels) > 0 {
 		classes, owner = c.labels(func(e entry) bool { return e.set(false) == trainSplit }), "training data"
@@ -41,8 +44,10 @@ func (l *loader) matchClasses(c *catalogue) (classes []string, classOf map[strin
 	if unknown == nil {
 		return classes, classOf, nil
 	}
-	if len(unknown) == len(labels) && owner == "model" && !slices.ContainsFunc(classes, isNumber) && asPositions(labels, len(classes), classOf) {
-		l.note("the labels are numbers and the model's classes are names, so label 0 is taken as %q, and so on", classes[0])
+	if len(unknown) == len(labels) && owner == "model" && !slices.ContainsFunc(classes, isNumber) &&
+		asPositions(labels, len(classes), classOf) {
+		l.note("the labels are numbers and the model's classes are names, so label 0 is taken as %q, and so on",
+			classes[0])
 		return classes, classOf, nil
 	}
 	return nil, nil, fmt.Errorf("the %s has no class %s; its classes are %s", owner, some(unknown), some(classes))

@@ -13,8 +13,10 @@ type Division struct {
 	// Train and Val hold every label that may reach a model, and Pool every
 	// sample. None has a copy in Test.
 	Train, Val, Pool, Test *Set
-	// Drawn is set where Test was split off the training samples.
-	Drawn bool
+	// Further is the part of Pool that came from [DivideOptions.Unlabeled].
+	Further *Set
+	// SplitSeed is nil unless it drew Test from the training samples.
+	SplitSeed *uint64
 
 	opts DivideOptions
 	// related is set once the families of Train are known.
@@ -51,7 +53,9 @@ func (d *Data) Divide(ctx context.Context, opts DivideOptions) (_ *Division, err
 		}
 	}
 	fresh := more.Without(v.Train, v.Val, v.Test, unlabelled)
-	v.note(more.Len()-fresh.Len(), "the further samples have %s also in the data, perhaps in its test set, and left out")
+	v.Further = fresh
+	v.note(more.Len()-fresh.Len(),
+		"the further samples have %s also in the data, perhaps in its test set, and left out")
 	if unlabelled == nil {
 		unlabelled, fresh = fresh, nil
 	}
@@ -60,7 +64,8 @@ func (d *Data) Divide(ctx context.Context, opts DivideOptions) (_ *Division, err
 		v.Test, v.Val = v.Val, nil
 		v.note(v.Test.Len(), "the data has no test split, so its validation split, of %s, serves as one")
 	}
-	if v.Drawn = v.Test.Len() == 0; v.Drawn {
+	if v.Test.Len() == 0 {
+		v.SplitSeed = &opts.SplitSeed
 		unlabelled, err = v.drawTest(ctx, unlabelled)
 	} else {
 		v.guardTest()
@@ -82,7 +87,8 @@ func (v *Division) note(samples int, format string) {
 // guardTest keeps the user's own test set apart from what is, or was, learned.
 func (v *Division) guardTest() {
 	train, val, test := v.Train.Without(v.Test, v.Val), v.Val.Without(v.Test), v.opts.Learned.Unknown(v.Test)
-	v.note(v.Train.Len()+v.Val.Len()-train.Len()-val.Len(), "not training on %s with an exact copy in the test or validation split")
+	v.note(v.Train.Len()+v.Val.Len()-train.Len()-val.Len(),
+		"not training on %s with an exact copy in the test or validation split")
 	v.note(v.Test.Len()-test.Len(), "not testing on %s that the model has already learned from")
 	v.Train, v.Val, v.Test = train, val, test
 }
@@ -106,7 +112,9 @@ func (v *Division) hold(ctx context.Context, share float64, seed uint64) (*Set, 
 			return nil, err
 		}
 		if uniform != nil && v.opts.Note != nil {
-			v.opts.Note(fmt.Sprintf("most samples of %s are near copies of each other, so the error says little of other scenes", some(uniform)))
+			v.opts.Note(fmt.Sprintf(
+				"most samples of %s are near copies of each other, so the error says little of other scenes",
+				some(uniform)))
 		}
 		v.Train, v.related = joined, true
 	}

@@ -68,7 +68,8 @@ func (l *loader) download(name string, source publication) (paths []string, err 
 			continue
 		}
 		if err := l.fetch(source.url+file, path, source.sums[file]); err != nil {
-			return nil, fmt.Errorf("downloading %s: %w; you can also put the file in %s yourself", source.url+file, err, dir)
+			return nil, fmt.Errorf("downloading %s: %w; you can also put the file in %s yourself", source.url+file, err,
+				dir)
 		}
 		l.note("downloaded %s to %s", source.url+file, dir)
 	}
@@ -118,7 +119,8 @@ func (l *loader) fetch(url, path, sum string) (err error) {
 	const tries = 3
 	for range tries {
 		err = l.fetchOnce(url, path, sum)
-		if _, network := errors.AsType[*net.OpError](err); !network && !errors.Is(err, errStalled) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if _, network := errors.AsType[*net.OpError](err); !network && !errors.Is(err, errStalled) &&
+			!errors.Is(err, io.ErrUnexpectedEOF) {
 			break
 		}
 	}

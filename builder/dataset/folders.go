@@ -31,7 +31,8 @@ func (l *loader) catalogueFiles(list, tables []*files.File, samples samples) (*c
 		return nil, err
 	}
 	if skipped := c.count(func(e entry) bool { return e.skip }); skipped > 0 {
-		l.note("ignored %s outside the train, val, test and unlabeled folders, in %s", count(skipped, "file"), some(slices.Sorted(maps.Keys(strays))))
+		l.note("ignored %s outside the train, val, test and unlabeled folders, in %s", count(skipped, "file"),
+			some(slices.Sorted(maps.Keys(strays))))
 	}
 	return c, nil
 }
@@ -176,7 +177,9 @@ func liftSplits(paths map[string][]string) {
 		}
 	}
 	splits := splitFolders(inner)
-	outer := slices.DeleteFunc(slices.Collect(maps.Values(splitFolders(paths))), func(s split) bool { return s == unlabeledSplit })
+	outer := slices.DeleteFunc(slices.Collect(maps.Values(splitFolders(paths))), func(s split) bool {
+		return s == unlabeledSplit
+	})
 	if len(outer) > 0 || !holdsOut(splits) {
 		return
 	}

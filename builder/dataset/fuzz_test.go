@@ -35,7 +35,8 @@ func checkConsistent(t *testing.T, fsys fstest.MapFS) {
 func FuzzArchive(f *testing.F) {
 	shard := fixture.Files{"a.png": fixture.Grey(1, 1, 1), "a.cls": []byte("3")}
 	folders := fixture.Files{"cat/a.png": fixture.Grey(1, 1, 1), "dog/b.png": fixture.Grey(2, 1, 2)}
-	arrays := fixture.Files{"x.npy": fixture.NPY("<f4", []float32{1, 2, 3, 4}, 2, 2), "y.npy": fixture.NPY("|u1", []byte{0, 1, 1, 0}, 2, 2)}
+	arrays := fixture.Files{"x.npy": fixture.NPY("<f4", []float32{1, 2, 3, 4}, 2, 2),
+		"y.npy": fixture.NPY("|u1", []byte{0, 1, 1, 0}, 2, 2)}
 	f.Add(shard.Tar(), uint8(0))
 	f.Add(fixture.Gzip(folders.Tar()), uint8(0))
 	f.Add(folders.Zip(), uint8(1))

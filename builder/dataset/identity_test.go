@@ -25,7 +25,8 @@ func frames(t *testing.T, scenes, each int) *Set {
 		}
 		labels = append(labels, slices.Repeat([]int{scene % 2}, each)...)
 	}
-	s, err := New(&Floats{values, side * side}, []int{1, side, side}, labels, []string{"a", "b"}).Identify(t.Context(), 2)
+	s, err := New(&Floats{values, side * side}, []int{1, side, side}, labels, []string{"a", "b"}).Identify(t.Context(),
+		2)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +41,8 @@ func TestNearCopiesStayOnOneSide(t *testing.T) {
 	kept, held := s.Hold(0.2, 1)
 	unlike, err := kept.Unlike(t.Context(), 2, held)
 	if held.Len() < 50 || held.Len() > 150 || err != nil || unlike.Len() != kept.Len() {
-		t.Errorf("%d are held out, and %d of the other %d are unlike them (%v)", held.Len(), unlike.Len(), kept.Len(), err)
+		t.Errorf("%d are held out, and %d of the other %d are unlike them (%v)", held.Len(), unlike.Len(), kept.Len(),
+			err)
 	}
 	if unlike, _ = s.Unlike(t.Context(), 2, held); unlike.Len() != kept.Len() {
 		t.Errorf("%d of all are unlike those held out, want %d", unlike.Len(), kept.Len())
@@ -55,7 +57,8 @@ func TestAddingSamplesMovesNone(t *testing.T) {
 	_, after := all.Hold(0.2, 3)
 	kept, held := all.Subset(linalg.Indices(400)[70:]).Hold(0.2, 3)
 	if held.Len() == 0 || held.Without(after).Len() != 0 || kept.Without(after).Len() != kept.Len() {
-		t.Errorf("of %d held and %d kept, %d and %d moved", held.Len(), kept.Len(), held.Without(after).Len(), kept.Len()-kept.Without(after).Len())
+		t.Errorf("of %d held and %d kept, %d and %d moved", held.Len(), kept.Len(), held.Without(after).Len(),
+			kept.Len()-kept.Without(after).Len())
 	}
 }
 
@@ -72,7 +75,8 @@ func TestLedgerIsSmallAndKnowsItsOwn(t *testing.T) {
 		t.Fatalf("%d bytes, %v", len(text), err)
 	}
 	known := l.lookup()
-	if found := s.Filter(func(i int) bool { return known(s.ID(i)) }); found.Len() > n+2 || s.Subset(own).Without(found).Len() > 0 {
+	if found := s.Filter(func(i int) bool { return known(s.ID(i)) }); found.Len() > n+2 ||
+		s.Subset(own).Without(found).Len() > 0 {
 		t.Errorf("it knows %d samples of %d", found.Len(), n)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/picture"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 const (
@@ -81,10 +82,11 @@ func (s *imageSamples) prepare(_, training []int) (format, error) {
 	headers := make([]picture.Header, min(len(training), probes))
 	err := files.ForEach(s.ctx, len(headers), 8, func(i int) error {
 		// Damage is reported when the image is read.
-		_ = withImage(s.files[training[i*len(training)/len(headers)]], func(_ *imageReader, _ io.ReadSeeker, header picture.Header) error {
-			headers[i] = header
-			return nil
-		})
+		_ = withImage(s.files[training[i*len(training)/len(headers)]],
+			func(_ *imageReader, _ io.ReadSeeker, header picture.Header) error {
+				headers[i] = header
+				return nil
+			})
 		return nil
 	})
 	headers = slices.DeleteFunc(headers, func(h picture.Header) bool { return h.Width == 0 })
@@ -93,9 +95,11 @@ func (s *imageSamples) prepare(_, training []int) (format, error) {
 		shape = s.chooseShape(headers)
 	}
 	if len(shape) != 3 || shape[0] != 1 && shape[0] != 3 {
-		return format{}, fmt.Errorf("the model takes samples of %s, but images have a height, a width and 1 or 3 channels", dimensions(shape))
+		return format{}, fmt.Errorf(
+			"the model takes samples of %s, but images have a height, a width and 1 or 3 channels", dimensions(shape))
 	}
-	s.format = format{shape: slices.Clone(shape), floats: slices.ContainsFunc(headers, func(h picture.Header) bool { return h.Deep })}
+	s.format = format{shape: slices.Clone(shape),
+		floats: slices.ContainsFunc(headers, func(h picture.Header) bool { return h.Deep })}
 	s.decoding = semaphore.NewWeighted(s.opts.Memory)
 	return s.format, err
 }
@@ -108,7 +112,9 @@ func (s *imageSamples) chooseShape(headers []picture.Header) []int {
 	if side := s.opts.Size; side > 0 || len(headers) == 0 {
 		return []int{channels, max(side, 1), max(side, 1)}
 	}
-	slices.SortFunc(headers, func(a, b picture.Header) int { return cmp.Or(a.Width*a.Height-b.Width*b.Height, a.Width-b.Width) })
+	slices.SortFunc(headers, func(a, b picture.Header) int {
+		return cmp.Or(a.Width*a.Height-b.Width*b.Height, a.Width-b.Width)
+	})
 	median, alike := headers[len(headers)/2], 0
 	for _, h := range headers {
 		if h.Width == median.Width && h.Height == median.Height {
@@ -136,8 +142,8 @@ func (l *loader) noteResized(h, w, fromH, fromW int) {
 	l.note("images are resized to %d×%d, from typically %d×%d; --size chooses another size", w, h, fromW, fromH)
 }
 
-func pictureShape(shape []int) picture.Shape {
-	return picture.Shape{C: shape[0], H: shape[1], W: shape[2]}
+func pictureShape(shape []int) pixels.Shape {
+	return pixels.Shape{C: shape[0], H: shape[1], W: shape[2]}
 }
 
 func (s *imageSamples) read(rows []int, dst []byte) (map[int]string, error) {

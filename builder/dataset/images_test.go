@@ -39,7 +39,8 @@ func TestImagesMatchTheManualsPillowCode(t *testing.T) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			stem, shape := strings.TrimSuffix(name, ".want"), make([]int, 3)
 			raw, err := os.ReadFile(name)
-			if _, scanErr := fmt.Sscanf(filepath.Ext(stem), ".%dx%dx%d", &shape[0], &shape[1], &shape[2]); err != nil || scanErr != nil {
+			if _, scanErr := fmt.Sscanf(filepath.Ext(stem), ".%dx%dx%d", &shape[0], &shape[1], &shape[2]); err != nil ||
+				scanErr != nil {
 				t.Fatal(err, scanErr)
 			}
 			got := values(t, mustReadFiles(t, Options{Shape: shape}, strings.TrimSuffix(stem, filepath.Ext(stem))))
@@ -66,7 +67,8 @@ func TestPhonePhotographIsUpright(t *testing.T) {
 		t.Fatal(err)
 	}
 	const exif = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
-	set := mustOpen(t, fixture.Files{"a.jpg": slices.Insert(plain.Bytes(), 2, []byte(exif)...)}.Write(t), Options{}).Unlabeled
+	set := mustOpen(t, fixture.Files{"a.jpg": slices.Insert(plain.Bytes(), 2, []byte(exif)...)}.Write(t),
+		Options{}).Unlabeled
 	want := slices.Concat(slices.Repeat([]float32{1}, 64), make([]float32, 64))
 	if got := values(t, set); !slices.Equal(set.Shape, []int{1, 16, 8}) || !slices.Equal(got, want) {
 		t.Errorf("got %v of shape %v", got, set.Shape)
@@ -77,7 +79,8 @@ func TestInkOnTransparencyIsVisible(t *testing.T) {
 	for ink, want := range map[color.Color][]float32{color.Black: {0, 1}, color.White: {1, 0}} {
 		drawing := image.NewNRGBA(image.Rect(0, 0, 2, 1))
 		drawing.Set(0, 0, ink)
-		set := mustOpen(t, fixture.Files{"a.png": fixture.PNG(drawing)}.Write(t), Options{Shape: []int{1, 1, 2}}).Unlabeled
+		set := mustOpen(t, fixture.Files{"a.png": fixture.PNG(drawing)}.Write(t),
+			Options{Shape: []int{1, 1, 2}}).Unlabeled
 		if got := values(t, set); !slices.Equal(got, want) {
 			t.Errorf("ink %v gives %v, want %v", ink, got, want)
 		}
@@ -95,7 +98,8 @@ func TestWorkingSize(t *testing.T) {
 		{fixture.Files{"a.png": fixture.Grey(28, 20, 0), "b.png": colour}, 0, []int{3, 20, 28}},
 		{fixture.Files{"a.png": fixture.Grey(640, 480, 0)}, 0, []int{1, 64, 64}},
 		{fixture.Files{"a.png": fixture.Grey(640, 480, 0)}, 9, []int{1, 9, 9}},
-		{fixture.Files{"a.png": fixture.Grey(9, 9, 0), "b.png": fixture.Grey(10, 40, 0), "c.png": fixture.Grey(50, 50, 0)}, 0, []int{1, 20, 20}},
+		{fixture.Files{"a.png": fixture.Grey(9, 9, 0), "b.png": fixture.Grey(10, 40, 0),
+			"c.png": fixture.Grey(50, 50, 0)}, 0, []int{1, 20, 20}},
 		{fixture.Files{"train/a.png": fixture.Grey(8, 8, 0), "test/x/a.png": colour}, 0, []int{1, 8, 8}},
 	} {
 		if got := mustOpen(t, c.files.Write(t), Options{Size: c.size}).Unlabeled.Shape; !slices.Equal(got, c.want) {
@@ -122,7 +126,8 @@ func TestDamagedImages(t *testing.T) {
 		if got := data.Train.ClassCounts(); !slices.Equal(got, []int{998, 999}) {
 			t.Errorf("the classes have %v images", got)
 		}
-		wantParts(t, strings.Join(data.Notes, "\n"), "skipped 3 images", "0000.png (the file is empty)", "0001.png", "0002.png")
+		wantParts(t, strings.Join(data.Notes, "\n"), "skipped 3 images", "0000.png (the file is empty)", "0001.png",
+			"0002.png")
 	}
 	_, err := Open(t.Context(), archive(200), Options{})
 	wantError(t, err, "cannot be read", "0000.png")
@@ -144,7 +149,8 @@ func TestReadFilesPreparesAsTrainingDid(t *testing.T) {
 	for i := range noise.Pix {
 		noise.Pix[i] = byte(i*i) | byte(255*(i%4/3))
 	}
-	dir := fixture.Files{"p/a.png": fixture.PNG(noise), "q/b.png": fixture.Grey(3, 3, 9), "bad.txt": []byte("text")}.Write(t)
+	dir := fixture.Files{"p/a.png": fixture.PNG(noise), "q/b.png": fixture.Grey(3, 3, 9),
+		"bad.txt": []byte("text")}.Write(t)
 	train := mustOpen(t, dir, Options{Size: 8}).Train
 	opts := Options{Shape: train.Shape}
 	read := mustReadFiles(t, opts, filepath.Join(dir, "q"), filepath.Join(dir, "p", "a.png"))

@@ -94,7 +94,8 @@ func (s split) heldOut() bool { return s == valSplit || s == testSplit }
 
 var splitWords = map[string]split{
 	"train": trainSplit, "training": trainSplit, "trainset": trainSplit,
-	"val": valSplit, "valid": valSplit, "validation": valSplit, "validate": valSplit, "valset": valSplit, "dev": valSplit,
+	"val": valSplit, "valid": valSplit, "validation": valSplit, "validate": valSplit, "valset": valSplit,
+	"dev":  valSplit,
 	"test": testSplit, "testing": testSplit, "testset": testSplit, "t10k": testSplit,
 	"unlabeled": unlabeledSplit, "unlabelled": unlabeledSplit,
 }

@@ -46,14 +46,16 @@ func appendFileVersion(version []byte, f *files.File) []byte {
 
 // load reads rows block by block, and hands each sample to add. It returns the
 // damaged files with the causes, and fails if more than tolerated are.
-func (l *loader) load(from samples, f format, rows []int, tolerated int, add func(row int, s sample)) (damaged []Unread, err error) {
+func (l *loader) load(from samples, f format, rows []int, tolerated int, add func(row int, s sample)) (damaged []Unread,
+	err error) {
 	stride := f.sampleBytes()
 	total := int64(len(rows)) * int64(stride)
 	inMemory := l.store.reserve(total)
 	var disk *cache.Cache
 	if !inMemory || from.worthCaching(rows) {
 		if disk, err = l.store.cache(!inMemory, total); err != nil {
-			return nil, fmt.Errorf("%s of samples exceed the memory budget, and cannot be cached: %w", humanize.IBytes(uint64(total)), err)
+			return nil, fmt.Errorf("%s of samples exceed the memory budget, and cannot be cached: %w",
+				humanize.IBytes(uint64(total)), err)
 		}
 	}
 	name, done := from.namer(), 0
@@ -81,7 +83,8 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 			}
 		}
 		if done += n; len(damaged) > tolerated {
-			return nil, fmt.Errorf("%d of the first %s cannot be read: %s", len(damaged), count(done, "image"), some(damaged))
+			return nil, fmt.Errorf("%d of the first %s cannot be read: %s", len(damaged), count(done, "image"),
+				some(damaged))
 		}
 	}
 	return damaged, nil
@@ -106,7 +109,8 @@ func nextBlock(from samples, preparation string, rows []int, mean int) (n int, k
 
 // fill gives a block its samples, from the cache if it can. An entry there is
 // the samples and then, in JSON, the causes of damage.
-func (l *loader) fill(b *block, from samples, disk *cache.Cache, key cache.Key, buffer []byte, inMemory bool) (causes map[int]string, err error) {
+func (l *loader) fill(b *block, from samples, disk *cache.Cache, key cache.Key, buffer []byte,
+	inMemory bool) (causes map[int]string, err error) {
 	if err := l.ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -122,7 +126,8 @@ func (l *loader) fill(b *block, from samples, disk *cache.Cache, key cache.Key, 
 			return causes, err
 		}
 		trailer, _ := json.Marshal(causes) // cannot fail for this type
-		if file, _, err = disk.Put(key, io.MultiReader(bytes.NewReader(buffer), bytes.NewReader(trailer))); err != nil && inMemory {
+		if file, _, err = disk.Put(key,
+			io.MultiReader(bytes.NewReader(buffer), bytes.NewReader(trailer))); err != nil && inMemory {
 			l.store.giveUp(err)
 			return causes, nil
 		} else if err != nil {
@@ -144,7 +149,8 @@ func cachedBlock(disk *cache.Cache, key cache.Key, size int, data []byte) (_ *os
 		return nil, nil
 	}
 	_, err := io.ReadFull(file, data)
-	if err != nil || length <= int64(size) || json.NewDecoder(io.NewSectionReader(file, int64(size), length)).Decode(&causes) != nil {
+	if err != nil || length <= int64(size) ||
+		json.NewDecoder(io.NewSectionReader(file, int64(size), length)).Decode(&causes) != nil {
 		file.Close()
 		return nil, nil
 	}

@@ -30,7 +30,9 @@ func (s *Set) FindFamilies(ctx context.Context, threads int) (joined *Set, unifo
 		}
 		return i
 	}
-	near, err := s.nearCopies(ctx, parallel.New(threads), s, func(i, j int) bool { return s.Label(i) == s.Label(j) && s.ID(i) != s.ID(j) })
+	near, err := s.nearCopies(ctx, parallel.New(threads), s, func(i, j int) bool {
+		return s.Label(i) == s.Label(j) && s.ID(i) != s.ID(j)
+	})
 	first := map[ID]int{}
 	for i, partners := range near {
 		if _, seen := first[s.ID(i)]; !seen {
@@ -76,14 +78,16 @@ func (s *Set) Unlike(ctx context.Context, threads int, other *Set) (*Set, error)
 }
 
 // nearCopies returns, for each sample, near copies in other among the pairs that matter.
-func (s *Set) nearCopies(ctx context.Context, pool *parallel.Pool, other *Set, matters func(i, j int) bool) ([][]int, error) {
+func (s *Set) nearCopies(ctx context.Context, pool *parallel.Pool, other *Set, matters func(i, j int) bool) ([][]int,
+	error) {
 	theirs, err := other.thumbnails(ctx, pool)
 	near, pairs := make([][]int, s.Len()), make([][2]blurred, pool.Threads())
 	const lot = 1 << 16 // bounds the memory
 	for lo := 0; lo < s.Len() && err == nil; lo += lot {
 		own := theirs.Slice(min(lo, theirs.Rows), min(lo+lot, theirs.Rows))
 		if s != other {
-			if own, err = s.Filter(func(i int) bool { return i >= lo && i < lo+lot }).thumbnails(ctx, pool); err != nil {
+			if own, err = s.Filter(func(i int) bool { return i >= lo && i < lo+lot }).thumbnails(ctx,
+				pool); err != nil {
 				break
 			}
 		}
@@ -138,7 +142,8 @@ func (s *Set) thumbnails(ctx context.Context, pool *parallel.Pool) (linalg.Matri
 		for y := range down {
 			top, bottom := span(y, down, height)
 			clear(line)
-			kernel.Accumulate(kernel.Size{Rows: bottom - top, Cols: len(line)}, kernel.Row(line), kernel.Rows(values[top*len(line):], len(line)))
+			kernel.Accumulate(kernel.Size{Rows: bottom - top, Cols: len(line)}, kernel.Row(line),
+				kernel.Rows(values[top*len(line):], len(line)))
 			for x := range across {
 				left, right := span(x, across, width)
 				m.Row(i)[y*across+x] = mean(line[left*channels:right*channels]) / float32(bottom-top)
@@ -186,7 +191,8 @@ func (b *blurred) isNear(other *blurred) bool {
 	linalg.Matrix{Data: gap}.Reshaped(b.channels).Centre()
 	limit := 2 * nearCopyGap * kernel.Dot(gap, gap)
 	within := func(y, x, first, rows int) bool {
-		kernel.Sub(kernel.Size{Rows: rows, Cols: size.Cols}, kernel.Rows(gap, size.Cols), window(b.values, down+first, across), window(other.values, y+first, x))
+		kernel.Sub(kernel.Size{Rows: rows, Cols: size.Cols}, kernel.Rows(gap, size.Cols),
+			window(b.values, down+first, across), window(other.values, y+first, x))
 		return kernel.Dot(gap[:rows*size.Cols], gap) < limit
 	}
 	for y := range 2*down + 1 {

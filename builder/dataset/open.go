@@ -152,7 +152,8 @@ func (l *loader) read(name string, list []*files.File) (*Data, error) {
 		l.noteIgnored(slices.Concat(found.arrays, found.archives, found.others), "file", " of other kinds")
 		c, err = l.catalogueFiles(found.images, found.tables, &imageSamples{loader: l, files: found.images})
 	case len(found.others) > 0:
-		err = fmt.Errorf("%s has no images or arrays that can be read, only %s; %s", name, some(fileNames(found.others)), readable)
+		err = fmt.Errorf("%s has no images or arrays that can be read, only %s; %s", name,
+			some(fileNames(found.others)), readable)
 	default:
 		err = fmt.Errorf("%s has no images or arrays; %s", name, readable)
 	}

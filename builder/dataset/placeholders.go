@@ -56,6 +56,7 @@ func (l *loader) minusOneIsAClass(c *catalogue) (bool, error) {
 	case marked <= rest || marked >= 4*rest:
 		return marked <= rest, nil
 	}
-	return false, fmt.Errorf("%d samples have the label -1 and %d have 0 or 1, so -1 could be a class or mean no label: "+
-		"rename the class, or give the unlabelled samples apart, with --unlabeled", marked, rest)
+	return false, fmt.Errorf(
+		"%d samples have the label -1 and %d have 0 or 1, so -1 could be a class or mean no label: "+
+			"rename the class, or give the unlabelled samples apart, with --unlabeled", marked, rest)
 }

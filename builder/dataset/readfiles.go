@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
-	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // ReadFiles reads files to predict on, in order and without labels, exactly as
@@ -58,7 +58,9 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 			return !isImage(f) && !slices.Contains(unreadExtensions, f.Ext())
 		})
 		if len(found.images) == 0 {
-			found.images = slices.DeleteFunc(found.arrays, func(f *files.File) bool { return readArrayName(f, nil).role >= labelsRole })
+			found.images = slices.DeleteFunc(found.arrays, func(f *files.File) bool {
+				return readArrayName(f, nil).role >= labelsRole
+			})
 		}
 		if len(found.images) == 0 {
 			return nil, fmt.Errorf("%s has no images or arrays; %s", path, readable)
@@ -87,7 +89,7 @@ func (l *loader) appendFiles(data *Data, list []*files.File) error {
 	if n == 0 {
 		return fmt.Errorf("%s has no samples", list[0].Name())
 	}
-	rows := ndarray.Indices(n)
+	rows := linalg.Indices(n)
 	format, err := from.prepare(rows, rows)
 	if err != nil {
 		return err

@@ -150,3 +150,6 @@ func (s *Set) WithClasses(names []string) *Set {
 	}
 	return renamed
 }
+
+// SampleShape returns Shape.
+func (s *Set) SampleShape() []int { return s.Shape }

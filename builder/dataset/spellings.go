@@ -62,7 +62,8 @@ func (l *loader) refuseTypos(c *catalogue) error {
 	for _, label := range labels {
 		for i := 0; i < len(usual) && uses[label] <= rare; i++ {
 			if uses[usual[i]] >= common*uses[label] && isSlip(label, usual[i]) {
-				return fmt.Errorf("the label %q, of %s, looks like a slip for %q, of %d: correct it or, if it is a class, label %d samples of it",
+				return fmt.Errorf("the label %q, of %s, looks like a slip for %q, of %d: correct it or, if it is a "+
+					"class, label %d samples of it",
 					label, count(uses[label], "sample"), usual[i], uses[usual[i]], rare+1)
 			}
 		}
@@ -80,7 +81,8 @@ func isSlip(label, other string) bool {
 	near := max(len(a), len(b)) == 1 || len(a) == 2 && slices.Equal(b, []rune{a[1], a[0]})
 	changed, original := differing(words(label), words(other))
 	word := strings.Join(original, "")
-	return near && utf8.RuneCountInString(word) >= 3 && !strings.ContainsAny(word+strings.Join(changed, ""), "0123456789")
+	return near && utf8.RuneCountInString(word) >= 3 &&
+		!strings.ContainsAny(word+strings.Join(changed, ""), "0123456789")
 }
 
 // differing strips what two lists share at their ends.

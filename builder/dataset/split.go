@@ -80,7 +80,8 @@ func (s *Set) CheckClasses() error {
 		}
 	}
 	if first == NoLabel {
-		return errors.New("the data has no labelled training samples: give each class a folder, or add a CSV file of names and labels")
+		return errors.New("the data has no labelled training samples: give each class a folder, or add a CSV file " +
+			"of names and labels")
 	}
 	return fmt.Errorf("the data has only one class, %q, and a classifier needs at least two", s.Classes[first])
 }

@@ -27,7 +27,8 @@ func positionsOf(s *Set) (positions []int) {
 
 func checkPartition(t *rapid.T, whole, a, b *Set) {
 	both := slices.Concat(positionsOf(a), positionsOf(b))
-	if slices.Sort(both); !slices.Equal(both, positionsOf(whole)) || !slices.IsSorted(positionsOf(a)) || !slices.IsSorted(positionsOf(b)) {
+	if slices.Sort(both); !slices.Equal(both, positionsOf(whole)) || !slices.IsSorted(positionsOf(a)) ||
+		!slices.IsSorted(positionsOf(b)) {
 		t.Fatalf("the parts are %v and %v", positionsOf(a), positionsOf(b))
 	}
 }
@@ -72,7 +73,8 @@ func TestSplitIsStratified(t *testing.T) {
 		checkPartition(t, s, kept, held)
 		for class, size := range s.ClassCounts() {
 			left := kept.ClassCounts()[class]
-			if size > 0 && left == 0 || size > 1 && left == size || math.Abs(float64(size-left)-fraction*float64(size)) > 1 {
+			if size > 0 && left == 0 || size > 1 && left == size ||
+				math.Abs(float64(size-left)-fraction*float64(size)) > 1 {
 				t.Fatalf("kept %d of %d", left, size)
 			}
 		}
@@ -85,7 +87,8 @@ func TestSeedsDecideDrawsAndSplits(t *testing.T) {
 		"Draw":  func(seed uint64) *Set { drawn, _, _ := s.Draw(20, seed); return drawn },
 		"Split": func(seed uint64) *Set { _, held := s.Split(0.2, seed); return held },
 	} {
-		if first := positionsOf(choose(1)); !slices.Equal(first, positionsOf(choose(1))) || slices.Equal(first, positionsOf(choose(2))) {
+		if first := positionsOf(choose(1)); !slices.Equal(first, positionsOf(choose(1))) ||
+			slices.Equal(first, positionsOf(choose(2))) {
 			t.Errorf("%s does not follow its seed", name)
 		}
 	}

@@ -77,7 +77,8 @@ func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File)
 	return nil
 }
 
-func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index *table.Index, needHeading bool) ([]table.Row, error) {
+func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index *table.Index,
+	needHeading bool) ([]table.Row, error) {
 	if file.Size > maxTableSize {
 		return nil, fmt.Errorf("the table is larger than %d GiB", maxTableSize>>30)
 	}
@@ -122,7 +123,8 @@ func (l *loader) collectRows(file *files.File, rows []table.Row, said map[int]li
 			missing = append(missing, fmt.Sprintf("%s (line %d)", row.Name, row.Line))
 			continue
 		}
-		now, earlier := listed{entry{label: row.Label, split: cmp.Or(splits[row.Split], own)}, file, row.Line}, said[row.Image]
+		now, earlier := listed{entry{label: row.Label, split: cmp.Or(splits[row.Split], own)}, file, row.Line},
+			said[row.Image]
 		merged := entry{label: cmp.Or(now.label, earlier.label), split: cmp.Or(now.split, earlier.split)}
 		if merged != (entry{label: cmp.Or(earlier.label, now.label), split: cmp.Or(earlier.split, now.split)}) {
 			return fmt.Errorf("line %d lists %s as %s, but line %d of %s as %s",

@@ -40,7 +40,8 @@ func (in Input) Affine() (scale, shift []float32, err error) {
 	channels := max(in.Shape[0], 1)
 	for _, values := range [][]float32{in.Mean, in.Deviation} {
 		if len(values) > 1 && len(values) != channels {
-			return nil, nil, fmt.Errorf("the input has %d channels, but %d means or deviations are given", channels, len(values))
+			return nil, nil, fmt.Errorf("the input has %d channels, but %d means or deviations are given", channels,
+				len(values))
 		}
 	}
 	if slices.Contains(in.Deviation, 0) {

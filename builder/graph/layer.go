@@ -81,3 +81,21 @@ func (m *Model) Head() *Layer {
 	}
 	return nil
 }
+
+// FirstFilters returns a copy of the first layer's weights, a filter in each
+// row. Dense filters that see a whole sample get its shape.
+func (m *Model) FirstFilters() *Tensor {
+	layer := m.Layers()[0]
+	filters, count := layer.Weight.Clone(), layer.Filters()
+	size := len(filters.Floats) / count
+	if layer.FiltersLast() {
+		filters.Shape = []int{count, size}
+		for i, w := range layer.Weight.Floats {
+			filters.Floats[i%count*size+i/count] = w
+		}
+	}
+	if len(filters.Shape) == 2 && size == Size(m.Input.Shape) && !m.Input.ChannelsLast {
+		filters.Shape = append([]int{count}, m.Input.Shape...)
+	}
+	return filters
+}

@@ -130,3 +130,11 @@ func (m *Model) SetMetadata(key string, value any) error {
 	m.Metadata[key] = string(text)
 	return err
 }
+
+// ClassName returns the name of an output, or else its position.
+func (m *Model) ClassName(output int) string {
+	if output < len(m.Classes) {
+		return m.Classes[output]
+	}
+	return strconv.Itoa(output)
+}

@@ -14,8 +14,10 @@ func BenchmarkStep(b *testing.B) {
 	}{
 		{"paper", "paper", []int{1, 28, 28}},
 		{"paper-100", "paper-100", []int{1, 28, 28}},
-		{"colour", "conv64k5,maxpool2,bn,relu,conv128k3same,maxpool2,bn,relu,conv256k3same,maxpool2,bn,relu", []int{3, 32, 32}},
-		{"unpooled", "conv32k3same,bn,relu,conv32k3same,bn,relu,conv64k3s2p1,bn,relu,conv64k3same,bn,relu,globalpool", []int{3, 32, 32}},
+		{"colour", "conv64k5,maxpool2,bn,relu,conv128k3same,maxpool2,bn,relu,conv256k3same,maxpool2,bn,relu",
+			[]int{3, 32, 32}},
+		{"unpooled", "conv32k3same,bn,relu,conv32k3same,bn,relu,conv64k3s2p1,bn,relu,conv64k3same,bn,relu,globalpool",
+			[]int{3, 32, 32}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			_, _, set := noise(300, c.shape...)

@@ -10,6 +10,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // ErrNotFinite is returned when a model gives NaN or infinity for a sample.
@@ -28,37 +29,16 @@ type Evaluation struct {
 	Error, BalancedError float64
 	// Loss is the mean cross-entropy.
 	Loss float64
-	// Interval holds Error with 95% confidence (Wilson's method). Copies count as one sample.
+	// Interval holds Error with 95% confidence. Copies count as one sample.
 	Interval [2]float64
 	// Confusion counts samples by true class, then predicted class.
 	Confusion   [][]int
 	Predictions []Prediction
 }
 
-// Softmax turns one sample's logits into probabilities, in place.
-func Softmax(logits []float32) {
-	highest := slices.Max(logits)
-	for i, logit := range logits {
-		logits[i] = float32(math.Exp(float64(logit - highest)))
-	}
-	normalise(logits)
-}
-
-// normalise scales values to a sum of one.
-func normalise(values []float32) {
-	var sum float32
-	for _, v := range values {
-		sum += v
-	}
-	for i := range values {
-		values[i] /= sum
-	}
-}
-
-func argMax(values []float32) int { return max(0, slices.Index(values, slices.Max(values))) }
-
 // Probabilities returns a row of class probabilities for each sample of a set.
-func Probabilities(ctx context.Context, m *graph.Model, set *dataset.Set, opts builder.RunOptions) ([][]float32, error) {
+func Probabilities(ctx context.Context, m *graph.Model, set *dataset.Set, opts builder.RunOptions) ([][]float32,
+	error) {
 	network, err := builder.Compile(m, opts)
 	if err != nil {
 		return nil, err
@@ -69,7 +49,7 @@ func Probabilities(ctx context.Context, m *graph.Model, set *dataset.Set, opts b
 	}
 	rows := slices.Collect(slices.Chunk(logits, network.OutputSize()))
 	for i, row := range rows {
-		if Softmax(row); math.IsNaN(float64(row[0])) {
+		if linalg.Softmax(row); math.IsNaN(float64(row[0])) {
 			return nil, fmt.Errorf("%w for %s", ErrNotFinite, set.Name(i))
 		}
 	}
@@ -85,7 +65,7 @@ func Predict(ctx context.Context, m *graph.Model, set *dataset.Set, opts builder
 func likeliest(probabilities [][]float32) []Prediction {
 	predictions := make([]Prediction, len(probabilities))
 	for i, row := range probabilities {
-		predictions[i] = Prediction{argMax(row), slices.Max(row)}
+		predictions[i] = Prediction{linalg.ArgMax(row), slices.Max(row)}
 	}
 	return predictions
 }
@@ -108,7 +88,8 @@ func Evaluate(ctx context.Context, m *graph.Model, set *dataset.Set, opts builde
 // Tally compares a row of probabilities for each sample of a set with its label.
 func Tally(probabilities [][]float32, set *dataset.Set) *Evaluation {
 	classes := len(set.Classes)
-	e := &Evaluation{Predictions: likeliest(probabilities), Confusion: slices.Collect(slices.Chunk(make([]int, classes*classes), classes))}
+	e := &Evaluation{Predictions: likeliest(probabilities),
+		Confusion: slices.Collect(slices.Chunk(make([]int, classes*classes), classes))}
 	for i, p := range e.Predictions {
 		e.Confusion[set.Label(i)][p.Class]++
 		e.Loss -= math.Log(max(float64(probabilities[i][set.Label(i)]), 1e-38)) / float64(set.Len())
@@ -121,11 +102,12 @@ func Tally(probabilities [][]float32, set *dataset.Set) *Evaluation {
 		}
 	}
 	e.Error, e.BalancedError = float64(wrong)/float64(max(set.Len(), 1)), e.BalancedError/float64(max(present, 1))
-	e.Interval = wilson(e.Error, set.Independent())
+	e.Interval = Interval(e.Error, set.Independent())
 	return e
 }
 
-func wilson(share, n float64) [2]float64 {
+// Interval returns the 95% interval of a share of n independent samples, by Wilson's method.
+func Interval(share, n float64) [2]float64 {
 	const z = 1.959964
 	centre, margin := n*share+z*z/2, z*math.Sqrt(n*share*(1-share)+z*z/4)
 	return [2]float64{max(min((centre-margin)/(n+z*z), share), 0), min(max((centre+margin)/(n+z*z), share), 1)}

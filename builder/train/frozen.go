@@ -9,35 +9,6 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
-// frozenTensors returns the tensors of the chosen layers, and of the nodes
-// that follow each of them up to the next layer, fork or second normalisation,
-// which serves the next layer.
-func frozenTensors(m *graph.Model, choice string) (map[string]bool, error) {
-	if choice == "" {
-		return nil, nil
-	}
-	chosen, err := m.Select(choice)
-	isLayer := map[*graph.Node]bool{}
-	for _, l := range m.Layers() {
-		isLayer[l.Node] = true
-	}
-	frozen := map[string]bool{}
-	for _, l := range chosen {
-		normalisations := 0
-		for n := l.Node; n != nil && (n == l.Node || !isLayer[n]); n = m.Next(n) {
-			if n.Is("BatchNormalization") {
-				if normalisations++; normalisations > 1 {
-					break
-				}
-			}
-			for _, name := range n.Inputs {
-				frozen[name] = m.Tensors[name] != nil
-			}
-		}
-	}
-	return frozen, err
-}
-
 // featureMemory is the most bytes that Fit spends on keeping the output of
 // frozen layers. Beyond it, they are run again in every step.
 const featureMemory = 8 << 30
@@ -45,8 +16,10 @@ const featureMemory = 8 << 30
 // skipFrozen runs the frozen start of a model once for each sample, where it
 // would give the same result in every pass. It returns the rest of the model,
 // which shares m's tensors, and the set as that rest sees it.
-func skipFrozen(ctx context.Context, m *graph.Model, set *dataset.Set, frozen map[string]bool, opts Options) (*graph.Model, *dataset.Set, error) {
-	if frozen == nil || opts.Augment != (dataset.Augment{}) || opts.SelfTraining.Batch > 0 || opts.Steps*opts.Batch <= set.Len() || m.Input.Batch > 0 {
+func skipFrozen(ctx context.Context, m *graph.Model, set *dataset.Set, frozen map[string]bool,
+	opts Options) (*graph.Model, *dataset.Set, error) {
+	if len(frozen) == 0 || opts.Augment != (dataset.Augment{}) || opts.SelfTraining.Batch > 0 ||
+		opts.Steps*opts.Batch <= set.Len() || m.Input.Batch > 0 {
 		return m, set, nil
 	}
 	d, err := builder.Describe(m, m.Output)
@@ -77,7 +50,8 @@ func skipFrozen(ctx context.Context, m *graph.Model, set *dataset.Set, frozen ma
 	}
 	rest := *m
 	rest.Nodes, rest.Input = nodes[cut:], graph.Input{Name: value, Shape: shape[1:]}
-	return &rest, dataset.New(&dataset.Floats{Values: features, Size: graph.Size(shape)}, shape[1:], labels, set.Classes), nil
+	return &rest, dataset.New(&dataset.Floats{Values: features, Size: graph.Size(shape)}, shape[1:], labels,
+		set.Classes), nil
 }
 
 // frozenPrefix returns how many of the first nodes never change and hand the

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
@@ -41,13 +44,18 @@ type Loop struct {
 	pool      *parallel.Pool
 	trainer   *engine.Trainer
 	optimizer *optimizer
-	batches   *batches
+	objective Objective
+	batch     []Example
+	outputs   int
+	workers   []worker
+	guesses   []Guess
 }
 
-// Fit trains m on a labelled set. Whatever ends it, m is left with the last
-// good weights.
-func Fit(ctx context.Context, m *graph.Model, labelled *dataset.Set, opts Options) error {
-	l, err := newLoop(ctx, m, labelled, opts)
+// minimise trains the part of m that learns, which shares m's tensors.
+func minimise(ctx context.Context, m, learning *graph.Model, frozen map[string]bool, objective Objective,
+	opts Options) error {
+	l := &Loop{Steps: opts.Steps, opts: opts, model: m, objective: objective, pool: parallel.New(opts.Threads)}
+	err := l.start(learning, frozen)
 	if err != nil {
 		return err
 	}
@@ -61,63 +69,41 @@ func Fit(ctx context.Context, m *graph.Model, labelled *dataset.Set, opts Option
 	return err
 }
 
-func newLoop(ctx context.Context, m *graph.Model, labelled *dataset.Set, opts Options) (*Loop, error) {
-	opts, err := opts.WithDefaults()
+func (l *Loop) start(learning *graph.Model, frozen map[string]bool) (err error) {
+	batch, group := l.objective.Batch(), l.opts.Group
+	if batch < max(group.Size, 1) {
+		return fmt.Errorf("%d ranks cannot share a batch of %d samples", max(group.Size, 1), batch)
+	}
+	lo, hi := group.Share(batch)
+	learns := func(name string) bool { return !frozen[name] }
+	l.trainer, err = engine.NewTrainer(learning, learns, engine.Expression(l.objective.Loss()), hi-lo, l.opts.Seed,
+		l.pool)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if opts.Unlabeled.Len() == 0 {
-		opts.SelfTraining = SelfTraining{}
+	l.trainer.Join(group, batch)
+	l.outputs, l.workers = len(l.trainer.Targets)/(hi-lo), make([]worker, l.pool.Threads())
+	for range batch {
+		l.batch = append(l.batch, Example{Target: make([]float32, l.outputs)})
 	}
-	if labelled.Len() == 0 {
-		return nil, errors.New("there are no labelled samples to train on")
-	}
-	for _, set := range []*dataset.Set{labelled, opts.Unlabeled} {
-		if set.Len() > 0 && !slices.Equal(set.Shape, m.Input.Shape) {
-			return nil, fmt.Errorf("samples of shape %s do not fit the model's input of shape %s", graph.FormatShape(set.Shape), graph.FormatShape(m.Input.Shape))
-		}
-	}
-	frozen, err := frozenTensors(m, opts.Frozen)
-	if err != nil {
-		return nil, err
-	}
-	learning, labelled, err := skipFrozen(ctx, m, labelled, frozen, opts)
-	if err != nil {
-		return nil, err
-	}
-	l := &Loop{Steps: opts.Steps, opts: opts, model: m, pool: parallel.New(opts.Threads)}
-	batch := opts.Batch + opts.SelfTraining.Batch
-	if batch < opts.Group.Size {
-		return nil, fmt.Errorf("%d ranks cannot share a batch of %d samples", opts.Group.Size, batch)
-	}
-	lo, hi := opts.Group.Share(batch)
-	l.trainer, err = engine.NewTrainer(learning, func(name string) bool { return !frozen[name] }, hi-lo, opts.Seed, l.pool)
-	if err != nil {
-		return nil, err
-	}
-	l.trainer.Join(opts.Group, batch)
-	if l.batches, err = newBatches(m, labelled, len(l.trainer.Targets)/(hi-lo), opts); err != nil {
-		return nil, err
-	}
-	l.optimizer = newOptimizer(m, l.trainer, opts, l.pool)
-	if opts.Resume != nil {
-		err = l.resume(opts.Resume)
-	}
-	return l, err
+	l.optimizer = newOptimizer(l.model, l.trainer, l.opts, l.pool)
+	return l.resume(l.opts.Resume)
 }
 
+var errOtherState = errors.New("the saved state belongs to another model, optimizer or data set")
+
 func (l *Loop) resume(s *State) error {
-	sameSize := func(a, b []float32) bool { return len(a) == len(b) }
-	stray := func(g Guess) bool {
-		return g.Sample < 0 || int(g.Sample) >= l.opts.Unlabeled.Len() || g.Class < 0 || int(g.Class) >= l.batches.classes
+	if s == nil {
+		return nil
 	}
-	if s.Step < 0 || !slices.EqualFunc(s.Moments, l.optimizer.moments, sameSize) || slices.ContainsFunc(s.Guesses, stray) {
-		return errors.New("the saved state belongs to another model, optimizer or data set")
+	if s.Step < 0 || !slices.EqualFunc(s.Moments, l.optimizer.moments,
+		func(a, b []float32) bool { return len(a) == len(b) }) {
+		return errOtherState
 	}
 	for i, moment := range s.Moments {
 		copy(l.optimizer.moments[i], moment)
 	}
-	l.Step, l.batches.guesses = s.Step, s.Guesses
+	l.Step, l.guesses = s.Step, s.Guesses
 	return nil
 }
 
@@ -125,10 +111,7 @@ func (l *Loop) step(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := l.guess(ctx); err != nil {
-		return err
-	}
-	if err := l.batches.fill(l.Step, l.trainer.Input, l.trainer.Targets, l.pool); err != nil {
+	if err := l.fill(ctx); err != nil {
 		return err
 	}
 	loss, err := l.trainer.Run(l.Step)
@@ -149,7 +132,8 @@ func (l *Loop) step(ctx context.Context) error {
 }
 
 func (l *Loop) diverged() error {
-	return fmt.Errorf("%w at step %d (loss %g), and the last good weights are kept: lower the learning rate from %g, or check the scale of the data",
+	return fmt.Errorf("%w at step %d (loss %g), and the last good weights are kept: lower the learning rate from "+
+		"%g, or check the scale of the data",
 		ErrDiverged, l.Step+1, l.Loss, l.opts.Rate)
 }
 
@@ -168,9 +152,38 @@ func (l *Loop) Edit(change func(m *graph.Model) error) error {
 
 // State returns a copy of the state.
 func (l *Loop) State() *State {
-	s := &State{Step: l.Step, Guesses: slices.Clone(l.batches.guesses)}
+	s := &State{Step: l.Step, Guesses: slices.Clone(l.guesses)}
 	for _, moment := range l.optimizer.moments {
 		s.Moments = append(s.Moments, slices.Clone(moment))
 	}
 	return s
+}
+
+// Seed returns the seed from which an objective must take its random choices.
+func (l *Loop) Seed() uint64 { return l.opts.Seed }
+
+// Probabilities returns what the model, as it is now, makes of unchanged samples. The ranks share the work.
+func (l *Loop) Probabilities(ctx context.Context, set *dataset.Set) ([][]float32, error) {
+	// Inference folds normalisations into packed filters, which is worth doing anew for each round.
+	const perThread = 8
+	r, err := engine.NewRunner(l.Model(), l.model.Output, op.Plain, perThread*l.pool.Threads(), l.pool, nil)
+	logits, size := make([]float32, set.Len()*l.outputs), set.SampleSize()
+	for lo, hi := l.opts.Group.Share(set.Len()); lo < hi && err == nil; lo += len(r.Input) / size {
+		n := min(len(r.Input)/size, hi-lo)
+		if err = l.pool.Try(n, func(_, i int) error { return set.Read(lo+i, r.Input[i*size:]) }); err == nil {
+			err = cmp.Or(r.Run(), ctx.Err())
+		}
+		copy(logits[lo*l.outputs:][:n*l.outputs], r.Output)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.opts.Group.Sum32(logits)
+	rows := slices.Collect(slices.Chunk(logits, l.outputs))
+	for _, row := range rows {
+		if linalg.Softmax(row); math.IsNaN(float64(row[0])) {
+			return nil, l.diverged()
+		}
+	}
+	return rows, nil
 }

@@ -63,7 +63,8 @@ func TestRareClassesAreLearned(t *testing.T) {
 
 func TestResumingGivesTheSameBytes(t *testing.T) {
 	opts := Options{Steps: 70, Batch: 5, Seed: 4, Threads: 3, Augment: dataset.Augment{Shift: 0.2},
-		Unlabeled: bars(20, 20, 20).WithoutLabels(), SelfTraining: SelfTraining{Batch: 6, Augment: dataset.Augment{Warp: 0.1}}}
+		Unlabeled:    bars(20, 20, 20).WithoutLabels(),
+		SelfTraining: SelfTraining{Batch: 6, Augment: dataset.Augment{Warp: 0.1}}}
 	set := bars(4, 4, 4)
 	whole := fit(t, build(t, smallNetwork, 1, 8, 8), set, opts)
 
@@ -92,14 +93,16 @@ func TestResumingGivesTheSameBytes(t *testing.T) {
 func TestDivergenceKeepsTheLastGoodWeights(t *testing.T) {
 	m, set := build(t, "conv4k3,dense8,dense", 1, 8, 8), bars(4, 4, 4)
 	history := []*graph.Model{m.Clone()}
-	err := Fit(t.Context(), m, set, Options{Optimizer: SGD, Schedule: Constant, Rate: 3, Hooks: []Hook{func(_ context.Context, l *Loop) error {
-		history = append(history, l.Model().Clone())
-		return nil
-	}}})
+	err := Fit(t.Context(), m, set,
+		Options{Optimizer: SGD, Schedule: Constant, Rate: 3, Hooks: []Hook{func(_ context.Context, l *Loop) error {
+			history = append(history, l.Model().Clone())
+			return nil
+		}}})
 	if !errors.Is(err, ErrDiverged) || !strings.Contains(err.Error(), "lower the learning rate") {
 		t.Fatalf("got %v", err)
 	}
-	if !slices.ContainsFunc(history[len(history)-2:], func(h *graph.Model) bool { return reflect.DeepEqual(h.Tensors, m.Tensors) }) {
+	if !slices.ContainsFunc(history[len(history)-2:],
+		func(h *graph.Model) bool { return reflect.DeepEqual(h.Tensors, m.Tensors) }) {
 		t.Error("the weights are not those of the last steps")
 	}
 	evaluate(t, m, set) // fails unless the outputs are finite
@@ -115,8 +118,10 @@ func TestFrozenLayersStayAndTheirFeaturesAreReused(t *testing.T) {
 		}
 	}
 	// A shift too small to move a pixel keeps the features from being reused.
-	recomputed := fit(t, start.Clone(), set, Options{Steps: 20, Batch: 8, Frozen: "first", Augment: dataset.Augment{Shift: 1e-6}})
-	if err := testenv.Close(cached.Tensors["dense1.weight"].Floats, recomputed.Tensors["dense1.weight"].Floats, 1e-3); err != nil {
+	recomputed := fit(t, start.Clone(), set,
+		Options{Steps: 20, Batch: 8, Frozen: "first", Augment: dataset.Augment{Shift: 1e-6}})
+	if err := testenv.Close(cached.Tensors["dense1.weight"].Floats, recomputed.Tensors["dense1.weight"].Floats,
+		1e-3); err != nil {
 		t.Error(err)
 	}
 	if cut := frozenPrefix(start, start.Nodes, map[string]bool{"conv1.weight": true, "conv1.bias": true}); cut != 2 {
@@ -126,7 +131,8 @@ func TestFrozenLayersStayAndTheirFeaturesAreReused(t *testing.T) {
 
 func TestOneCycleRisesAndFalls(t *testing.T) {
 	o := Options{Steps: 100, Rate: 2, Schedule: OneCycle}
-	if first, peak, last := o.rateAt(0), o.rateAt(15), o.rateAt(99); first <= 0 || first > 0.1 || math.Abs(peak-2) > 0.05 || last <= 0 || last > 0.02 {
+	if first, peak, last := o.rateAt(0), o.rateAt(15), o.rateAt(99); first <= 0 || first > 0.1 ||
+		math.Abs(peak-2) > 0.05 || last <= 0 || last > 0.02 {
 		t.Errorf("rates %v, %v, %v", first, peak, last)
 	}
 }
@@ -136,7 +142,8 @@ func TestEvaluationCounts(t *testing.T) {
 	clear(m.Tensors["dense1.weight"].Floats)
 	m.Tensors["dense1.bias"].Floats[1] = float32(math.Log(2)) // always "b", at 50%
 	e := evaluate(t, m, bars(1, 3, 0))
-	if e.Error != 0.25 || e.BalancedError != 0.5 || math.Abs(e.Loss-1.25*math.Ln2) > 1e-6 || !reflect.DeepEqual(e.Confusion, [][]int{{0, 1, 0}, {0, 3, 0}, {0, 0, 0}}) {
+	if e.Error != 0.25 || e.BalancedError != 0.5 || math.Abs(e.Loss-1.25*math.Ln2) > 1e-6 ||
+		!reflect.DeepEqual(e.Confusion, [][]int{{0, 1, 0}, {0, 3, 0}, {0, 0, 0}}) {
 		t.Errorf("got %+v", e)
 	}
 }
@@ -159,7 +166,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		"1×8×9":         {wide, Options{}},
 		"another model": {set, Options{Resume: &State{}}},
 	} {
-		if err := Fit(t.Context(), build(t, smallNetwork, 1, 8, 8), c.set, c.opts); err == nil || !strings.Contains(err.Error(), want) {
+		if err := Fit(t.Context(), build(t, smallNetwork, 1, 8, 8), c.set, c.opts); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -168,13 +176,14 @@ func TestBadSettingsAreRefused(t *testing.T) {
 func TestAStepAllocatesNothingOfTheBatchesSize(t *testing.T) {
 	_, _, set := noise(256, 1, 28, 28)
 	var before, after runtime.MemStats
-	fit(t, build(t, "conv8k5,relu,maxpool2", 1, 28, 28), set, Options{Steps: 12, Batch: 256, Hooks: []Hook{func(_ context.Context, l *Loop) error {
-		if l.Step == 2 {
-			runtime.ReadMemStats(&before)
-		}
-		runtime.ReadMemStats(&after)
-		return nil
-	}}})
+	fit(t, build(t, "conv8k5,relu,maxpool2", 1, 28, 28), set,
+		Options{Steps: 12, Batch: 256, Hooks: []Hook{func(_ context.Context, l *Loop) error {
+			if l.Step == 2 {
+				runtime.ReadMemStats(&before)
+			}
+			runtime.ReadMemStats(&after)
+			return nil
+		}}})
 	if each := (after.TotalAlloc - before.TotalAlloc) / 10; each > 256*28*28/4 {
 		t.Errorf("a step allocates %d bytes", each)
 	}

@@ -87,7 +87,8 @@ func (o *optimizer) follow(lo, hi, step int, rate float64, keep float32) {
 	case AdamW:
 		const beta1, beta2, epsilon = 0.9, 0.999, 1e-8
 		first, second := 1-math.Pow(beta1, float64(step+1)), math.Sqrt(1-math.Pow(beta2, float64(step+1)))
-		kernel.AdamStep{Beta1: beta1, Beta2: beta2, Epsilon: float32(epsilon * second), Rate: float32(rate * second / first), Keep: keep}.
+		kernel.AdamStep{Beta1: beta1, Beta2: beta2, Epsilon: float32(epsilon * second),
+			Rate: float32(rate * second / first), Keep: keep}.
 			Apply(values, grad, o.moments[0][lo:hi], o.moments[1][lo:hi])
 	case Momentum:
 		velocity := o.moments[0][lo:hi]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
 // Optimizer names a rule for following the gradient.
@@ -47,6 +48,8 @@ type Options struct {
 	// Frozen chooses layers that do not learn, as [graph.Model.Select] reads
 	// it. The bias and normalisation that follow such a layer stay fixed too.
 	Frozen string `json:"frozen,omitempty"`
+	// Fixed is more such layers, of the model that is trained.
+	Fixed []graph.Layer `json:"-"`
 	// Augment changes each labelled sample anew whenever it is used.
 	Augment dataset.Augment `json:"augment,omitzero"`
 	// SelfTraining also learns from the model's own labels for Unlabeled.
@@ -85,7 +88,8 @@ func (o Options) check() error {
 	case o.Schedule != "" && o.Schedule != OneCycle && o.Schedule != Constant:
 		return fmt.Errorf("no schedule %q: choose %s or %s", o.Schedule, OneCycle, Constant)
 	case min(o.Steps, o.Batch, o.SelfTraining.Batch) < 0:
-		return fmt.Errorf("the steps (%d) and the batches (%d, %d) cannot be negative", o.Steps, o.Batch, o.SelfTraining.Batch)
+		return fmt.Errorf("the steps (%d) and the batches (%d, %d) cannot be negative", o.Steps, o.Batch,
+			o.SelfTraining.Batch)
 	case !(min(o.Rate, o.WeightDecay) >= 0) || math.IsInf(o.Rate, 0):
 		return fmt.Errorf("the rate (%v) and the weight decay (%v) must be positive numbers", o.Rate, o.WeightDecay)
 	case !(o.Smoothing >= 0 && o.Smoothing < 1):

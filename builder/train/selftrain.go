@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // SelfTraining adds unlabelled samples to each step, with the classes that the
@@ -35,48 +35,13 @@ const (
 	firstShare = 0.4 // of the guesses, kept at the start
 )
 
-// guess makes new guesses if a round starts at this step.
-func (l *Loop) guess(ctx context.Context) error {
-	progress := float64(l.Step) / float64(l.Steps)
-	if l.opts.SelfTraining.Batch == 0 || l.Step%roundSteps != 0 || progress < warmUp {
-		return nil
-	}
-	network, err := builder.Compile(l.Model(), builder.RunOptions{Threads: l.opts.Threads})
-	if err != nil {
-		return err
-	}
-	samples := l.batches.pool.Batch(l.Step/roundSteps, min(roundSteps*l.opts.SelfTraining.Batch, l.opts.Unlabeled.Len()))
-	lo, hi := l.opts.Group.Share(len(samples))
-	own, err := network.RunSet(ctx, l.opts.Unlabeled.Subset(samples[lo:hi]))
-	if err != nil {
-		return err
-	}
-	logits := make([]float32, len(samples)*l.batches.classes)
-	copy(logits[lo*l.batches.classes:], own)
-	l.opts.Group.Sum32(logits)
-	rows := slices.Collect(slices.Chunk(logits, l.batches.classes))
-	for _, row := range rows {
-		Softmax(row)
-	}
-	if math.IsNaN(float64(slices.Max(logits))) {
-		return l.diverged()
-	}
-	guesses := surest(rows, l.opts.Smoothing, firstShare+(1-firstShare)*progress)
-	for i, g := range guesses {
-		guesses[i].Sample = int32(samples[g.Sample])
-	}
-	rand.New(rand.NewPCG(l.opts.Seed^guessStream, uint64(l.Step))).Shuffle(len(guesses), func(i, j int) { guesses[i], guesses[j] = guesses[j], guesses[i] })
-	l.batches.guesses = guesses
-	return nil
-}
-
 // surest returns the given share of each class's guesses, the surest ones.
 // Those of small classes are repeated.
 func surest(probabilities [][]float32, smoothing, share float64) []Guess {
 	evenOut(probabilities, smoothing)
 	byClass := make([][]Guess, len(probabilities[0]))
 	for i, row := range probabilities {
-		class := argMax(row)
+		class := linalg.ArgMax(row)
 		byClass[class] = append(byClass[class], Guess{int32(i), int32(class)})
 	}
 	sureness := func(g Guess) float32 { return probabilities[g.Sample][g.Class] }
@@ -100,7 +65,7 @@ func evenOut(probabilities [][]float32, smoothing float64) {
 	classes, samples := len(probabilities[0]), float64(len(probabilities))
 	counts, doubt := make([]float64, classes), 0.0
 	for _, row := range probabilities {
-		counts[argMax(row)]++
+		counts[linalg.ArgMax(row)]++
 		doubt += max(0, 1-(float64(slices.Max(row))-smoothing/float64(classes))/(1-smoothing)) / samples
 	}
 	even := samples / float64(classes)
@@ -123,7 +88,53 @@ func evenOut(probabilities [][]float32, smoothing float64) {
 			for _, class := range near {
 				row[class] *= all / float32(len(near)) / totals[class]
 			}
-			normalise(row)
+			linalg.SumToOne(row)
 		}
 	}
+}
+
+// selfTraining is the objective that replaces the last examples of another by guesses.
+type selfTraining struct {
+	Objective
+	SelfTraining
+	pool      *dataset.Set
+	smoothing float64
+	order     *dataset.Order
+}
+
+func (o *selfTraining) Batch() int { return o.Objective.Batch() + o.SelfTraining.Batch }
+
+func (o *selfTraining) Examples(ctx context.Context, l *Loop, batch []Example) error {
+	if progress := float64(l.Step) / float64(l.Steps); l.Step%roundSteps == 0 && progress >= warmUp {
+		if err := o.guess(ctx, l, progress); err != nil {
+			return err
+		}
+	}
+	// Until there are guesses, labelled samples take their places.
+	err := o.Objective.Examples(ctx, l, batch)
+	for i := o.Objective.Batch(); i < len(batch) && len(l.guesses) > 0; i++ {
+		g := l.guesses[(l.Step*o.SelfTraining.Batch+i)%len(l.guesses)]
+		if g.Sample < 0 || int(g.Sample) >= o.pool.Len() || g.Class < 0 || int(g.Class) >= l.outputs {
+			return errOtherState
+		}
+		batch[i].Set, batch[i].Index, batch[i].Augment = o.pool, int(g.Sample), o.Augment
+		smooth(batch[i].Target, int(g.Class), o.smoothing)
+	}
+	return err
+}
+
+func (o *selfTraining) guess(ctx context.Context, l *Loop, progress float64) error {
+	samples := o.order.Batch(l.Step/roundSteps, min(roundSteps*o.SelfTraining.Batch, o.pool.Len()))
+	rows, err := l.Probabilities(ctx, o.pool.Subset(samples))
+	if err != nil {
+		return err
+	}
+	guesses := surest(rows, o.smoothing, firstShare+(1-firstShare)*progress)
+	for i, g := range guesses {
+		guesses[i].Sample = int32(samples[g.Sample])
+	}
+	random := rand.New(rand.NewPCG(l.opts.Seed^guessStream, uint64(l.Step)))
+	random.Shuffle(len(guesses), func(i, j int) { guesses[i], guesses[j] = guesses[j], guesses[i] })
+	l.guesses = guesses
+	return nil
 }

@@ -46,7 +46,8 @@ func noise(n int, shape ...int) (values []float32, labels []int, set *dataset.Se
 			values = append(values, random.Float32())
 		}
 	}
-	return values, labels, dataset.New(&dataset.Floats{Values: values, Size: graph.Size(shape)}, shape, labels, threeClasses)
+	return values, labels, dataset.New(&dataset.Floats{Values: values, Size: graph.Size(shape)}, shape, labels,
+		threeClasses)
 }
 
 type torchCase struct {
@@ -57,6 +58,8 @@ type torchCase struct {
 	Optimizer   Optimizer
 	Rate, Decay float64
 	Steps       int
+	// Hinge replaces cross-entropy by squaredHinge.
+	Hinge bool
 }
 
 type torchResult struct {
@@ -72,7 +75,8 @@ func torchCases(t *testing.T) []torchCase {
 	residual := buildLayers(t, []builder.Layer{
 		conv(32, 1), norm, relu,
 		builder.Residual{Body: []builder.Layer{conv(32, 1), norm, relu, conv(32, 1), norm}}, relu,
-		builder.Residual{Body: []builder.Layer{conv(20, 2)}, Shortcut: []builder.Layer{builder.Conv{Filters: 20, Kernel: 1, Stride: 2}}}, relu,
+		builder.Residual{Body: []builder.Layer{conv(20, 2)},
+			Shortcut: []builder.Layer{builder.Conv{Filters: 20, Kernel: 1, Stride: 2}}}, relu,
 		builder.Residual{Body: []builder.Layer{builder.MaxPool{Size: 3, Stride: 1, Padding: 1}}}, relu,
 		builder.GlobalPool{}, builder.Dense{},
 	}, 3, 14, 13)
@@ -81,14 +85,17 @@ func torchCases(t *testing.T) []torchCase {
 	first := competitive.Layers()[0]
 	first.Weight.FilterNorm = 1
 	competitive.Tensors["gain"] = &graph.Tensor{Shape: []int{7, 1, 1}, Floats: []float32{1, 2, 0.5, 3, 1, 0.7, 1.5}}
-	competitive.Nodes = slices.Insert(competitive.Nodes, 1, &graph.Node{Name: "gain", Op: "Mul", Inputs: []string{"raw", "gain"}, Outputs: first.Outputs})
+	competitive.Nodes = slices.Insert(competitive.Nodes, 1,
+		&graph.Node{Name: "gain", Op: "Mul", Inputs: []string{"raw", "gain"}, Outputs: first.Outputs})
 	first.Outputs = []string{"raw"}
 
 	cases := []torchCase{
 		{Name: "paper", Model: build(t, "paper", 1, 28, 28)},
 		{Name: "residual", Model: residual, Optimizer: Momentum},
 		{Name: "competitive", Model: competitive},
-		{Name: "adamw", Model: build(t, "conv5k4x3s2p1,relu,avgpool3s2p1,dense11,relu", 3, 17, 12), Optimizer: AdamW, Rate: 0.003, Decay: 2},
+		{Name: "adamw", Model: build(t, "conv5k4x3s2p1,relu,avgpool3s2p1,dense11,relu", 3, 17, 12), Optimizer: AdamW,
+			Rate: 0.003, Decay: 2},
+		{Name: "hinge", Model: build(t, "conv7k3,maxpool2,bn,relu", 2, 9, 9), Hinge: true},
 		{Name: "signal", Model: build(t, "conv6k9s2,relu,maxpool3,conv17k4same,maxpool3s2p1,avgpool2", 2, 101)},
 		{Name: "pooled tiles", Model: build(t, "conv40k1,conv50k3same,maxpool3,relu,conv33k5p3,relu", 2, 23, 19)},
 	}
@@ -138,17 +145,22 @@ func compareWithTorch(t *testing.T, c torchCase, want torchResult) {
 	m, grads := c.Model.Clone(), c.Model.Clone()
 	var losses, logits []float32
 	_, _, set := noise(len(c.Labels), m.Input.Shape...)
-	err := Fit(t.Context(), m, set, Options{Steps: c.Steps, Batch: set.Len(), Optimizer: c.Optimizer, Schedule: Constant, Rate: c.Rate, WeightDecay: c.Decay,
-		Hooks: []Hook{func(_ context.Context, l *Loop) error {
-			if losses = append(losses, float32(l.Loss)); l.Step == 1 {
-				l.trainer.Store(grads, l.trainer.Grads)
-				logits = make([]float32, len(l.trainer.Logits))
-				for i, sample := range l.batches.order.Batch(0, set.Len()) {
-					copy(logits[3*sample:], l.trainer.Logits[3*i:][:3])
+	var objective Objective = &Labels{Set: set, Size: set.Len()}
+	if c.Hinge {
+		objective = WithLoss(objective, squaredHinge)
+	}
+	err := Minimise(t.Context(), m, objective,
+		Options{Steps: c.Steps, Optimizer: c.Optimizer, Schedule: Constant, Rate: c.Rate, WeightDecay: c.Decay,
+			Hooks: []Hook{func(_ context.Context, l *Loop) error {
+				if losses = append(losses, float32(l.Loss)); l.Step == 1 {
+					l.trainer.Store(grads, l.trainer.Grads)
+					logits = make([]float32, len(l.trainer.Logits))
+					for i, sample := range l.batch {
+						copy(logits[3*sample.Index:], l.trainer.Logits[3*i:][:3])
+					}
 				}
-			}
-			return nil
-		}}})
+				return nil
+			}}})
 	if err != nil {
 		t.Fatal(err)
 	}

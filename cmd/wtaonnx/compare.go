@@ -19,7 +19,8 @@ func compareCommand(c *console) *cobra.Command {
 		Example: `  wtaonnx compare --data photos --unlabeled more
   wtaonnx compare --data mnist --labels 100,1000 --rule whitened,softhebb --seeds 3
   wtaonnx compare --resume                       # go on after Ctrl-C or a crash`,
-		Long: "Trains the same recipe with and without pretraining, over several seeds.\nIt takes the flags of train; --rule and --labels may be lists.",
+		Long: "Trains the same recipe with and without pretraining, over several seeds.\nIt takes the flags of " +
+			"train; --rule and --labels may be lists.",
 	})
 }
 
@@ -28,14 +29,16 @@ func reproduceCommand(c *console) *cobra.Command {
 		Use:     "reproduce --data D",
 		Short:   "Run the four conditions of the paper (Shinozaki, 2017)",
 		Example: "  wtaonnx reproduce --data mnist",
-		Long:    "This is compare, for the presets paper and paper-100. Five seeds take about half an hour on two cores.",
+		Long: "This is compare, for the presets paper and paper-100. Five seeds take about half an hour on two " +
+			"cores.",
 	})
 	command.MarkFlagsOneRequired("data", "resume")
 	_ = command.Flags().MarkHidden("preset") // the flag exists
 	return command
 }
 
-func comparing(c *console, compare func(context.Context, experiment.CompareSettings) (*experiment.Comparison, error), command *cobra.Command) *cobra.Command {
+func comparing(c *console, compare func(context.Context, experiment.CompareSettings) (*experiment.Comparison, error),
+	command *cobra.Command) *cobra.Command {
 	var s experiment.CompareSettings
 	command.Args = arguments()
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -62,7 +65,8 @@ func comparing(c *console, compare func(context.Context, experiment.CompareSetti
 	}
 	f := command.Flags()
 	f.Var(positive(&s.Seeds), "seeds", "train each recipe with N seeds (default 5)")
-	f.Var(positive(&s.Target), "target", "report the steps and seconds to this test error, a fraction (default: the highest that a run ends with)")
+	f.Var(positive(&s.Target), "target",
+		"report the steps and seconds to this test error, a fraction (default: the highest that a run ends with)")
 	settingsFlags(command, &s.Settings)
 	// Here these two take lists.
 	var lists cobra.Command

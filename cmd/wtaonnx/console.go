@@ -97,7 +97,8 @@ func (c *console) progress(p experiment.Progress) {
 		c.endProgress()
 		c.stage, c.began, c.printed = p, time.Now(), time.Now()
 		if term.IsTerminal(int(c.log.Fd())) && p.Total > 0 {
-			c.bar = progressbar.NewOptions(p.Total-p.Done+1, progressbar.OptionSetWriter(c.log), progressbar.OptionSetWidth(24),
+			c.bar = progressbar.NewOptions(p.Total-p.Done+1, progressbar.OptionSetWriter(c.log),
+				progressbar.OptionSetWidth(24),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 		}
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 func codeBlocks(page, language string) (blocks []string) {
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(
+		string(must(os.ReadFile(page))), -1) {
 		blocks = append(blocks, match[1])
 	}
 	return blocks
@@ -38,27 +39,34 @@ func TestCommandsInTheDocs(t *testing.T) {
 				must(0, os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(data, "digits"))))
 			}
 			must(0, os.Link(filepath.Join(data, "run", "best.onnx"), filepath.Join(dir, "theirs.onnx")))
-			script := strings.NewReplacer("go run ./cmd/", "", "\\\n", " ", "--labels 1000", "--labels 50", ",1000", ",50").Replace(strings.Join(codeBlocks(page, "sh"), ""))
+			script := strings.NewReplacer("go run ./cmd/", "", "\\\n", " ", "--labels 1000", "--labels 50", ",1000",
+				",50").Replace(strings.Join(codeBlocks(page, "sh"), ""))
 			for line := range strings.Lines(script) {
 				line, _, _ = strings.Cut(line, "#")
 				if words := strings.Fields(line); len(words) > 1 && words[0] == "wtaonnx" && words[1] != "completion" {
-					succeed(t, dir, line+abridged[words[1]]+map[bool]string{true: " --steps 2"}[strings.Contains(line, "--keep-predictions")])
+					succeed(t, dir, line+abridged[words[1]]+map[bool]string{true: " --steps 2"}[strings.Contains(line,
+						"--keep-predictions")])
 				}
 			}
 		})
 	}
 }
 
-func TestProgramInTheDocs(t *testing.T) {
-	dir := t.TempDir()
-	writeDigits(filepath.Join(dir, "photos"), 150)
-	must(0, os.WriteFile(filepath.Join(dir, "main.go"), []byte(codeBlocks(testenv.Testdata("..", "docs", "library.md"), "go")[0]), 0o644))
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", filepath.Join(dir, "program.exe"), filepath.Join(dir, "main.go"))
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	succeed(t, dir, filepath.Join(dir, "program.exe"))
-	if out := string(succeed(t, dir, "wtaonnx eval model.onnx --data photos")); !regexp.MustCompile(`error \d\.`).MatchString(out) {
-		t.Errorf("it learned little:\n%s", out)
+func TestProgramsInTheDocs(t *testing.T) {
+	for _, program := range codeBlocks(testenv.Testdata("..", "docs", "library.md"), "go") {
+		dir := t.TempDir()
+		writeDigits(filepath.Join(dir, "photos"), 150)
+		writeDigits(filepath.Join(dir, "more"), 400)
+		must(0, os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o644))
+		build := exec.CommandContext(t.Context(), "go", "build", "-o", filepath.Join(dir, "program.exe"),
+			filepath.Join(dir, "main.go"))
+		if out, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		succeed(t, dir, filepath.Join(dir, "program.exe"))
+		if out := succeed(t, dir,
+			"wtaonnx eval model.onnx --data more"); !regexp.MustCompile(`error 1?\d[.%]`).Match(out) {
+			t.Errorf("it learned little:\n%s", out)
+		}
 	}
 }

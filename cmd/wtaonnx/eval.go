@@ -51,7 +51,8 @@ func printEvaluation(w io.Writer, e *experiment.Evaluation) {
 	fmt.Fprintln(w, "class\tsamples\trecall\tprecision")
 	for _, class := range e.Classes {
 		if class.Samples > 0 {
-			fmt.Fprintf(w, "%s\t%d\t%.0f%%\t%.0f%%\n", printable(class.Name), class.Samples, 100*class.Recall, 100*class.Precision)
+			fmt.Fprintf(w, "%s\t%d\t%.0f%%\t%.0f%%\n", printable(class.Name), class.Samples, 100*class.Recall,
+				100*class.Precision)
 		}
 	}
 	if len(e.Classes) > widestMatrix {

@@ -38,7 +38,8 @@ func exportCommand(c *console) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&run, "run", "", "the run's folder `DIR` (default: the newest finished one under runs/)")
-	command.Flags().BoolVar(&opts.Probabilities, "probabilities", false, "end the graph in a Softmax, instead of logits")
+	command.Flags().BoolVar(&opts.Probabilities, "probabilities", false,
+		"end the graph in a Softmax, instead of logits")
 	forceFlag(command, &opts.Force)
 	return command
 }

@@ -62,13 +62,15 @@ func arguments(names ...string) cobra.PositionalArgs {
 // oneOf adds a flag that the shell can complete.
 func oneOf(command *cobra.Command, value *string, name, usage string, choices ...string) {
 	command.Flags().StringVar(value, name, "", usage+": "+strings.Join(choices, ", "))
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// the flag exists
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // Flags that several commands have are declared here, so that each means one thing.
 
 func dataFlag(command *cobra.Command, data *string, fallback string) {
-	command.Flags().StringVar(data, "data", "", "the data `D`: a folder, archive, array file or CSV, or mnist, fashion-mnist or cifar10"+fallback)
+	command.Flags().StringVar(data, "data", "",
+		"the data `D`: a folder, archive, array file or CSV, or mnist, fashion-mnist or cifar10"+fallback)
 }
 
 func sizeFlag(command *cobra.Command, size *int) {
@@ -76,14 +78,16 @@ func sizeFlag(command *cobra.Command, size *int) {
 }
 
 func layersFlag(command *cobra.Command, layers *string) {
-	command.Flags().StringVar(layers, "layers", "", "the `LAYERS` to pretrain: first, all, or a list of names or positions")
+	command.Flags().StringVar(layers, "layers", "",
+		"the `LAYERS` to pretrain: first, all, or a list of names or positions")
 }
 
 func readingFlags(command *cobra.Command, r *experiment.Reading) {
 	f := command.Flags()
 	sizeFlag(command, &r.Size)
 	f.BoolVar(&r.Signal, "signal", false, "take arrays in their own units, even where they look like pixels")
-	oneOf(command, &r.Layout, "layout", "the `AXES` of arrays, where their shape leaves doubt", "NHWC", "NCHW", "NHW", "NCL", "NLC")
+	oneOf(command, &r.Layout, "layout", "the `AXES` of arrays, where their shape leaves doubt", "NHWC", "NCHW", "NHW",
+		"NCL", "NLC")
 }
 
 func labelledFlags(command *cobra.Command, r *experiment.Reading) {
@@ -140,17 +144,21 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	f.Var(optional(&s.Mix), "mix", "make a competitive update after every N steps of fine-tuning; 0 for none")
 	f.Var(optional(&s.Steps), "steps", "fine-tune for N steps; 0 skips fine-tuning")
 	f.Var(positive(&s.Batch), "batch", "take N labelled samples in a step")
-	f.Var(optional(&s.SelfTraining), "self-training", "add N unlabelled samples to a step, with the model's own labels; 0 for none")
+	f.Var(optional(&s.SelfTraining), "self-training",
+		"add N unlabelled samples to a step, with the model's own labels; 0 for none")
 	oneOf(command, &s.Optimizer, "optimizer", "the optimizer's `NAME`", "adamw", "sgd", "momentum")
 	oneOf(command, &s.Schedule, "schedule", "the `NAME` of the rate's schedule", "one-cycle", "constant")
 	f.Var(positive(&s.Rate), "rate", "the highest learning rate of fine-tuning")
 	f.Var(optional(&s.WeightDecay), "weight-decay", "shrink the weights by N times the rate in each step")
 	f.Var(optional(&s.Smoothing), "smoothing", "spread this share of each label over all classes")
 	f.StringVar(&s.Freeze, "freeze", "", "the `LAYERS` that fine-tuning leaves alone; all trains only the head")
-	f.StringVar(&s.Augment, "augment", "", "random changes to samples: none, default, or a `LIST` such as shift=0.1,rotate=10")
+	f.StringVar(&s.Augment, "augment", "",
+		"random changes to samples: none, default, or a `LIST` such as shift=0.1,rotate=10")
 	f.BoolVar(&s.Flip, "flip", false, "also mirror samples left to right")
-	f.Var(optional(&s.Validation), "validation", "choose the best weights on this share of the labels; 0 takes the last")
-	f.Var(positive(&s.Curve), "curve", "record the test error N times along the way, which changes nothing in the model")
+	f.Var(optional(&s.Validation), "validation",
+		"choose the best weights on this share of the labels; 0 takes the last")
+	f.Var(positive(&s.Curve), "curve",
+		"record the test error N times along the way, which changes nothing in the model")
 	seedFlag(command, &s.Seed)
 	threadsFlag(command, &s.Threads)
 	f.StringVar(&s.Run, "run", "", "the run's folder `DIR` (default: a new one under runs/)")
@@ -160,7 +168,8 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 }
 
 func classesFlag(command *cobra.Command, classes *[]string) {
-	command.Flags().StringSliceVar(classes, "classes", nil, "the `NAMES` of an imported model's outputs, in order, or a file that lists them")
+	command.Flags().StringSliceVar(classes, "classes", nil,
+		"the `NAMES` of an imported model's outputs, in order, or a file that lists them")
 }
 
 func forceFlag(command *cobra.Command, force *bool) {

@@ -51,7 +51,8 @@ func TestKeepPredictionsOfTheZooModel(t *testing.T) {
 	dir, mnist := t.TempDir(), testenv.Shared(t, "data", "mnist")
 	must(0, os.Mkdir(filepath.Join(dir, "unlabelled"), 0o755))
 	const images = "train-images-idx3-ubyte.gz"
-	must(0, os.WriteFile(filepath.Join(dir, "unlabelled", images), must(os.ReadFile(filepath.Join(mnist, images))), 0o644))
+	must(0, os.WriteFile(filepath.Join(dir, "unlabelled", images), must(os.ReadFile(filepath.Join(mnist, images))),
+		0o644))
 	succeed(t, dir, "wtaonnx pretrain --data unlabelled "+testenv.Shared(t, "onnx", "cntk_mnist-8.onnx")+" out.onnx")
 	var result struct {
 		Error   float64 `json:"test_error"`
@@ -120,7 +121,8 @@ func TestPretrainLeavesAnUntrainedNetworkAlone(t *testing.T) {
 	writeDigits(filepath.Join(dir, "digits"), 100)
 	succeed(t, dir, "wtaonnx train --data digits --arch paper --rule none --steps 0 --run run")
 	succeed(t, dir, "wtaonnx pretrain run/best.onnx out.onnx --data digits")
-	before, after := must(export.ReadFile(filepath.Join(dir, "run", "best.onnx"))), must(export.ReadFile(filepath.Join(dir, "out.onnx")))
+	before, after := must(export.ReadFile(filepath.Join(dir, "run", "best.onnx"))),
+		must(export.ReadFile(filepath.Join(dir, "out.onnx")))
 	if !slices.Equal(before.Head().Weight.Floats, after.Head().Weight.Floats) {
 		t.Error("its head changed")
 	}

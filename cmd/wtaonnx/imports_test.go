@@ -12,8 +12,9 @@ import (
 const module = "github.com/wtaonnx/wtaonnx/"
 
 // layers runs from the top down. A package imports only from its own layer or below.
-var layers = []string{"cmd", "wta/experiment", "wta", "export", "builder/train", "builder", "builder/internal/engine",
-	"builder/op", "builder/dataset", "builder/cluster", "builder/graph", "internal"}
+var layers = []string{"cmd", "wta/experiment", "wta/recipe", "wta/internal", "wta/embedding", "wta", "export",
+	"builder/train", "builder", "builder/internal/engine",
+	"builder/internal/op", "builder/dataset", "builder/cluster", "builder/graph", "internal"}
 
 func layerOf(path string) int {
 	for name := strings.TrimPrefix(path, module); ; name = name[:max(strings.LastIndex(name, "/"), 0)] {
@@ -33,11 +34,21 @@ func TestImportsRunOneWay(t *testing.T) {
 			switch {
 			case layerOf(own) < 0:
 				t.Fatalf("%s is in no layer", own)
-			case strings.HasPrefix(path, module) && (layerOf(path) < layerOf(own) || own == "wta" && path == module+"export"),
-				strings.HasPrefix(path, "gorgonia.org/gorgonia") && own != "builder/internal/engine",
+			case strings.HasPrefix(path, module) &&
+				(layerOf(path) < layerOf(own) || own == "wta" && path == module+"export"),
+				strings.HasPrefix(path, "gorgonia.org/gorgonia") && own != "builder/internal/engine" &&
+					own != "builder/train",
 				strings.Contains(path, ".") && own == "builder/graph":
 				t.Errorf("%s imports %s", own, path)
 			}
 		}
+	}
+}
+
+func TestClassifyingLinksNoReader(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", module+"builder", module+"export")
+	if deps := string(must(list.Output())); strings.Contains(deps, "builder/dataset") ||
+		!strings.Contains(deps, "internal/pixels") {
+		t.Errorf("builder and export import:\n%s", deps)
 	}
 }

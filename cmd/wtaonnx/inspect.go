@@ -54,7 +54,8 @@ func printInspection(w io.Writer, r *experiment.Inspection) {
 	fmt.Fprintf(w, "operators\t%s (opset %d)\n", list(operators, len(operators)), r.Opset)
 	fmt.Fprintf(w, "parameters\t%d\n\n#\tlayer\toperator\tweight\toutput\tparameters\n", r.Parameters)
 	for i, l := range r.Layers {
-		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%d", i+1, printable(l.Name), l.Op, shape(l.Weight), shape(l.OutputShape), l.Parameters)
+		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%d", i+1, printable(l.Name), l.Op, shape(l.Weight), shape(l.OutputShape),
+			l.Parameters)
 		if l.Competitive {
 			fmt.Fprint(w, " (competitive)")
 		}

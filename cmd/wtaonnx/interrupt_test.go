@@ -13,7 +13,8 @@ import (
 	"time"
 )
 
-const briefRun = "wtaonnx train --data digits --labels 100 --arch conv8k5,maxpool2,bn,relu,conv16k3,bn,relu --layers all " +
+const briefRun = "wtaonnx train --data digits --labels 100 --arch conv8k5,maxpool2,bn,relu,conv16k3,bn,relu " +
+	"--layers all " +
 	"--steps 600 --batch 8 --self-training 8 --validation 0.2 --threads 1 --checkpoint-every 5ms"
 
 func withDigits(t *testing.T) string {

@@ -29,7 +29,8 @@ func TestMPIRanksAgreeWithOne(t *testing.T) {
 	t.Setenv("WTAONNX_KERNELS", "go") // which round alike on every processor
 	dir := withDigits(t)
 	succeed(t, dir, briefRun+" --steps 10 --run one")
-	if out := succeed(t, dir, "mpiexec -n 2 "+briefRun+" --steps 10 --run two --json"); bytes.Count(out, []byte("test_error")) != 1 {
+	if out := succeed(t, dir, "mpiexec -n 2 "+briefRun+" --steps 10 --run two --json"); bytes.Count(out,
+		[]byte("test_error")) != 1 {
 		t.Errorf("two ranks printed %s", out)
 	}
 	sameWeights(t, dir, "one/last.onnx", "two/last.onnx")

@@ -26,8 +26,10 @@ func predictCommand(c *console) *cobra.Command {
 				return err
 			}
 			printPredictions(c, predictions)
-			if unread := slices.DeleteFunc(slices.Clone(predictions), func(p experiment.Prediction) bool { return p.Error == "" }); len(unread) > 0 {
-				return fmt.Errorf("%d of the files cannot be read, such as %s: %s", len(unread), printable(unread[0].File), unread[0].Error)
+			if unread := slices.DeleteFunc(slices.Clone(predictions),
+				func(p experiment.Prediction) bool { return p.Error == "" }); len(unread) > 0 {
+				return fmt.Errorf("%d of the files cannot be read, such as %s: %s", len(unread),
+					printable(unread[0].File), unread[0].Error)
 			}
 			return nil
 		},

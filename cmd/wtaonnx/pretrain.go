@@ -28,7 +28,8 @@ func pretrainCommand(c *console) *cobra.Command {
 			}
 			c.result(r, func(w io.Writer) { printPretrained(w, r) })
 			if r.Likeness != nil && r.OneClass {
-				c.say("The original gives all these samples one class, so agreement says little: are the data and the input scale right for it?")
+				c.say("The original gives all these samples one class, so agreement says little: are the data and " +
+					"the input scale right for it?")
 			}
 			c.say("Wrote %s, checked by %v.", r.File, r.Check)
 			switch {
@@ -60,7 +61,8 @@ func pretrainCommand(c *console) *cobra.Command {
 
 func printPretrained(w io.Writer, r *experiment.Pretrained) {
 	printLayers(w, r.Layers)
-	fmt.Fprintf(w, "time\t%.1f s pretraining on %d samples, %.1f s refitting\n", r.PretrainSeconds, r.Samples, r.FinetuneSeconds)
+	fmt.Fprintf(w, "time\t%.1f s pretraining on %d samples, %.1f s refitting\n", r.PretrainSeconds, r.Samples,
+		r.FinetuneSeconds)
 	if r.NeedsFinetuning {
 		defer fmt.Fprintln(w, "state\tneeds fine-tuning: its later layers do not fit the new filters")
 	}
@@ -68,7 +70,8 @@ func printPretrained(w io.Writer, r *experiment.Pretrained) {
 	case r.Likeness == nil:
 		fmt.Fprintf(w, "agreement\tunknown, as the whole model does not run here: %s\n", printable(r.Obstacle))
 	case r.Agreement == nil:
-		fmt.Fprintf(w, "outputs\tdiffer from the original's by %.0f%% of their size, on %d samples\n", 100*r.Change, r.Compared)
+		fmt.Fprintf(w, "outputs\tdiffer from the original's by %.0f%% of their size, on %d samples\n", 100*r.Change,
+			r.Compared)
 	case r.BeforeRefit == nil:
 		fmt.Fprintf(w, "agreement\t%s of %d samples get the original's class\n", percent(*r.Agreement), r.Compared)
 	default:

@@ -23,7 +23,8 @@ func trainCommand(c *console) *cobra.Command {
   wtaonnx train --data mnist --labels 100        # pretend that only 100 labels exist
   wtaonnx train --from model.onnx --data photos  # start from anyone's classifier
   wtaonnx train --resume                         # go on after Ctrl-C or a crash`,
-		Long: "What is not given follows from the data, and is printed at the start.\nEach run gets a new folder under runs/.",
+		Long: "What is not given follows from the data, and is printed at the start.\nEach run gets a new folder " +
+			"under runs/.",
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			c.attach(command, &s)
@@ -32,7 +33,8 @@ func trainCommand(c *console) *cobra.Command {
 				return err
 			}
 			c.result(r, func(w io.Writer) { printResult(w, r) })
-			c.say("Wrote %s, with its filters, curves and mistakes in %s.", r.Run, filepath.Join(r.Run, experiment.ReportFile))
+			c.say("Wrote %s, with its filters, curves and mistakes in %s.", r.Run,
+				filepath.Join(r.Run, experiment.ReportFile))
 			c.next("export", "model.onnx", "--run", r.Run)
 			return nil
 		},
@@ -73,11 +75,13 @@ func printResult(w io.Writer, r *experiment.Result) {
 	if r.Recipe.Rule != "none" {
 		printLayers(w, r.Layers)
 	}
-	fmt.Fprintf(w, "time\t%.1f s pretraining, %.1f s fine-tuning (%s kernels)\n", r.PretrainSeconds, r.FinetuneSeconds, r.KernelTier)
+	fmt.Fprintf(w, "time\t%.1f s pretraining, %.1f s fine-tuning (%s kernels)\n", r.PretrainSeconds, r.FinetuneSeconds,
+		r.KernelTier)
 }
 
 func printLayers(w io.Writer, layers []wta.Report) {
 	for _, l := range layers {
-		fmt.Fprintf(w, "pretrained\t%s in %d competitive steps; %d of %d filters never win\n", printable(l.Layer), l.Steps, l.Dead, len(l.Wins))
+		fmt.Fprintf(w, "pretrained\t%s in %d competitive steps; %d of %d filters never win\n", printable(l.Layer),
+			l.Steps, l.Dead, len(l.Wins))
 	}
 }

@@ -58,8 +58,9 @@ func TestProductMatchesItsFormula(t *testing.T) {
 			if seed%10 == 0 {
 				k += 2 * depthBlock
 			}
-			p := Product{C: Rows(d.floats(m*(n+3)), n+3), A: d.floats(200 + n), Rows: d.offsets(m, 100), Cols: d.offsets(k, 100),
-				B: new(Panels), FirstRow: 2, Add: d.IntN(2) == 0, Channelwise: d.IntN(3) == 0}
+			p := Product{C: Rows(d.floats(m*(n+3)), n+3), A: d.floats(200 + n), Rows: d.offsets(m, 100),
+				Cols: d.offsets(k, 100),
+				B:    new(Panels), FirstRow: 2, Add: d.IntN(2) == 0, Channelwise: d.IntN(3) == 0}
 			b, bias := d.floats(k*n), make([]float32, n)
 			if d.IntN(2) == 0 {
 				bias = d.floats(n)
@@ -236,7 +237,8 @@ func TestNEONLeavesReservedRegistersAlone(t *testing.T) {
 func TestProductReadsOnlyItsOwnRows(t *testing.T) {
 	for _, tier := range Tiers() {
 		restore := tier.Use()
-		p := Product{C: Row(Alloc[float32](1)), A: []float32{3}, Rows: Strided(8, math.MaxInt32/8).Head(1), Cols: Strided(1, 1), B: new(Panels)}
+		p := Product{C: Row(Alloc[float32](1)), A: []float32{3}, Rows: Strided(8, math.MaxInt32/8).Head(1),
+			Cols: Strided(1, 1), B: new(Panels)}
 		p.B.Resize(1, 1, false)
 		p.B.Pack(0, 1, Row([]float32{2}))
 		if p.Run(); p.C.Data[0] != 6 {

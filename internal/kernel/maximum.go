@@ -1,8 +1,9 @@
 package kernel
 
 type (
-	maxPoolFunc func(dst *float32, winners *int32, src *float32, windows, taps, tags *int32, m, area, n int, low, high float32)
-	argMaxFunc  func(winners *int32, best, scores *float32, m int, n int32)
+	maxPoolFunc func(dst *float32, winners *int32, src *float32, windows, taps, tags *int32, m, area, n int, low,
+		high float32)
+	argMaxFunc func(winners *int32, best, scores *float32, m int, n int32)
 )
 
 // MaxPool takes maxima over windows of pixels that have Channels channels.

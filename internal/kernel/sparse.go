@@ -2,7 +2,8 @@ package kernel
 
 type (
 	gatherFunc  func(dst, src, values *float32, offsets, counts, dstRows, pieces *int32, rows, capacity int)
-	compactFunc func(values *float32, offsets, counts *int32, dense *float32, tags, columns *int32, rows, n, capacity int, tag, tagMask int32)
+	compactFunc func(values *float32, offsets, counts *int32, dense *float32, tags, columns *int32, rows, n,
+		capacity int, tag, tagMask int32)
 )
 
 // Sparse is a matrix that lists, for each row, only the entries that are not

@@ -37,7 +37,8 @@ func choose(name string) (*Tier, error) {
 		}
 		names = append(names, t.Name)
 	}
-	return tiers[0], fmt.Errorf("WTAONNX_KERNELS is %q, but this processor runs only %s", name, strings.Join(names, ", "))
+	return tiers[0], fmt.Errorf("WTAONNX_KERNELS is %q, but this processor runs only %s", name,
+		strings.Join(names, ", "))
 }
 
 // Tiers returns the tiers that this processor runs, fastest first.

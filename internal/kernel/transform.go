@@ -1,6 +1,7 @@
 package kernel
 
-type transformFunc func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+type transformFunc func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles,
+	vectors int)
 
 // Transform is a small fixed matrix M that turns a square tile X into M·X·Mᵀ.
 type Transform int

@@ -49,7 +49,8 @@ func Nearest(ctx context.Context, pool *parallel.Pool, queries, points Matrix, k
 	visitors, err := assign(ctx, pool, queries, centres, probes)
 	for cell := 0; cell < len(seeds) && err == nil; cell++ {
 		// Only a crowd of copies makes a cell this large.
-		err = search(ctx, pool, queries, visitors[cell], points, members[cell][:min(len(members[cell]), exactSearch)], found)
+		err = search(ctx, pool, queries, visitors[cell], points, members[cell][:min(len(members[cell]), exactSearch)],
+			found)
 	}
 	return found, err
 }
@@ -67,7 +68,8 @@ func assign(ctx context.Context, pool *parallel.Pool, rows, centres Matrix, k in
 }
 
 // search compares some queries with some points, and keeps the best in found.
-func search(ctx context.Context, pool *parallel.Pool, queries Matrix, asked []int, points Matrix, among []int, found [][]Neighbour) error {
+func search(ctx context.Context, pool *parallel.Pool, queries Matrix, asked []int, points Matrix, among []int,
+	found [][]Neighbour) error {
 	if len(among) == 0 {
 		return nil
 	}
@@ -89,10 +91,12 @@ func search(ctx context.Context, pool *parallel.Pool, queries Matrix, asked []in
 		own, corners := queries.Pick(rows), kernel.Strided(len(rows), queries.Cols)
 		for i := range panels {
 			distances := scratch[part].Scratch(len(rows), min(strip, len(among)-i*strip))
-			product := kernel.Product{C: distances.View(), A: own.Data, Rows: corners, Cols: cols, B: &panels[i], Bias: squares[i*strip:]}
+			product := kernel.Product{C: distances.View(), A: own.Data, Rows: corners, Cols: cols, B: &panels[i],
+				Bias: squares[i*strip:]}
 			product.Run()
 			for r, row := range rows {
-				found[row] = keepNearest(found[row], distances.Row(r), kernel.Dot(own.Row(r), own.Row(r)), among[i*strip:])
+				found[row] = keepNearest(found[row], distances.Row(r), kernel.Dot(own.Row(r), own.Row(r)),
+					among[i*strip:])
 			}
 		}
 		return ctx.Err()
@@ -119,13 +123,4 @@ func keepNearest(best []Neighbour, distances []float32, offset float32, rows []i
 		}
 	}
 	return best
-}
-
-// Indices returns 0 to n−1.
-func Indices(n int) []int {
-	list := make([]int, n)
-	for i := range list {
-		list[i] = i
-	}
-	return list
 }

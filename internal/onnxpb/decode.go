@@ -116,7 +116,8 @@ func (s *scanner) message(l *layout, end int64, depth int) error {
 		case s.fields > maxFields:
 			return fmt.Errorf("the model has more than %d fields", maxFields)
 		case s.packed64 > maxPacked64 || s.packed32 > maxPacked32:
-			return fmt.Errorf("the model has more than %d bytes of 64-bit or %d of 32-bit integer lists: save its tensors as raw data",
+			return fmt.Errorf("the model has more than %d bytes of 64-bit or %d of 32-bit integer lists: save its "+
+				"tensors as raw data",
 				maxPacked64, maxPacked32)
 		}
 	}

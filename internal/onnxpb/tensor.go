@@ -148,7 +148,8 @@ func (t *TensorProto) SetInts(values []int64) {
 }
 
 func (t *TensorProto) store(n int, bits func(i int) uint64) {
-	if len(t.RawData) == 0 && len(t.FloatData)+len(t.DoubleData)+len(t.Int32Data)+len(t.Int64Data)+len(t.Uint64Data) > 0 {
+	if len(t.RawData) == 0 &&
+		len(t.FloatData)+len(t.DoubleData)+len(t.Int32Data)+len(t.Int64Data)+len(t.Uint64Data) > 0 {
 		t.RawData = nil
 		refill(&t.FloatData, n, func(i int) float32 { return math.Float32frombits(uint32(bits(i))) })
 		refill(&t.DoubleData, n, func(i int) float64 { return math.Float64frombits(bits(i)) })

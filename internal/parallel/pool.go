@@ -14,8 +14,10 @@ import (
 // Sleeping sooner would cost more, as a sleep can last a millisecond.
 const patience = 2 * time.Millisecond
 
-// Pool runs one loop at a time: it is not for concurrent callers.
+// Pool spreads one loop at a time over its threads. A caller that finds it busy
+// runs its own loop alone, in the same parts, so sharing it adds no threads.
 type Pool struct {
+	busy    atomic.Bool
 	parts   []part
 	n       int
 	body    func(part, lo, hi int)
@@ -48,12 +50,13 @@ func (p *Pool) Parts(n int) int { return min(n, len(p.parts)) }
 // out the same in every run. A panic in body reaches the caller.
 func (p *Pool) Split(n int, body func(part, lo, hi int)) {
 	parts := p.Parts(n)
-	if parts <= 1 {
-		if n > 0 {
-			body(0, 0, n)
+	if parts <= 1 || !p.busy.CompareAndSwap(false, true) {
+		for i := range parts {
+			body(i, i*n/parts, (i+1)*n/parts)
 		}
 		return
 	}
+	defer p.busy.Store(false)
 	p.n, p.body = n, body
 	p.pending.Store(int32(parts))
 	for i := 1; i < parts; i++ {

@@ -61,7 +61,8 @@ func NewGrid(g Geometry, positions, rowMultiple int) *Grid {
 	grid := &Grid{Geometry: g, rowMultiple: rowMultiple}
 	units := g.Out.Y / rowMultiple
 	bands := kernel.CeilDiv(units, max(1, positions/(g.Out.X*rowMultiple)))
-	grid.Largest = Band{Images: min(g.Images, max(1, positions/g.Out.Area())), Rows: kernel.CeilDiv(units, bands) * rowMultiple}
+	grid.Largest = Band{Images: min(g.Images, max(1, positions/g.Out.Area())),
+		Rows: kernel.CeilDiv(units, bands) * rowMultiple}
 	cover := g.Cover(g.Out)
 	grid.padded = g.Pad != XY{} || cover.Y > g.In.Y || cover.X > g.In.X
 	if !grid.padded {
@@ -105,7 +106,8 @@ func (g *Grid) walk(part, row, end int, body func(part int, b Band)) {
 func (g *Grid) Corners(step XY) kernel.Offsets {
 	rows, cols := g.Largest.Rows/step.Y, g.Out.X/step.X
 	return kernel.NewOffsets(g.Largest.Images*rows*cols, func(i int) int {
-		return i/(rows*cols)*g.imageStep + g.Offset(XY{i / cols % rows * step.Y * g.Stride.Y, i % cols * step.X * g.Stride.X})
+		return i/(rows*cols)*g.imageStep +
+			g.Offset(XY{i / cols % rows * step.Y * g.Stride.Y, i % cols * step.X * g.Stride.X})
 	})
 }
 

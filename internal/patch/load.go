@@ -43,7 +43,8 @@ func (g *Grid) overlap(b Band, visit func(size kernel.Size, inImages, inBand int
 	cover := g.Cover(XY{b.Rows, g.Out.X})
 	corner := XY{b.Row*g.Stride.Y - g.Pad.Y, -g.Pad.X}
 	from := XY{max(corner.Y, 0), max(corner.X, 0)}
-	size := kernel.Size{Rows: min(corner.Y+cover.Y, g.In.Y) - from.Y, Cols: (min(corner.X+cover.X, g.In.X) - from.X) * g.Channels}
+	size := kernel.Size{Rows: min(corner.Y+cover.Y, g.In.Y) - from.Y,
+		Cols: (min(corner.X+cover.X, g.In.X) - from.X) * g.Channels}
 	for i := 0; i < b.Images && size.Rows > 0 && size.Cols > 0; i++ {
 		visit(size, (((b.Image+i)*g.In.Y+from.Y)*g.In.X+from.X)*g.Channels,
 			i*g.imageStep+g.Offset(XY{from.Y - corner.Y, from.X - corner.X}))

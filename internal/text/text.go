@@ -1,4 +1,4 @@
-// Package text decodes the text files that people supply.
+// Package text decodes the text files that people supply, and keeps their text text.
 package text
 
 import (
@@ -17,6 +17,15 @@ func Decode(data []byte) string {
 	if utf8.Valid(data) {
 		plain = unicode.UTF8
 	}
-	data, _, _ = transform.Bytes(unicode.BOMOverride(plain.NewDecoder()), data) // these decoders replace what they cannot read
+	// these decoders replace what they cannot read
+	data, _, _ = transform.Bytes(unicode.BOMOverride(plain.NewDecoder()), data)
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+}
+
+// Cell keeps a spreadsheet from taking a user's text for a formula.
+func Cell(text string) string {
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+		return "'" + text
+	}
+	return text
 }

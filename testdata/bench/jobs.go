@@ -26,7 +26,8 @@ const childVariable = "BENCH_JOB"
 
 func child(job string) {
 	flag.Parse()
-	jobs := map[string]func(context.Context, []string) error{"mnist-99": trainToNinetyNine, "load": load, "pretrain": pretrain}
+	jobs := map[string]func(context.Context, []string) error{"mnist-99": trainToNinetyNine, "load": load,
+		"pretrain": pretrain}
 	if err := jobs[job](context.Background(), flag.Args()); err != nil {
 		log.Fatal(err)
 	}
@@ -46,7 +47,8 @@ func wholeJob(job string, args ...string) (contender, map[string]contender, erro
 		}
 	}
 	count := strconv.Itoa(*threads)
-	return timed(self, "-threads", count), map[string]contender{"PyTorch": timed(*python, script("jobs.py"), job, count)}, err
+	return timed(self, "-threads", count),
+		map[string]contender{"PyTorch": timed(*python, script("jobs.py"), job, count)}, err
 }
 
 func toNinetyNine(*bench) (contender, map[string]contender, error) {
@@ -63,9 +65,10 @@ func trainToNinetyNine(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	m, err := builder.Build(layers, builder.Options{})
+	m, err := builder.Build(layers, builder.Options{Shape: data.Train.Shape, Classes: data.Train.Classes})
 	if err == nil {
-		err = train.Fit(ctx, m, data.Train, train.Options{Steps: 1200, Batch: 100, Rate: 0.003, Smoothing: 0.1, Threads: *threads})
+		err = train.Fit(ctx, m, data.Train,
+			train.Options{Steps: 1200, Batch: 100, Rate: 0.003, Smoothing: 0.1, Threads: *threads})
 	}
 	if err != nil {
 		return err
@@ -90,7 +93,8 @@ func load(ctx context.Context, args []string) error {
 	return errors.Join(err, closeData())
 }
 
-func openCold(ctx context.Context, path string, opts dataset.Options) (data *dataset.Data, closeData func() error, err error) {
+func openCold(ctx context.Context, path string, opts dataset.Options) (data *dataset.Data, closeData func() error,
+	err error) {
 	opts.CacheDir, err = os.MkdirTemp("", "bench")
 	if err == nil {
 		data, err = dataset.Open(ctx, path, opts)

@@ -93,8 +93,10 @@ func run() error {
 	defer b.peer.stop()
 
 	peak := peakFLOPS()
-	fmt.Printf("%s, %d threads, %s kernels, peak %.0f GFLOP/s\n\n", processor(), *threads, builder.KernelTier(), peak/1e9)
-	fmt.Println("| work | ours, ms | best float32 peer, ms | ratio | dense work / peak | other peers, ms |\n|---|---|---|---|---|---|")
+	fmt.Printf("%s, %d threads, %s kernels, peak %.0f GFLOP/s\n\n", processor(), *threads, builder.KernelTier(),
+		peak/1e9)
+	fmt.Println("| work | ours, ms | best float32 peer, ms | ratio | dense work / peak | other peers, ms " +
+		"|\n|---|---|---|---|---|---|")
 	for _, r := range rows() {
 		if chosen.MatchString(r.name) {
 			if err := b.compare(r, peak); err != nil {

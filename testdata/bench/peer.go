@@ -72,7 +72,8 @@ func (p *peer) prepare(work, network string, samples *dataset.Set, batch int) (m
 	}
 	var forms []string
 	if err == nil {
-		err = p.ask(map[string]any{"work": work, "network": network, "shape": samples.Shape, "labels": labels, "batch": batch, "compile": *compile}, &forms)
+		err = p.ask(map[string]any{"work": work, "network": network, "shape": samples.Shape, "labels": labels,
+			"batch": batch, "compile": *compile}, &forms)
 	}
 	contenders := map[string]contender{}
 	for _, form := range forms {

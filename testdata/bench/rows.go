@@ -68,7 +68,8 @@ func noise(n, channels, side int) samples {
 		for i := range pixels {
 			pixels[i], labels[i/size] = byte(1+random.IntN(255)), i/size%10
 		}
-		return dataset.New(&dataset.Bytes{Pixels: pixels, Size: size}, []int{channels, side, side}, labels, b.digits.Classes)
+		return dataset.New(&dataset.Bytes{Pixels: pixels, Size: size}, []int{channels, side, side}, labels,
+			b.digits.Classes)
 	}
 }
 
@@ -88,7 +89,8 @@ func training(network string, data samples, batch int) setup {
 		}
 		return func() (float64, error) {
 			var s stopwatch
-			err := train.Fit(b.ctx, m, set, train.Options{Steps: 1 << 30, Batch: batch, Optimizer: train.SGD, Schedule: train.Constant, Rate: 0.01, Threads: *threads,
+			err := train.Fit(b.ctx, m, set, train.Options{Steps: 1 << 30, Batch: batch, Optimizer: train.SGD,
+				Schedule: train.Constant, Rate: 0.01, Threads: *threads,
 				Hooks: []train.Hook{func(context.Context, *train.Loop) error {
 					if s.lap() {
 						return errTurnOver
@@ -111,17 +113,19 @@ func competing(filters int, data samples) setup {
 		if err != nil {
 			return nil, nil, err
 		}
-		m, err := builder.Build([]builder.Layer{builder.Conv{Filters: filters, Kernel: 5}, builder.GlobalPool{}, builder.Dense{}}, builder.Options{Shape: set.Shape})
+		m, err := builder.Build([]builder.Layer{builder.Conv{Filters: filters, Kernel: 5}, builder.GlobalPool{},
+			builder.Dense{}}, builder.Options{Shape: set.Shape, Classes: []string{"a", "b"}})
 		return func() (float64, error) {
 			ctx, stop := context.WithCancel(b.ctx)
 			defer stop()
 			var s stopwatch
-			_, err := wta.Pretrain(ctx, m, set, wta.Options{Rule: wta.Paper{}, Steps: 1 << 30, Rate: wta.PaperRate, Threads: *threads,
-				Progress: func(string, int, int) {
-					if s.lap() {
-						stop()
-					}
-				}})
+			_, err := wta.Pretrain(ctx, m, set,
+				wta.Options{Rule: wta.Paper{}, Steps: 1 << 30, Rate: wta.PaperRate, Threads: *threads,
+					Progress: func(string, int, int) {
+						if s.lap() {
+							stop()
+						}
+					}})
 			if !errors.Is(err, context.Canceled) {
 				return 0, err
 			}

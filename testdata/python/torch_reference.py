@@ -75,7 +75,10 @@ def run(case: dict[str, Any]) -> dict[str, Any]:
         values = {model["Input"]["Name"]: samples, **tensors}
         for node in model["Nodes"]:
             values[node["Outputs"][0]] = apply(node["Op"], node["Attrs"], *(values[name] for name in node["Inputs"]))
-        loss = F.cross_entropy(values[model["Output"]], torch.tensor(case["Labels"]))
+        outputs, labels = values[model["Output"]], torch.tensor(case["Labels"])
+        loss = F.cross_entropy(outputs, labels)
+        if case["Hinge"]:
+            loss = F.relu(1 - (2 * F.one_hot(labels) - 1) * outputs).square().mean()
         optimizer.zero_grad()
         loss.backward()
         result["Losses"].append(loss.item())

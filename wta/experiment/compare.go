@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/compare"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
@@ -35,19 +37,29 @@ type comparisonRecord struct {
 	Settings CompareSettings `json:"settings"`
 }
 
+// Comparison is the outcome of [Compare]. Its method Table gives it as text, and
+// its Trials have the fields of the command's JSON.
+type Comparison = compare.Comparison
+
 // Compare trains the same recipe with and without pretraining, over several
 // seeds, and says whether it helps. Each run gets a folder within the comparison's.
 func Compare(ctx context.Context, s CompareSettings) (*Comparison, error) {
+	var open closers
+	defer open.close()
 	if err := s.begin(); err != nil {
 		return nil, err
 	}
-	c := &comparer{CompareSettings: s, told: map[string]bool{}}
-	result, err := c.run(ctx)
-	if c.release == nil {
+	if err := s.claim(ctx, &open); err != nil {
 		return nil, err
 	}
-	if c.release(); err != nil && !errors.Is(err, train.ErrDiverged) {
-		err = &StoppedError{c.Run, err}
+	result, err := s.runTrials(ctx)
+	if folder := runstore.Folder(s.Run); err == nil {
+		if err = result.Page().Write(folder); err == nil {
+			err = folder.WriteJSON(runstore.VerdictsFile, result)
+		}
+	}
+	if err != nil && !errors.Is(err, train.ErrDiverged) {
+		err = &StoppedError{s.Run, err}
 	}
 	return result, err
 }
@@ -87,19 +99,20 @@ func (s *CompareSettings) begin() error {
 		}
 	}
 	if !s.Resume {
-		return checkVacant(s.Run)
+		return runstore.CheckVacant(s.Run)
 	}
-	if s.Run = cmp.Or(s.Run, newest(comparisonFile, verdictsFile, false)); s.Run == "" {
+	if s.Run = cmp.Or(s.Run, runstore.Newest(runstore.ComparisonFile, runstore.VerdictsFile, false)); s.Run == "" {
 		return fmt.Errorf("there is no unfinished comparison in %s: name the folder of the one to resume", Runs)
 	}
 	var earlier comparisonRecord
-	if err := folder(s.Run).readRecord(comparisonFile, &earlier); errors.Is(err, fs.ErrNotExist) && describesRun(*s) {
+	if err := runstore.Folder(s.Run).ReadRecord(runstore.ComparisonFile, &earlier); errors.Is(err, fs.ErrNotExist) &&
+		runstore.DescribesRun(*s) {
 		s.Resume = false // it was stopped before it began
 		return s.begin()
 	} else if err != nil {
 		return err
 	}
-	if err := refuseChanges(*s, earlier.Settings, s.Explicit, s.Run); err != nil {
+	if err := runstore.RefuseChanges(*s, earlier.Settings, s.Explicit, s.Run); err != nil {
 		return err
 	}
 	earlier.Settings.Settings = s.continuing(earlier.Settings.Settings)
@@ -114,103 +127,102 @@ func orOnly[T any](list []T, only T) []T {
 	return list
 }
 
-// comparer is a comparison that is being written.
-type comparer struct {
-	CompareSettings
-	// release is nil until the folder is claimed.
-	release func()
-	told    map[string]bool
-	started int
+// trials returns the settings of each combination of a preset and a number of labels.
+func (s CompareSettings) trials() (list []Settings) {
+	for _, preset := range orOnly(s.Presets, s.Preset) {
+		for _, labels := range orOnly(s.Budgets, s.Labels) {
+			one := s.Settings
+			one.Preset, one.Labels, one.Explicit = strings.ToLower(preset), labels, nil
+			list = append(list, one)
+		}
+	}
+	return list
 }
 
-func (c *comparer) run(ctx context.Context) (*Comparison, error) {
-	seeds, rules := cmp.Or(c.Seeds, 5), []string{noRule}
-	for _, rule := range orOnly(c.Rules, c.Rule) {
+// claim makes and locks the folder, once each trial has been planned, so that a mistake leaves nothing behind.
+func (s *CompareSettings) claim(ctx context.Context, open *closers) (err error) {
+	if s.Resume {
+		return runstore.Folder(s.Run).Lock(open.add)
+	}
+	for _, trial := range s.trials() {
+		var data closers
+		trial.Observer.Note = nil
+		_, _, _, err := plan(ctx, trial, nil, &data)
+		if data.close(); err != nil {
+			return err
+		}
+	}
+	record := comparisonRecord{runstore.Format, *s}
+	record.Settings.Settings = s.portable()
+	s.Run, err = runstore.Create(s.Run, "compare", runstore.ComparisonFile, record, open.add)
+	return err
+}
+
+func (s CompareSettings) runTrials(ctx context.Context) (*Comparison, error) {
+	const control = "none"
+	seeds, rules := cmp.Or(s.Seeds, 5), []string{control}
+	for _, rule := range orOnly(s.Rules, s.Rule) {
 		if rule = strings.ToLower(rule); !slices.Contains(rules, rule) {
 			rules = append(rules, rule)
 		}
 	}
 	if len(rules) == 1 {
-		rules = append(rules, noRule)
+		rules = append(rules, control)
 	}
-	budgets, presets := orOnly(c.Budgets, c.Labels), orOnly(c.Presets, c.Preset)
-	total := seeds * len(rules) * len(budgets) * len(presets)
-	if err := c.claim(ctx, presets, budgets); err != nil {
-		return nil, err
-	}
-	result := &Comparison{Seeds: seeds}
-	for _, preset := range presets {
-		for _, labels := range budgets {
-			trial := Trial{Preset: strings.ToLower(preset), Conditions: make([]Condition, len(rules))}
-			for n := range seeds * len(rules) {
-				s, condition := c.Settings, &trial.Conditions[n%len(rules)]
-				s.Preset, s.Labels, s.Rule, s.Seed = trial.Preset, labels, rules[n%len(rules)], c.Seed+uint64(n/len(rules))
-				if n%len(rules) > 0 && s.Rule == noRule {
-					s.Seed += uint64(seeds) // with the control's seeds, it would be the control
-				}
-				if err := c.train(ctx, s, total, condition); err != nil {
-					return nil, err
-				}
+	result, trials, told := &Comparison{Run: s.Run, Seeds: seeds}, s.trials(), map[string]bool{}
+	for t, one := range trials {
+		one.Observer.Note = func(text string) { // every run has the same to say of the data
+			if !told[text] {
+				told[text] = true
+				s.Observer.say(text)
 			}
-			trial.summarise(c.Target, (len(rules)-1)*len(budgets)*len(presets))
-			result.Trials = append(result.Trials, trial)
 		}
+		conditions := make([][]compare.Run, len(rules))
+		for n := range seeds * len(rules) {
+			condition := n % len(rules)
+			one.Rule, one.Seed = rules[condition], s.Seed+uint64(n/len(rules))
+			if condition > 0 && one.Rule == control {
+				one.Seed += uint64(seeds) // with the control's seeds, it would be the control
+			}
+			one.Run = runstore.Folder(s.Run).Path(runName(one))
+			s.Observer.note("run %d of %d: %s", t*seeds*len(rules)+n+1, len(trials)*seeds*len(rules), one.Run)
+			run, err := trainOnce(ctx, one)
+			if err != nil {
+				return nil, err
+			}
+			conditions[condition] = append(conditions[condition], run)
+		}
+		trial := compare.Trial{Preset: one.Preset}
+		trial.Summarise(conditions, s.Target, (len(rules)-1)*len(trials))
+		result.Trials = append(result.Trials, trial)
 	}
-	result.Run = c.Run
-	if err := folder(c.Run).writeReport(result.page()); err != nil {
-		return nil, err
-	}
-	return result, folder(c.Run).writeJSON(verdictsFile, result)
+	return result, nil
 }
 
-// claim makes and locks the folder, once each trial has been planned, so that
-// a mistake leaves nothing behind.
-func (c *comparer) claim(ctx context.Context, presets []string, budgets []int) (err error) {
-	if c.Resume {
-		c.release, err = folder(c.Run).lock()
-		return err
-	}
-	for i := range len(presets) * len(budgets) {
-		j := &job{Run: Run{Settings: c.Settings}}
-		j.Settings.Preset, j.Settings.Labels, j.Settings.Observer.Note = presets[i/len(budgets)], budgets[i%len(budgets)], nil
-		err := j.plan(ctx, nil)
-		if j.close(); err != nil {
-			return err
-		}
-	}
-	record := comparisonRecord{runFormat, c.CompareSettings}
-	record.Settings.Settings = c.portable()
-	c.Run, c.release, err = createFolder(c.Run, "compare", comparisonFile, record)
-	return err
-}
-
-// train starts, continues or only reads one run, and adds it to a condition.
-func (c *comparer) train(ctx context.Context, s Settings, total int, condition *Condition) error {
-	const curvePoints = 12
-	s.Curve = cmp.Or(s.Curve, curvePoints)
-	s.Observer.Note = func(text string) { // every run has the same to say of the data
-		if !c.told[text] {
-			c.told[text] = true
-			c.Observer.note("%s", text)
-		}
-	}
+func runName(s Settings) string {
 	name := fmt.Sprintf("%s-seed%d", cmp.Or(s.Rule, "pretrained"), s.Seed)
 	if s.Labels > 0 {
 		name = fmt.Sprintf("labels%d-%s", s.Labels, name)
 	}
-	s.Run = folder(c.Run).path(strings.TrimPrefix(s.Preset+"-"+name, "-"))
+	return strings.TrimPrefix(s.Preset+"-"+name, "-")
+}
+
+// trainOnce starts, continues or only reads a run.
+func trainOnce(ctx context.Context, s Settings) (compare.Run, error) {
+	const curvePoints = 12
 	_, err := Open(s.Run)
-	s.Resume, s.Explicit = err == nil, nil
-	c.started++
-	c.Observer.note("run %d of %d: %s", c.started, total, s.Run)
+	s.Curve, s.Resume = cmp.Or(s.Curve, curvePoints), err == nil
 	if _, err := Train(ctx, s); err != nil {
-		return err
+		return compare.Run{}, err
 	}
-	run, err := Open(s.Run)
+	r, err := Open(s.Run)
+	if err == nil && r.Result.Samples == 0 {
+		err = errors.New("no labelled samples are left to test on, so there is nothing to compare")
+	}
 	if err != nil {
-		return err
+		return compare.Run{}, err
 	}
-	history, err := run.History()
-	condition.runs = append(condition.runs, finished{run, history})
-	return err
+	history, err := r.History()
+	return compare.Run{Recipe: r.Recipe, Facts: r.Facts(), History: history, Labels: r.Train + r.Validation,
+		Test: r.Result.Samples, TestFingerprint: r.TestFingerprint, Error: r.Result.Error}, err
 }

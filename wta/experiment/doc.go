@@ -1,7 +1,7 @@
 // Package experiment does whole jobs on files and folders: all that the
 // command wtaonnx does, for Go programs.
 //
-// [Train] reads data, settles a [Recipe], builds or imports a network,
+// [Train] reads data, settles a recipe, builds or imports a network,
 // pretrains it without labels, fine-tunes it and tests it. Everything goes to a
 // run folder, from which a stopped run resumes to the same bytes:
 //

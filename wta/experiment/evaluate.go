@@ -3,7 +3,6 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -17,35 +16,6 @@ import (
 	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
-
-// ModelOptions say how to feed a model that exists. The zero value works.
-type ModelOptions struct {
-	Reading
-	Pixels
-	// Classes names the model's outputs in order, where its file does not. A
-	// single name is a text file that lists them.
-	Classes []string
-	// Threads is all cores by default.
-	Threads  int
-	Observer Observer
-}
-
-func (o ModelOptions) check() error { return cmp.Or(o.Reading.check(o.Threads), o.Pixels.Check()) }
-
-// dataOptions returns the options that fit samples to a model.
-func (o ModelOptions) dataOptions(m *graph.Model, seed uint64) dataset.Options {
-	opts := o.options(seed, o.Observer)
-	opts.Shape, opts.Signal, opts.Crop = m.Input.Shape, m.Input.Signal, m.Input.Crop
-	return opts
-}
-
-// checkUnits refuses to feed a model of images what is not pixels.
-func checkUnits(m *graph.Model, set *dataset.Set) error {
-	if set.Signal && !m.Input.Signal {
-		return errors.New("the model takes pixels, but the arrays are neither in 0..1 nor whole numbers in 0..255: scale them, or mark them as a signal to feed them as they are")
-	}
-	return nil
-}
 
 // EvalOptions are the settings of [Evaluate]. Only the data must be given.
 type EvalOptions struct {
@@ -75,18 +45,17 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 	if !slices.Contains([]string{"", "test", "val", "train"}, opts.Split) {
 		return nil, usage.Errorf("no split %q: choose test, val or train", opts.Split)
 	}
-	if err := opts.check(); err != nil {
-		return nil, err
-	}
-	m, err := openClassifier(model, opts.ModelOptions)
+	m, err := opts.openClassifier(model)
 	if err != nil {
 		return nil, err
 	}
-	data, err := opts.open(ctx, model, m)
+	var open closers
+	defer open.close()
+	reading := opts.readingFor(model, m)
+	data, err := open.data(ctx, opts.Data, opts.FS, reading, opts.Observer)
 	if err != nil {
 		return nil, err
 	}
-	defer data.Close()
 	split, set, err := opts.chooseSamples(ctx, m, data)
 	if err != nil {
 		return nil, err
@@ -109,12 +78,12 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 		trial.Unflatter(probabilities)
 	}
 	set = set.WithClasses(m.Classes)
-	return &Evaluation{opts.Data, split, scoreOf(train.Tally(probabilities, set), set)}, nil
+	return &Evaluation{opts.Data, split, train.Tally(probabilities, set).Score(set)}, nil
 }
 
-// open reads the data that is named, or else a run's own as the run did.
-func (o *EvalOptions) open(ctx context.Context, model string, m *graph.Model) (*dataset.Data, error) {
-	reading := o.dataOptions(m, 0)
+// readingFor says how to read the data. Where none is named, it names a run's own.
+func (o *EvalOptions) readingFor(model string, m *graph.Model) dataset.Options {
+	reading := o.reading(m, 0)
 	if run, err := Open(model); err == nil && o.Data == "" {
 		was := run.Settings
 		o.Data, reading.Seed, reading.Limit = was.Data, was.Seed, cmp.Or(o.Limit, was.Limit)
@@ -125,11 +94,12 @@ func (o *EvalOptions) open(ctx context.Context, model string, m *graph.Model) (*
 	} else {
 		reading.Classes = m.Classes
 	}
-	return openSource(ctx, o.Data, o.FS, reading, o.Observer)
+	return reading
 }
 
 // chooseSamples returns those to test on, and what to call them.
-func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *dataset.Data) (split string, set *dataset.Set, err error) {
+func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *dataset.Data) (split string,
+	set *dataset.Set, err error) {
 	splits := map[string]*dataset.Set{"test": data.Test, "val": data.Val, "train": data.Train, "all": data.Train}
 	for _, name := range []string{"test", "val", "all"} {
 		if splits[name].Len() > 0 {
@@ -140,13 +110,14 @@ func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *da
 		split = "all"
 	}
 	if set, err = splits[split].Identify(ctx, o.Threads); err != nil || set.Len() == 0 {
-		return "", nil, cmp.Or(err, fmt.Errorf("%s has no labelled samples to evaluate on, in the split %s", cmp.Or(o.Data, "the data"), cmp.Or(split, "test or any other")))
+		return "", nil, cmp.Or(err, fmt.Errorf("%s has no labelled samples to evaluate on, in the split %s",
+			cmp.Or(o.Data, "the data"), cmp.Or(split, "test or any other")))
 	}
-	remembered, err := memory.Of(m)
 	if split == "all" {
-		remembered, err = format1.Memory(ctx, m, data.Train, o.Observer.say)
+		err = format1.Remember(ctx, m, data.Train, o.Observer.say)
 	}
-	if err != nil || split == "train" {
+	remembered, memoryErr := memory.Of(m)
+	if err = cmp.Or(err, memoryErr); err != nil || split == "train" {
 		return split, set, err
 	}
 	fresh := remembered.Labelled.Unknown(set)
@@ -161,8 +132,9 @@ func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *da
 	} else if fresh.Len() > 0 {
 		o.Observer.say("the model has seen these samples, but never their labels: new ones may score a little worse")
 	} else {
-		return "", nil, fmt.Errorf("the model has learned from all %d labelled samples, so they cannot measure its error: "+
-			"name other data, or see the error that training reported", set.Len())
+		return "", nil, fmt.Errorf(
+			"the model has learned from all %d labelled samples, so they cannot measure its error: "+
+				"name other data, or see the error that training reported", set.Len())
 	}
 	if fresh.Len() < set.Len() {
 		o.Observer.note("left out %d samples that the model has learned from", set.Len()-fresh.Len())

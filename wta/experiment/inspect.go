@@ -1,9 +1,9 @@
 package experiment
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
@@ -81,8 +81,10 @@ func Inspect(model string, opts InspectOptions) (*Inspection, error) {
 		return nil, err
 	}
 	in := m.Input
-	r := &Inspection{Opset: m.Opset, Output: m.Output, Classes: m.Classes, Parameters: m.ParameterCount(), Operators: map[string]int{},
-		Input: InputInfo{Name: in.Name, Shape: slices.Clone(in.Shape), Batch: in.Batch, ChannelsLast: in.ChannelsLast, Signal: in.Signal}}
+	r := &Inspection{Opset: m.Opset, Output: m.Output, Classes: m.Classes, Parameters: m.ParameterCount(),
+		Operators: map[string]int{},
+		Input: InputInfo{Name: in.Name, Shape: slices.Clone(in.Shape), Batch: in.Batch, ChannelsLast: in.ChannelsLast,
+			Signal: in.Signal}}
 	if pixels := feed.PixelsOf(in); pixels.Given() && !in.Signal {
 		r.Input.Pixels = &pixels
 	}
@@ -102,19 +104,21 @@ func Inspect(model string, opts InspectOptions) (*Inspection, error) {
 		return e.Shapes[value]
 	}
 	for _, l := range m.Layers() {
-		info := LayerInfo{l.Name, l.Op, l.Weight.Shape, shapeOf(l.Output()), len(l.Weight.Floats), l.Weight.FilterNorm > 0}
+		info := LayerInfo{l.Name, l.Op, l.Weight.Shape, shapeOf(l.Output()), len(l.Weight.Floats),
+			l.Weight.FilterNorm > 0}
 		if bias := m.Tensors[l.Input(2)]; bias != nil {
 			info.Parameters += len(bias.Floats)
 		}
 		r.Layers = append(r.Layers, info)
 	}
-	r.OutputShape, r.Run, r.Train = shapeOf(m.Output), ability(summarise(e.Obstacles(m.Output))), ability(summarise(e.TrainingObstacles()))
+	r.OutputShape, r.Run, r.Train = shapeOf(m.Output), ability(summarise(e.Obstacles(m.Output))),
+		ability(summarise(e.TrainingObstacles()))
 	if _, err := builder.Classes(m); err != nil && r.Train.Possible {
 		r.Train = ability([]string{err.Error()})
 	}
-	targets, err := wta.Layers(m, cmp.Or(opts.Layers, firstConvolution(m)))
+	targets, err := targetLayers(m, opts.Layers)
 	if err != nil && opts.Layers != "" {
-		return nil, usage.Mark(err)
+		return nil, err
 	}
 	if r.Pretrain = ability(pretrainingObstacles(e, targets)); err != nil {
 		r.Pretrain = ability([]string{err.Error()})
@@ -168,4 +172,15 @@ func summarise(obstacles []builder.Obstacle) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// targetLayers resolves a choice of layers to pretrain. The default is the first
+// convolution, since a dense layer may come before it to mix the colours.
+func targetLayers(m *graph.Model, choice string) ([]graph.Layer, error) {
+	if choice != "" {
+		layers, err := wta.Layers(m, choice)
+		return layers, usage.Mark(err)
+	}
+	first := max(slices.IndexFunc(m.Layers(), func(l graph.Layer) bool { return l.Is("Conv") }), 0)
+	return wta.Layers(m, strconv.Itoa(first+1))
 }

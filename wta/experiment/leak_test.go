@@ -8,10 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-
-	"github.com/gofrs/flock"
 
 	"github.com/wtaonnx/wtaonnx/export"
 )
@@ -36,7 +33,8 @@ func TestHeldOutSamplesStayUnseen(t *testing.T) {
 	first := must(Train(t.Context(), s))
 	model := filepath.Join(first.Run, bestFile)
 	// The file was trained on some of the data, so this is as if more had been added since.
-	if e := must(Evaluate(t.Context(), model, EvalOptions{Data: s.Data})); e.Split != "held-out" || e.Samples != first.Samples+100 || e.Error < 0.35 {
+	if e := must(Evaluate(t.Context(), model, EvalOptions{Data: s.Data})); e.Split != "held-out" ||
+		e.Samples != first.Samples+100 || e.Error < 0.35 {
 		t.Errorf("evaluating the file gives %+v, and training gave %v", e, first.Score)
 	}
 
@@ -60,15 +58,8 @@ func TestCopiesOfTestSamplesAreNotTrainedOn(t *testing.T) {
 	s.Samples.Test = s.Samples.Test.Join(s.Samples.Train.Spread(7))
 	var notes string
 	s.Observer.Note = func(text string) { notes += text }
-	if r := must(Train(t.Context(), s)); r.Counts != (Counts{293, 0, 97, 293}) || !strings.Contains(notes, "not training on 7 samples") {
+	if r := must(Train(t.Context(), s)); r.Counts != (Counts{293, 0, 97, 293}) ||
+		!strings.Contains(notes, "not training on 7 samples") {
 		t.Errorf("got %+v, and the notes %q", r.Counts, notes)
-	}
-}
-
-func TestFileSystemsWithoutLocks(t *testing.T) {
-	defer func(usual func(*flock.Flock) (bool, error)) { tryLock = usual }(tryLock)
-	for _, errno := range []error{syscall.ENOSYS, syscall.ENOLCK, syscall.EOPNOTSUPP} {
-		tryLock = func(*flock.Flock) (bool, error) { return false, errno }
-		must(folder(t.TempDir()).lock())()
 	}
 }

@@ -2,70 +2,96 @@ package experiment
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"time"
+	"runtime"
 
-	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/format1"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
+	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
-// Plan is what a run is going to do.
-type Plan struct {
-	// Dir is the run's folder.
-	Dir    string `json:"-"`
-	Recipe Recipe `json:"recipe"`
-	// Shape is one sample's, and Classes names the model's outputs.
-	Shape   []int    `json:"shape"`
-	Classes []string `json:"classes"`
-	// Train and Validation count the labels used. Pool counts the samples that
-	// are learned from without labels.
-	Train      int `json:"train_samples"`
-	Validation int `json:"validation_samples"`
-	Test       int `json:"test_samples"`
-	Pool       int `json:"pool_samples"`
-	// TestFingerprint identifies the test samples.
-	TestFingerprint string `json:"test_fingerprint"`
-
-	Parameters int    `json:"parameters"`
-	KernelTier string `json:"kernel_tier"`
-	Threads    int    `json:"-"`
-	Ranks      int    `json:"-"`
-	// Estimate is roughly how long the rest of the run will take.
-	Estimate time.Duration `json:"-"`
+// plan reads the data, and settles the recipe and the model, of a new run or of an earlier one.
+func plan(ctx context.Context, s Settings, earlier *resumed, open *closers) (*Run, *recipe.Runner, *dataset.Set,
+	error) {
+	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	data, opts, err := s.open(ctx, earlier, open)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	run := &Run{Format: runstore.Format, Settings: s.portable()}
+	var d *dataset.Division
+	var runner *recipe.Runner
+	if earlier != nil {
+		run = earlier.Run
+		d, runner, err = earlier.resume(ctx, data, opts)
+	} else if d, err = recipe.Divide(ctx, data, opts); err == nil {
+		runner, err = recipe.Prepare(ctx, d, opts)
+		run.Fingerprint = dataset.Fingerprint(d.Train, d.Val, d.Test, d.Pool)
+		run.Inherited, _ = memory.Of(opts.From) // dividing has read it
+	}
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	run.Plan = Plan{Dir: s.Run, Recipe: runner.Recipe, Shape: d.Train.Shape, Classes: d.Train.Classes,
+		Train: d.Train.Len(), Validation: d.Val.Len(), Test: d.Test.Len(), Pool: d.Pool.Len(),
+		TestFingerprint: dataset.Fingerprint(d.Test.WithoutLabels()), Parameters: runner.Last.ParameterCount(),
+		KernelTier: builder.KernelTier(), Threads: s.Threads, Ranks: max(s.Group.Size, 1)}
+	test := cmp.Or(d.Test, d.Train.Subset(nil)).WithClasses(runner.Last.Classes)
+	return run, runner, test, checkRanks(s.Group, run.Fingerprint, run.Recipe, s.Seed, s.Threads, runner.Done,
+		runner.Training.Step)
 }
 
-// Facts describes the data and the recipe to a person, as names and their values.
-func (p Plan) Facts() [][2]string {
-	r, o := p.Recipe, p.Recipe.Finetune
-	facts := [][2]string{
-		{"data", fmt.Sprintf("%s, %d classes; %d labels to train on, %d to validate, %d to test; %d samples to learn from without labels",
-			graph.FormatShape(p.Shape), len(p.Classes), p.Train, p.Validation, p.Test, p.Pool)},
-		{"network", fmt.Sprintf("%s (%d parameters)", cmp.Or(r.Arch, "imported"), p.Parameters)},
-		{"pretrain", describePretraining(r)},
+// open reads the model to start from, and the data fitted to it.
+func (s Settings) open(ctx context.Context, earlier *resumed, open *closers) (data *dataset.Data, opts recipe.Options,
+	err error) {
+	opts = recipe.Options{Choices: s.Choices, Labels: s.Labels, Env: s.Observer.env(s.Seed, s.Threads, s.Group)}
+	model := ModelOptions{Reading: s.Reading, Pixels: s.Pixels, Classes: s.Classes, Observer: s.Observer}
+	if s.From != "" && earlier != nil && earlier.state != nil {
+		opts.From = earlier.state.Last.Clone() // the file may have gone
+	} else if s.From != "" {
+		if opts.From, err = model.openClassifier(s.From); err != nil {
+			return nil, opts, err
+		}
 	}
-	if o.Steps == 0 {
-		return append(facts, [2]string{"fine-tune", "skipped"})
+	reading := model.reading(opts.From, s.Seed)
+	if old := format1.SplitOf(opts.From); old.HeldOut != "" {
+		reading.Seed = old.Seed
 	}
-	facts = append(facts, [2]string{"fine-tune", fmt.Sprintf("%d steps of %d, %s, %s at rate %g, weight decay %g, smoothing %g, frozen %s, augment %s",
-		o.Steps, o.Batch, o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, o.Smoothing, cmp.Or(o.Frozen, "none"), formatAugment(o.Augment))})
-	if self := o.SelfTraining; self.Batch > 0 {
-		facts = append(facts, [2]string{"self-train", fmt.Sprintf("%d more samples in a step, augment %s", self.Batch, formatAugment(self.Augment))})
+	if data = s.Samples; data == nil || s.Data != "" {
+		if data, err = open.data(ctx, s.Data, s.FS, reading, s.Observer); err != nil {
+			return nil, opts, err
+		}
 	}
-	return facts
+	if opts.From != nil && earlier != nil && earlier.Format > 1 {
+		err = earlier.Inherited.Store(opts.From)
+	} else if opts.From != nil {
+		err = format1.Remember(ctx, opts.From, data.Train, s.Observer.say)
+	}
+	if err = cmp.Or(err, data.Train.CheckClasses()); err != nil || s.Unlabeled == "" {
+		return data, opts, err
+	}
+	reading.Shape, reading.Signal, reading.PoolOnly, reading.LabelColumn = data.Train.Shape, data.Train.Signal, true, ""
+	more, err := open.data(ctx, s.Unlabeled, nil, reading, s.Observer)
+	if err == nil {
+		opts.Unlabeled = more.Pool()
+	}
+	return data, opts, err
 }
 
-func describePretraining(r Recipe) string {
-	if r.Rule == noRule {
-		return "none"
+// checkRanks makes sure that all ranks are about to do the same arithmetic.
+func checkRanks(g cluster.Group, facts ...any) error {
+	switch {
+	case !g.Agree(builder.KernelTier()):
+		return errors.New("the ranks' processors have different kernels: set WTAONNX_KERNELS to a tier that all have")
+	case !g.Agree(fmt.Sprint(facts...)):
+		return errors.New("the ranks differ in their data, settings or threads, or do not all see the run that is " +
+			"resumed")
 	}
-	text := fmt.Sprintf("rule %s, layers %s, until converged", r.Rule, r.Layers)
-	if r.PretrainSteps > 0 {
-		text = fmt.Sprintf("rule %s, layers %s, %d steps", r.Rule, r.Layers, r.PretrainSteps)
-	}
-	if r.PretrainRate > 0 {
-		text += fmt.Sprintf(" at rate %g", r.PretrainRate)
-	}
-	if r.MixEvery > 0 {
-		text += fmt.Sprintf(", and again after every %d steps of fine-tuning", r.MixEvery)
-	}
-	return text
+	return nil
 }

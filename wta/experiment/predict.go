@@ -1,12 +1,11 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
-	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 )
 
@@ -24,40 +23,38 @@ type Prediction struct {
 // run folder. It prepares each sample as training did. A file that cannot be read
 // gets a prediction with an Error.
 func Predict(ctx context.Context, model string, files []string, opts ModelOptions) ([]Prediction, error) {
-	if err := opts.check(); err != nil {
-		return nil, err
-	}
-	m, err := openClassifier(model, opts)
+	m, err := opts.openClassifier(model)
 	if err != nil {
 		return nil, err
 	}
 	if feed.Unstated(m) {
 		opts.Observer.say(feed.Describe(m.Input))
 	}
-	names, err := feed.Names(m)
-	if err != nil {
-		return nil, err
-	}
-	data, err := dataset.ReadFiles(ctx, files, opts.dataOptions(m, 0))
+	data, err := dataset.ReadFiles(ctx, files, opts.reading(m, 0))
 	if err != nil {
 		return nil, err
 	}
 	defer data.Close()
-	samples := data.Unlabeled
-	if err := checkUnits(m, samples); err != nil {
+	for _, note := range data.Notes {
+		opts.Observer.say(note)
+	}
+	network, err := builder.Compile(m, builder.RunOptions{Threads: opts.Threads})
+	if err = cmp.Or(err, checkUnits(m, data.Unlabeled)); err != nil {
 		return nil, err
 	}
-	opts.Observer.notes(data)
-	classes, err := train.Predict(ctx, m, samples, builder.RunOptions{Threads: opts.Threads})
-	predictions := make([]Prediction, len(classes))
-	for i, p := range classes {
-		predictions[i] = Prediction{File: samples.Name(i), Class: names[p.Class], Probability: p.Probability}
-	}
+	classes, err := network.ClassifyAll(ctx, data.Unlabeled)
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range slices.Backward(data.Unread) {
-		predictions = slices.Insert(predictions, file.After, Prediction{File: file.Name, Error: file.Cause})
+	var predictions []Prediction
+	for i, unread := 0, data.Unread; i <= len(classes); i++ {
+		for ; len(unread) > 0 && unread[0].After == i; unread = unread[1:] {
+			predictions = append(predictions, Prediction{File: unread[0].Name, Error: unread[0].Cause})
+		}
+		if i < len(classes) {
+			predictions = append(predictions,
+				Prediction{File: data.Unlabeled.Name(i), Class: classes[i].Class, Probability: classes[i].Probability})
+		}
 	}
 	return predictions, nil
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
@@ -17,6 +16,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/wta"
 	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
 // PretrainOptions are the settings of [Pretrain]. Only the data must be given.
@@ -44,83 +44,68 @@ type PretrainOptions struct {
 	ModelOptions
 }
 
+// pretrainKey is the metadata in which a file says how its filters were learned.
+const pretrainKey = "wtaonnx.pretraining"
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return err == nil && secondErr == nil && os.SameFile(first, second)
+}
+
 // Pretrained is the outcome of [Pretrain].
 type Pretrained struct {
 	File string `json:"file"`
 	// Shape and Pixels are what the model was fed, in so many Samples.
-	Shape   []int        `json:"shape"`
-	Pixels  Pixels       `json:"pixels"`
-	Samples int          `json:"samples"`
-	Layers  []wta.Report `json:"layers"`
-	// Likeness is nil where the whole model cannot be run here, for the reason in Obstacle.
-	*Likeness
-	Obstacle string `json:"obstacle,omitempty"`
-	// BeforeRefit is the likeness that the new filters alone left, where there was a refit.
-	BeforeRefit *Likeness `json:"before_refit,omitempty"`
-	// NeedsFinetuning is set unless the result does what the original did.
-	NeedsFinetuning bool `json:"needs_finetuning"`
-
-	PretrainSeconds float64      `json:"pretrain_seconds"`
-	FinetuneSeconds float64      `json:"finetune_seconds"`
-	Check           export.Check `json:"check"`
+	Shape   []int  `json:"shape"`
+	Pixels  Pixels `json:"pixels"`
+	Samples int    `json:"samples"`
+	recipe.Transplanted
+	Check export.Check `json:"check"`
 }
-
-// pretrainKey is the metadata in which a file says how its filters were learned.
-const pretrainKey = "wtaonnx.pretraining"
 
 // Pretrain writes to out a copy of the ONNX file in, with filters learned from
 // unlabelled samples. Only the part of the graph before them has to run here.
 func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretrained, error) {
-	learning, err := opts.learning(in, out)
-	if err != nil {
-		return nil, err
-	}
 	if !opts.Group.Leads() {
 		ctx = context.WithoutCancel(ctx)
 	}
-	m, err := openModel(in, opts.ModelOptions)
+	opts.Rule = cmp.Or(strings.ToLower(opts.Rule), "whitened")
+	transplant, err := opts.transplant(in, out)
+	if err != nil {
+		return nil, err
+	}
+	m, err := opts.openModel(in)
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(m.SideFiles, func(side string) bool { return sameFile(side, out) }) {
-		return nil, usage.Errorf("%s holds the original's weights, which are never changed: name another file for the result", out)
+		return nil, usage.Errorf(
+			"%s holds the original's weights, which are never changed: name another file for the result", out)
 	}
-	learning.Layers = cmp.Or(opts.Layers, firstConvolution(m))
-	targets, err := opts.targets(m, learning.Layers)
+	layers, err := opts.targets(m)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", in, err)
 	}
-	data, err := opts.samples(ctx, m)
+	var open closers
+	defer open.close()
+	pool, err := opts.samples(ctx, m, &open)
+	if err == nil {
+		err = checkRanks(opts.Group, dataset.Fingerprint(pool), m.Input, opts.Layers, opts.Seed, opts.Threads)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer data.Close()
-	if opts.Group.Size > 1 {
-		samples, err := data.Pool().Identify(ctx, opts.Threads)
-		if err = cmp.Or(err, checkRanks(opts.Group, dataset.Fingerprint(samples), m.Input, learning.Layers, opts.Seed, opts.Threads)); err != nil {
-			return nil, err
-		}
-	}
-	r := &Pretrained{File: out, Shape: m.Input.Shape, Pixels: feed.PixelsOf(m.Input), Samples: data.Pool().Len()}
-	original, start := m.Clone(), time.Now()
-	if r.Layers, err = wta.Pretrain(ctx, m, data.Pool(), learning); err != nil {
+	r := &Pretrained{File: out, Shape: m.Input.Shape, Pixels: feed.PixelsOf(m.Input), Samples: pool.Len()}
+	if r.Transplanted, err = transplant.Run(ctx, m, layers, pool); err != nil {
 		return nil, fmt.Errorf("%s: %w", in, err)
-	}
-	r.PretrainSeconds = time.Since(start).Seconds()
-	if _, err := builder.Describe(m, m.Output); err != nil {
-		r.Obstacle = err.Error()
-	} else if err := opts.restore(ctx, m, original, targets, data.Pool(), r); err != nil {
-		return nil, err
 	}
 	if !opts.Group.Leads() {
 		return &Pretrained{}, nil
 	}
-	const enough = 0.9
-	if r.NeedsFinetuning = r.BeforeRefit == nil || *r.Agreement < enough; r.NeedsFinetuning {
-		err = m.SetMetadata(needsFinetuningKey, true)
-	}
-	err = cmp.Or(err, m.SetMetadata(pretrainKey, map[string]any{"rule": opts.ruleName(), "layers": learning.Layers, "seed": opts.Seed,
-		"samples": r.Samples, "keep_predictions": r.BeforeRefit != nil}))
+	err = m.SetMetadata(pretrainKey, map[string]any{"rule": opts.Rule, "layers": cmp.Or(opts.Layers, "first"),
+		"seed":    opts.Seed,
+		"samples": r.Samples, "keep_predictions": r.BeforeRefit != nil})
 	if err == nil {
 		r.Check, err = export.Save(ctx, out, m, export.Options{Force: opts.Force})
 	}
@@ -130,15 +115,13 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 	return r, nil
 }
 
-func (o PretrainOptions) ruleName() string { return cmp.Or(strings.ToLower(o.Rule), defaultRule) }
-
-// learning checks the settings, and returns those for package wta.
-func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
-	rule, err := wta.RuleNamed(o.ruleName())
+// transplant checks the settings, and returns what they ask for.
+func (o PretrainOptions) transplant(in, out string) (recipe.Transplant, error) {
+	rule, err := wta.RuleNamed(o.Rule)
 	switch {
 	case err != nil:
 		err = usage.Mark(err)
-	case o.ruleName() == noRule:
+	case rule == wta.None{}:
 		err = usage.Errorf("the rule none would leave the model as it is")
 	case o.Data == "":
 		err = usage.Errorf("no data is given to learn the filters from")
@@ -147,39 +130,16 @@ func (o PretrainOptions) learning(in, out string) (wta.Options, error) {
 	case sameFile(in, out):
 		err = usage.Errorf("%s is the original, which is never changed: name another file for the result", out)
 	case o.Group.Leads():
-		err = cmp.Or(o.check(), checkWritable(out, export.Options{Force: o.Force}))
+		err = checkWritable(out, export.Options{Force: o.Force})
 	}
-	return wta.Options{Rule: rule, Steps: o.PretrainSteps, Rate: o.PretrainRate, KeepGraph: true,
-		Seed: o.Seed, Threads: o.Threads, Group: o.Group, Progress: o.Observer.pretraining}, err
-}
-
-// checkWritable finds a mistake in an output's path before the work is done.
-func checkWritable(path string, opts export.Options) error {
-	dir := folder(filepath.Dir(path))
-	for _, file := range []string{recordFile, resultFile, checkpointFile, bestFile, lastFile, metricsFile, confusionFile, ReportFile, comparisonFile, verdictsFile} {
-		if sameFile(path, dir.path(file)) && dir.begun() {
-			return usage.Errorf("%s is part of a run: name another file", path)
-		}
-	}
-	return export.CanSave(path, opts)
-}
-
-// firstConvolution is the default choice of layers for someone else's model, in
-// which a dense layer may come first to mix the colours.
-func firstConvolution(m *graph.Model) string {
-	layers := m.Layers()
-	if i := slices.IndexFunc(layers, func(l graph.Layer) bool { return l.Is("Conv") }); i > 0 {
-		return only(m, layers[i])
-	}
-	return "first"
+	return recipe.Transplant{Competition: wta.Options{Rule: rule, Steps: o.PretrainSteps, Rate: o.PretrainRate},
+		Always: o.KeepPredictions, Never: o.Bare, Steps: o.Steps, Batch: o.Batch, Rate: o.Rate,
+		Env: o.Observer.env(o.Seed, o.Threads, o.Group)}, err
 }
 
 // targets returns the layers to pretrain, or all that stands in the way.
-func (o PretrainOptions) targets(m *graph.Model, choice string) ([]graph.Layer, error) {
-	layers, err := wta.Layers(m, choice)
-	if err != nil && o.Layers != "" {
-		err = usage.Mark(err)
-	}
+func (o PretrainOptions) targets(m *graph.Model) ([]graph.Layer, error) {
+	layers, err := targetLayers(m, o.Layers)
 	if err != nil {
 		return nil, err
 	}
@@ -187,37 +147,33 @@ func (o PretrainOptions) targets(m *graph.Model, choice string) ([]graph.Layer, 
 	if obstacles := pretrainingObstacles(e, layers); len(obstacles) > 0 {
 		return nil, fmt.Errorf("it cannot be pretrained: %s", strings.Join(obstacles, "; "))
 	}
-	if obstacles := e.TrainingObstacles(); o.KeepPredictions && len(obstacles) > 0 {
-		return nil, fmt.Errorf("its predictions cannot be kept, as it cannot be trained here: %s", strings.Join(summarise(obstacles), "; "))
+	if obstacles := summarise(e.TrainingObstacles()); o.KeepPredictions && len(obstacles) > 0 {
+		return nil, fmt.Errorf("its predictions cannot be kept, as it cannot be trained here: %s",
+			strings.Join(obstacles, "; "))
 	}
 	return layers, nil
 }
 
 // samples reads only as many as are needed, and settles how they are fed to m.
-func (o PretrainOptions) samples(ctx context.Context, m *graph.Model) (*dataset.Data, error) {
+func (o PretrainOptions) samples(ctx context.Context, m *graph.Model, open *closers) (*dataset.Set, error) {
 	const fewest, most, values = 256, 20_000, 1 << 27
-	opts := o.dataOptions(m, o.Seed)
-	opts.PoolOnly, opts.Limit = true, cmp.Or(o.Limit, min(max(values/graph.Size(m.Input.Shape), fewest), most))
-	data, err := openSource(ctx, o.Data, nil, opts, o.Observer)
+	reading := o.reading(m, o.Seed)
+	reading.PoolOnly, reading.Limit = true, cmp.Or(o.Limit, min(max(values/graph.Size(m.Input.Shape), fewest), most))
+	data, err := open.data(ctx, o.Data, nil, reading, o.Observer)
 	if err != nil {
 		return nil, err
 	}
 	note := feed.Describe(m.Input)
 	if _, err := builder.Classes(m); err == nil && feed.Unstated(m) {
 		// Labels that are missing, faulty or of other classes only leave the question open.
-		opts.PoolOnly, opts.Limit = false, min(opts.Limit, feed.TrialSamples(m))
-		if few, err := dataset.Open(ctx, o.Data, opts); err == nil {
-			defer few.Close()
-			if tried := *m; few.Train.CheckClasses() == nil {
-				if trial, err := feed.Settle(ctx, &tried, few.Train, o.Threads); err == nil {
-					m.Input, note = tried.Input, trial.Note
-				}
+		reading.PoolOnly, reading.Limit = false, min(reading.Limit, feed.TrialSamples(m))
+		if few, err := open.data(ctx, o.Data, nil, reading, Observer{}); err == nil && few.Train.CheckClasses() == nil {
+			tried := *m
+			if trial, err := feed.Settle(ctx, &tried, few.Train, o.Threads); err == nil {
+				m.Input, note = tried.Input, trial.Note
 			}
 		}
 	}
 	o.Observer.say(note)
-	return data, nil
+	return data.Pool().Identify(ctx, o.Threads)
 }
-
-// needsFinetuningKey marks a file whose later layers do not fit its new filters.
-const needsFinetuningKey = "wtaonnx.needs_finetuning"

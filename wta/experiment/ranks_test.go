@@ -9,6 +9,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
+	"github.com/wtaonnx/wtaonnx/wta/internal/fixture"
 )
 
 func TestRanksMakeTheUpdatesOfOne(t *testing.T) {
@@ -25,21 +26,23 @@ func TestRanksMakeTheUpdatesOfOne(t *testing.T) {
 			// Self-training starts at the 25th step. Four ranks get unequal shares.
 			alone.Steps, alone.Batch, alone.Rate, alone.Threads = new(30), 7, 0.003, 1
 			choices(&alone.Choices)
-			want := must(must(Open(must(Train(t.Context(), alone)).Run)).readCheckpoint())
+			want := stateOf(must(Train(t.Context(), alone)).Run)
 			for _, size := range []int{2, 4} {
 				dir := t.TempDir()
 				testenv.Ranks(size, func(rank int, r *testenv.Reducer) {
 					s := alone
-					s.Run, s.Group = filepath.Join(dir, strconv.Itoa(rank)), cluster.Group{Rank: rank, Size: size, Reducer: r}
+					s.Run, s.Group = filepath.Join(dir, strconv.Itoa(rank)),
+						cluster.Group{Rank: rank, Size: size, Reducer: r}
 					must(Train(t.Context(), s))
 				})
-				got := must(must(Open(filepath.Join(dir, "0"))).readCheckpoint())
-				for name, tensor := range want.last.Tensors {
-					if err := testenv.Close(got.last.Tensors[name].Floats, tensor.Floats, 1e-4); err != nil {
+				got := stateOf(filepath.Join(dir, "0"))
+				for name, tensor := range want.Last.Tensors {
+					if err := testenv.Close(got.Last.Tensors[name].Floats, tensor.Floats, 1e-4); err != nil {
 						t.Errorf("%d ranks, %s: %v", size, name, err)
 					}
 				}
-				if ratio := got.Metrics[29].Loss / want.Metrics[29].Loss; ratio < 0.9999 || ratio > 1.0001 || len(must(os.ReadDir(dir))) != 1 {
+				if ratio := got.Metrics[29].Loss / want.Metrics[29].Loss; ratio < 0.9999 || ratio > 1.0001 ||
+					len(must(os.ReadDir(dir))) != 1 {
 					t.Errorf("%d ranks have %v times the loss, or more than one wrote", size, ratio)
 				}
 			}
@@ -51,7 +54,8 @@ func TestRanksWithOtherDataAreRefused(t *testing.T) {
 	errs := make([]error, 2)
 	testenv.Ranks(2, func(rank int, r *testenv.Reducer) {
 		s := small(t)
-		s.Samples.Train, s.Group = strokes(300, uint64(rank), inTurn), cluster.Group{Rank: rank, Size: 2, Reducer: r}
+		s.Samples.Train, s.Group = fixture.Strokes(300, uint64(rank), fixture.InTurn),
+			cluster.Group{Rank: rank, Size: 2, Reducer: r}
 		_, errs[rank] = Train(t.Context(), s)
 	})
 	for _, err := range errs {
@@ -61,7 +65,8 @@ func TestRanksWithOtherDataAreRefused(t *testing.T) {
 
 func TestAStepSendsLittleMoreThanTheGradient(t *testing.T) {
 	sent := func(steps int) (bytes int) {
-		s := Settings{Data: "../../cmd/wtaonnx/sample", Reading: Reading{Limit: 50}, Threads: 1, Run: t.TempDir(), Choices: Choices{Rule: noRule, Steps: &steps}}
+		s := Settings{Data: "../../cmd/wtaonnx/sample", Reading: Reading{Limit: 50}, Threads: 1, Run: t.TempDir(),
+			Choices: Choices{Rule: noRule, Steps: &steps}}
 		testenv.Ranks(2, func(rank int, r *testenv.Reducer) {
 			s := s
 			s.Group = cluster.Group{Rank: rank, Size: 2, Reducer: r}

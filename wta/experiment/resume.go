@@ -2,139 +2,91 @@ package experiment
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder"
-	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/format1"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
-// reopen finds and locks the run to resume, and takes over its settings and its
-// checkpoint. It returns nil if the run has yet to begin.
-func (j *job) reopen() (*Run, error) {
-	s := &j.Settings
-	if s.Run = cmp.Or(s.Run, newest(recordFile, resultFile, false)); s.Run == "" {
+// resumed is an earlier run, with its checkpoint if it has one.
+type resumed struct {
+	*Run
+	state *recipe.State
+}
+
+// reopen checks the settings. If they resume a run, it locks that and takes its settings over.
+func reopen(s *Settings, open *closers) (*resumed, error) {
+	if err := s.check(); err != nil || !s.Resume && !s.Group.Leads() {
+		return nil, err
+	} else if !s.Resume {
+		return nil, runstore.CheckVacant(s.Run)
+	}
+	if s.Run = cmp.Or(s.Run, runstore.Newest(runstore.RecordFile, runstore.ResultFile, false)); s.Run == "" {
 		return nil, fmt.Errorf("there is no unfinished run in %s: name the folder of the one to resume", Runs)
 	}
 	_, err := Open(s.Run)
-	if errors.Is(err, fs.ErrNotExist) && (describesRun(*s) || s.Samples != nil) {
+	if errors.Is(err, fs.ErrNotExist) && (runstore.DescribesRun(*s) || s.Samples != nil) {
 		s.Observer.note("%s holds no run yet, so it starts from the beginning", s.Run)
 		s.Resume = false
-		return nil, s.check()
+		return reopen(s, open)
 	}
 	if err == nil && s.Group.Leads() {
-		j.release, err = folder(s.Run).lock()
+		err = runstore.Folder(s.Run).Lock(open.add)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// Whoever held the lock may have gone on since the first look.
 	earlier, err := Open(s.Run)
+	if err == nil {
+		err = runstore.RefuseChanges(*s, earlier.Settings, s.Explicit, s.Run)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := s.inherit(earlier); err != nil {
-		return nil, err
+	*s = s.continuing(earlier.Settings)
+	if earlier.Result == nil && (s.Threads != earlier.Settings.Threads || builder.KernelTier() != earlier.KernelTier) {
+		s.Observer.note("%s began with %d threads and %s kernels, so it may round differently from here on",
+			s.Run, earlier.Settings.Threads, earlier.KernelTier)
 	}
-	saved, err := earlier.readCheckpoint()
+	state, err := earlier.folder().Load()
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && earlier.Result == nil:
 	case err != nil:
 		return nil, err
-	case saved.Diverged != "":
-		return nil, fmt.Errorf("%s cannot be resumed, as it would only fail again: %s", s.Run, saved.Diverged)
-	default:
-		j.checkpoint = *saved
+	case state.Diverged != "":
+		return nil, fmt.Errorf("%s cannot be resumed, as it would only fail again: %s", s.Run, state.Diverged)
+	case earlier.Result == nil:
+		s.Observer.note("resuming %s after %d pretrained layers and %d steps", s.Run, len(state.Layers),
+			state.Training.Step)
 	}
-	return earlier, nil
+	return &resumed{earlier, state}, s.check()
 }
 
-// chosenIn returns the settings that are stored and not zero, by name.
-func chosenIn(s any) (chosen map[string]any) {
-	text, _ := json.Marshal(s) // check has refused the numbers that JSON cannot hold
-	decoder := json.NewDecoder(strings.NewReader(string(text)))
-	decoder.UseNumber()
-	_ = decoder.Decode(&chosen)
-	return chosen
-}
-
-// describesRun reports whether settings say enough to start a run that is not there.
-func describesRun(s any) bool {
-	chosen := chosenIn(s)
-	delete(chosen, "threads")
-	return len(chosen) > 0
-}
-
-// refuseChanges returns an error if a setting differs from that with which dir started.
-func refuseChanges(settings, earlier any, explicit []string, dir string) error {
-	now, then := chosenIn(settings), chosenIn(earlier)
-	for _, name := range explicit {
-		if now[name] == nil && then[name] != nil {
-			now[name] = reflect.Zero(reflect.TypeOf(then[name])).Interface()
-			if _, number := then[name].(json.Number); number {
-				now[name] = 0
-			}
-		}
+// resume divides the data as the run did, and makes sure that it is the same.
+func (r *resumed) resume(ctx context.Context, data *dataset.Data, opts recipe.Options) (d *dataset.Division,
+	_ *recipe.Runner, err error) {
+	var fingerprint string
+	if r.Format == 1 {
+		d, fingerprint, err = format1.Divide(ctx, data, opts, r.Validation, r.Recipe.Validation)
+	} else if d, err = recipe.Divide(ctx, data, opts); err == nil {
+		err = opts.SetAside(ctx, d, r.Recipe)
+		fingerprint = dataset.Fingerprint(d.Train, d.Val, d.Test, d.Pool)
 	}
-	if from, ok := now["from"].(string); ok {
-		now["from"] = absolute(from)
+	if err == nil && (fingerprint != r.Fingerprint || !slices.Equal(d.Train.Classes, r.Classes)) {
+		err = fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run",
+			r.Dir)
 	}
-	for _, name := range slices.Sorted(maps.Keys(now)) {
-		// Files may have moved: the fingerprint vouches for their contents.
-		moved := name == "data" || name == "unlabeled"
-		if moved || name == "threads" || reflect.DeepEqual(now[name], then[name]) {
-			continue
-		}
-		was := "without it"
-		if then[name] != nil {
-			was = fmt.Sprint("with ", then[name])
-		}
-		return usage.Errorf("resuming cannot set %s to %v, as %s started %s: leave it out, or start a new run",
-			strings.NewReplacer("_", "-", "budgets", "labels", "rules", "rule").Replace(name), now[name], dir, was)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil
-}
-
-// continuing returns the earlier settings, with those of s that may change.
-func (s Settings) continuing(kept Settings) Settings {
-	kept.Data, kept.Unlabeled, kept.Threads = cmp.Or(s.Data, kept.Data), cmp.Or(s.Unlabeled, kept.Unlabeled), cmp.Or(s.Threads, kept.Threads)
-	kept.Samples, kept.FS, kept.Group, kept.Observer = s.Samples, s.FS, s.Group, s.Observer
-	kept.Run, kept.Resume, kept.CheckpointEvery = s.Run, true, s.CheckpointEvery
-	return kept
-}
-
-// portable returns the settings with paths that are good from any folder.
-func (s Settings) portable() Settings {
-	s.Data, s.Unlabeled, s.From = absolute(s.Data), absolute(s.Unlabeled), absolute(s.From)
-	return s
-}
-
-// inherit fills in the settings of an earlier run, and refuses to change any.
-func (s *Settings) inherit(earlier *Run) error {
-	if err := refuseChanges(*s, earlier.Settings, s.Explicit, s.Run); err != nil {
-		return err
-	}
-	*s = s.continuing(earlier.Settings)
-	if earlier.Result == nil && (s.Threads != earlier.Settings.Threads || builder.KernelTier() != earlier.KernelTier) {
-		s.Observer.note("%s began with %d threads and %s kernels, so it may round differently from here on", s.Run, earlier.Settings.Threads, earlier.KernelTier)
-	}
-	return s.check()
-}
-
-// absolute makes the path of a file good from any folder. A data set's name
-// stays as it is.
-func absolute(path string) string {
-	_, err := os.Stat(path)
-	if full, absErr := filepath.Abs(path); absErr == nil && (err == nil || strings.ContainsAny(path, `./\`)) {
-		return full
-	}
-	return path
+	runner, err := r.Recipe.Runner(ctx, d, r.state, opts)
+	return d, runner, err
 }

@@ -2,16 +2,15 @@ package experiment
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"io/fs"
 	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
-	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
 	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
 // Settings are the choices for [Train]. Only the data must be given: whatever
@@ -68,61 +67,6 @@ type Reading struct {
 	Limit       int    `json:"limit,omitempty"`
 }
 
-func (r Reading) options(seed uint64, o Observer) dataset.Options {
-	return dataset.Options{Size: r.Size, Signal: r.Signal, Layout: r.Layout, LabelColumn: r.LabelColumn, Limit: r.Limit, Seed: seed,
-		Progress: func(stage string, done, total int) { o.progress(Progress{Stage: stage, Done: done, Total: total}) }}
-}
-
-// Observer hears what a job does. Any of its functions may be nil.
-type Observer struct {
-	// Note is told what a user should know, such as files that were skipped.
-	Note func(text string)
-	// Plan is called once before training, with an estimate of the time.
-	Plan func(Plan)
-	// Progress is called often, by one goroutine at a time.
-	Progress func(Progress)
-}
-
-// Progress is how far a stage has come. A stage may end before its Total.
-type Progress struct {
-	Stage       string
-	Done, Total int
-	// Loss is the recent mean, in the stages that have one.
-	Loss float64
-}
-
-func (o Observer) note(format string, args ...any) {
-	if o.Note != nil {
-		o.Note(fmt.Sprintf(format, args...))
-	}
-}
-
-func (o Observer) notes(data *dataset.Data) {
-	for _, note := range data.Notes {
-		o.note("%s", note)
-	}
-}
-
-func (o Observer) progress(p Progress) {
-	if o.Progress != nil {
-		o.Progress(p)
-	}
-}
-
-func (o Observer) pretraining(layer string, step, most int) {
-	o.progress(Progress{Stage: "pretrain " + layer, Done: step, Total: most})
-}
-
-// finetuning returns a hook that reports the steps of a stage.
-func (o Observer) finetuning(stage string) train.Hook {
-	var recentLoss float64
-	return func(_ context.Context, l *train.Loop) error {
-		recentLoss = 0.95*cmp.Or(recentLoss, l.Loss) + 0.05*l.Loss
-		o.progress(Progress{stage, l.Step, l.Steps, recentLoss})
-		return nil
-	}
-}
-
 // mostThreads is far above any machine, and far below what would exhaust one.
 const mostThreads = 4096
 
@@ -142,22 +86,39 @@ func (s Settings) check() error {
 	case s.Data == "" && s.Samples == nil && s.FS == nil && !s.Resume:
 		return usage.Errorf("no data is given")
 	case min(s.Labels, s.Curve, int(s.CheckpointEvery)) < 0:
-		return usage.Errorf("the labels (%d), the points of the curve (%d) and the time between checkpoints (%v) cannot be negative", s.Labels, s.Curve, s.CheckpointEvery)
+		return usage.Errorf("the labels (%d), the points of the curve (%d) and the time between checkpoints (%v) "+
+			"cannot be negative", s.Labels, s.Curve, s.CheckpointEvery)
 	case s.From != "" && s.Arch != "":
 		return usage.Errorf("give either a network to build or a model to start from, not both")
 	case s.From == "" && s.Given() && !s.Resume:
-		return usage.Errorf("the scale, mean, deviation and BGR describe the input of an imported model, and none is given")
+		return usage.Errorf("the scale, mean, deviation and BGR describe the input of an imported model, and none " +
+			"is given")
 	}
-	_, err := s.resolve(problem{shape: []int{1, 28, 28}, classes: 2, labelled: 2, guessable: 2})
-	return cmp.Or(err, s.Reading.check(s.Threads), s.Pixels.Check())
+	return cmp.Or(s.Choices.Check(), s.Reading.check(s.Threads), s.Pixels.Check())
 }
 
 // UsageError is a mistake in the settings, rather than in a file. Its field Err is the cause.
 type UsageError = usage.Error
 
-func (o Observer) say(text string) { o.note("%s", text) }
-
 // Pixels says what an imported model expects, which its file rarely states: it
 // receives (value × Scale − Mean) / Deviation, for values in 0..1, and blue first
 // with BGR. If nothing is given or stated and labels are at hand, the usual conventions are tried.
 type Pixels = feed.Pixels
+
+// Choices override parts of the recipe that a preset or the data suggests.
+type Choices = recipe.Choices
+
+// continuing returns the earlier settings, with those of s that may change.
+func (s Settings) continuing(kept Settings) Settings {
+	kept.Data, kept.Unlabeled, kept.Threads = cmp.Or(s.Data, kept.Data), cmp.Or(s.Unlabeled, kept.Unlabeled),
+		cmp.Or(s.Threads, kept.Threads)
+	kept.Samples, kept.FS, kept.Group, kept.Observer = s.Samples, s.FS, s.Group, s.Observer
+	kept.Run, kept.Resume, kept.CheckpointEvery = s.Run, true, s.CheckpointEvery
+	return kept
+}
+
+// portable returns the settings with paths that are good from any folder.
+func (s Settings) portable() Settings {
+	s.Data, s.Unlabeled, s.From = runstore.Absolute(s.Data), runstore.Absolute(s.Unlabeled), runstore.Absolute(s.From)
+	return s
+}

@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
+	"path/filepath"
 	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
@@ -14,27 +13,10 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
-	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/format1"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/report"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
-
-// Result is the outcome of a finished run.
-type Result struct {
-	// Run is the run's folder.
-	Run string `json:"run"`
-	// Score is that of the best weights, which are those after BestStep.
-	Score
-	BestStep int `json:"best_step"`
-	// Counts says how many samples served each purpose.
-	Counts Counts `json:"samples"`
-	// The seconds count the steps and their batching, not evaluation or saving.
-	PretrainSeconds float64 `json:"pretrain_seconds"`
-	FinetuneSeconds float64 `json:"finetune_seconds"`
-	// DeadFilters counts, over all Layers, those that won nothing after pretraining.
-	DeadFilters int          `json:"dead_filters"`
-	Layers      []wta.Report `json:"layers"`
-	KernelTier  string       `json:"kernel_tier"`
-	Recipe      Recipe       `json:"recipe"`
-}
 
 // StoppedError says that a run ended early, with its folder in order. It can be
 // resumed if the cause has passed, as a cancellation or a full disk may.
@@ -47,191 +29,98 @@ func (e *StoppedError) Error() string { return e.Err.Error() }
 
 func (e *StoppedError) Unwrap() error { return e.Err }
 
-// job is a run that is being written.
-type job struct {
-	Run
-	checkpoint
-	sets    sets
-	release func() // unlocks the folder
-	saved   time.Time
-}
-
 // Train pretrains, fine-tunes and tests a classifier, and keeps it in a run
 // folder. When ctx is cancelled it saves the run and returns a [*StoppedError].
-func Train(ctx context.Context, settings Settings) (*Result, error) {
-	j := &job{Run: Run{Format: runFormat, Settings: settings}}
-	defer j.close()
-	if !settings.Group.Leads() {
-		return &Result{}, j.follow(context.WithoutCancel(ctx))
+func Train(ctx context.Context, s Settings) (*Result, error) {
+	if !s.Group.Leads() { // it must not stop first, or rank 0 would wait for it instead of saving
+		ctx = context.WithoutCancel(ctx)
 	}
-	if err := j.prepare(ctx); err != nil || j.Result != nil {
-		return j.Result, err
+	var open closers
+	defer open.close()
+	earlier, err := reopen(&s, &open)
+	if err != nil {
+		return nil, err
 	}
-	err := j.learn(ctx)
-	if errors.Is(err, train.ErrDiverged) {
-		j.Diverged = err.Error()
+	run, runner, test, err := plan(ctx, s, earlier, &open)
+	switch {
+	case err != nil:
+		return nil, err
+	case run.Result != nil:
+		s.Observer.note("%s has already finished", s.Run)
+		return run.Result, nil
+	case !s.Group.Leads():
+		if _, err := runner.Run(ctx); !errors.Is(err, train.ErrDiverged) { // rank 0 reports that
+			return &Result{}, err
+		}
+		return &Result{}, nil
 	}
-	if err != nil && (j.Diverged != "" || ctx.Err() != nil) {
-		err = errors.Join(err, j.saveAll())
+	// A new run's folder is made last, so that a mistake leaves nothing behind.
+	if run.Estimate, err = runner.Estimate(ctx); err == nil && earlier == nil {
+		run.Dir, err = runstore.Create(s.Run, "train", runstore.RecordFile, run, open.add)
 	}
 	if err != nil {
-		return nil, &StoppedError{j.Dir, err}
+		return nil, err
 	}
-	return j.Result, nil
+	if s.Observer.Plan != nil {
+		s.Observer.Plan(run.Plan)
+	}
+	result, err := learn(ctx, s, run.Plan, runner, test)
+	if err != nil {
+		return nil, &StoppedError{run.Dir, err}
+	}
+	return result, nil
 }
 
-func (j *job) close() {
-	j.sets.close()
-	if j.release != nil {
-		j.release()
+// learn runs the stages and tests their model. The result is written last, as the mark of a finished run.
+func learn(ctx context.Context, s Settings, p Plan, runner *recipe.Runner, test *dataset.Set) (*Result, error) {
+	folder, opts := p.folder(), builder.RunOptions{Threads: p.Threads}
+	runner.Save, runner.SaveEvery = folder.Save, cmp.Or(s.CheckpointEvery, 30*time.Second)
+	if test.Len() > 0 {
+		runner.Curve, runner.Test = s.Curve, tester(test, opts)
 	}
-}
-
-// prepare does all that precedes learning. A new run's folder is made last, so
-// that a mistake leaves nothing behind.
-func (j *job) prepare(ctx context.Context) (err error) {
-	s := &j.Settings
-	var earlier *Run
-	if err = s.check(); err == nil && s.Resume {
-		earlier, err = j.reopen()
-	}
-	if err == nil && earlier == nil && s.Group.Leads() {
-		err = checkVacant(s.Run)
+	m, err := runner.Run(ctx)
+	if err == nil || runner.Diverged != "" || ctx.Err() != nil {
+		err = errors.Join(err, folder.SaveModels(runner.State))
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
-	if err := j.plan(ctx, earlier); err != nil {
-		return err
-	}
-	if err := checkRanks(s.Group, j.Fingerprint, j.Recipe, s.Seed, s.Threads, j.Pretrained, j.Training.Step); err != nil {
-		return err
-	}
-	if earlier != nil {
-		if j.Dir, j.Result = s.Run, earlier.Result; j.Result != nil {
-			s.Observer.note("%s has already finished", s.Run)
-			return nil
-		}
-		s.Observer.note("resuming %s after %d pretrained layers and %d steps", s.Run, j.Pretrained, j.Training.Step)
-	}
-	if !s.Group.Leads() {
-		return nil
-	}
-	if j.Estimate, err = j.estimate(ctx); err == nil && earlier == nil {
-		err = j.create()
-	}
-	if err == nil && s.Observer.Plan != nil {
-		s.Observer.Plan(j.Plan)
-	}
-	return err
-}
-
-// plan reads the data, and settles the recipe and the model.
-func (j *job) plan(ctx context.Context, earlier *Run) (err error) {
-	s := j.Settings
-	var m *graph.Model
-	if s.From != "" {
-		if m = j.last; m == nil {
-			if m, err = openClassifier(s.From, ModelOptions{Reading: s.Reading, Pixels: s.Pixels, Classes: s.Classes, Observer: s.Observer}); err != nil {
-				return err
-			}
-		}
-	}
-	if err := j.sets.load(ctx, s, m, earlier); err != nil {
-		return err
-	}
-	labelled := j.sets.train
-	if earlier != nil {
-		j.Recipe = earlier.Recipe
-	} else if j.Recipe, err = s.resolve(problem{shape: labelled.Shape, signal: labelled.Signal, classes: len(labelled.Classes),
-		labelled: labelled.Len(), guessable: j.sets.guessable.Len(), imported: s.From != ""}); err != nil {
-		return err
-	}
-	if earlier != nil && earlier.Format == 1 {
-		j.Fingerprint, err = format1.Fingerprint(ctx, j.sets.train, j.sets.val, j.sets.test, j.sets.pool)
-	} else {
-		err = j.sets.setValidationAside(ctx, j.Recipe, s)
-		j.Fingerprint, j.Inherited = dataset.Fingerprint(j.sets.train, j.sets.val, j.sets.test, j.sets.pool), j.sets.memory
+	probabilities, err := train.Probabilities(ctx, m, test, opts)
+	if errors.Is(err, train.ErrNotFinite) {
+		err = fmt.Errorf("%w (%w): lower the learning rate from %g, or check the scale of the data", train.ErrDiverged,
+			err, p.Recipe.Finetune.Rate)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if earlier != nil && (j.Fingerprint != earlier.Fingerprint || !slices.Equal(labelled.Classes, earlier.Classes)) {
-		return fmt.Errorf("the samples or labels are not those that %s started with: restore them, or start a new run", s.Run)
-	}
-	j.Shape, j.Classes, j.KernelTier, j.Threads = labelled.Shape, labelled.Classes, builder.KernelTier(), s.Threads
-	j.TestFingerprint = dataset.Fingerprint(j.sets.test.WithoutLabels())
-	j.Ranks = max(s.Group.Size, 1)
-	j.Train, j.Validation, j.Test, j.Pool = j.sets.train.Len(), j.sets.val.Len(), j.sets.test.Len(), j.sets.pool.Len()
-	if j.last == nil {
-		if j.last, err = j.firstModel(ctx, m); err != nil {
-			return err
-		}
-		j.StartFilters = firstFilters(j.last)
-	}
-	j.Parameters = j.last.ParameterCount()
-	for _, set := range []**dataset.Set{&j.sets.train, &j.sets.val, &j.sets.test} {
-		*set = (*set).WithClasses(j.last.Classes)
-	}
-	return nil
-}
-
-// create makes and locks the folder of a new run.
-func (j *job) create() (err error) {
-	record := j.Run
-	record.Settings = j.Settings.portable()
-	j.Dir, j.release, err = createFolder(j.Settings.Run, "train", recordFile, record)
-	return err
-}
-
-func (j *job) learn(ctx context.Context) error {
-	j.saved = time.Now()
-	for _, phase := range []func(context.Context) error{j.pretrain, j.finetune, j.finish} {
-		if err := phase(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// finish tests the chosen weights. The result is written last, as the mark of a
-// finished run.
-func (j *job) finish(ctx context.Context) error {
-	r := &Result{Run: j.Dir, BestStep: j.Training.Step, PretrainSeconds: j.PretrainSeconds, FinetuneSeconds: j.FinetuneSeconds,
-		Layers: append([]wta.Report{}, j.Layers...), KernelTier: j.KernelTier, Recipe: j.Recipe, Counts: Counts{j.Train, j.Validation, j.Test, j.Pool}}
-	for _, layer := range j.Layers {
+	e := train.Tally(probabilities, test)
+	r := &Result{Run: p.Dir, Score: e.Score(test), BestStep: cmp.Or(runner.Candidate, runner.Training.Step),
+		Counts:          p.counts(),
+		PretrainSeconds: runner.PretrainSeconds, FinetuneSeconds: runner.FinetuneSeconds,
+		Layers: append([]wta.Report{}, runner.Layers...), KernelTier: p.KernelTier, Recipe: p.Recipe}
+	for _, layer := range r.Layers {
 		r.DeadFilters += layer.Dead
 	}
-	if j.best != nil {
-		r.BestStep = j.Candidate
+	page, err := report.Run{Name: filepath.Base(p.Dir), Facts: p.Facts(), History: &runner.History, Score: r.Score,
+		Test: test, Predictions: e.Predictions}.Page()
+	if err = cmp.Or(err, folder.SaveConfusion(r.Score), page.Write(folder)); err != nil {
+		return nil, err
 	}
-	// The optimizer's state is of no more use.
-	j.Training, j.FinalFilters = train.State{Step: j.Training.Step}, firstFilters(j.chosen())
-	if err := j.saveAll(); err != nil {
-		return err
-	}
-	test := cmp.Or(j.sets.test, j.sets.train.Subset(nil))
-	probabilities, err := train.Probabilities(ctx, j.chosen(), test, builder.RunOptions{Threads: j.Threads})
-	if errors.Is(err, train.ErrNotFinite) {
-		return fmt.Errorf("%w (%w): lower the learning rate from %g, or check the scale of the data", train.ErrDiverged, err, j.Recipe.Finetune.Rate)
-	}
-	if err == nil {
-		e := train.Tally(probabilities, test)
-		r.Score = scoreOf(e, test)
-		err = cmp.Or(j.folder().writeCSV(confusionFile, confusionTable(r.Score)), j.writeReport(r, e.Predictions))
-	}
-	if err == nil {
-		err = j.folder().writeJSON(resultFile, r)
-	}
-	j.Result = r
-	return err
+	return r, folder.WriteJSON(runstore.ResultFile, r)
 }
 
-// Counts are the sizes of a run's sets. Each label is counted once.
-type Counts struct {
-	Train      int `json:"train"`
-	Validation int `json:"validation"`
-	Test       int `json:"test"`
-	Pool       int `json:"pool"`
+// tester returns what adds the test error to a metric, with the outputs for a few fixed samples.
+func tester(test *dataset.Set, opts builder.RunOptions) func(context.Context, *graph.Model, *recipe.Metric) error {
+	return func(ctx context.Context, m *graph.Model, metric *recipe.Metric) error {
+		probabilities, err := train.Probabilities(ctx, m, test, opts)
+		if err != nil {
+			return err
+		}
+		e, few := train.Tally(probabilities, test), min(max(2000/len(test.Classes), 10), test.Len())
+		metric.Test = &recipe.Measure{Error: e.Error, BalancedError: e.BalancedError, Loss: e.Loss}
+		for i := range few {
+			metric.Probabilities = append(metric.Probabilities, probabilities[i*test.Len()/few]...)
+		}
+		return nil
+	}
 }

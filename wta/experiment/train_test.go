@@ -11,10 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
-	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/export"
+	"github.com/wtaonnx/wtaonnx/wta/internal/fixture"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
 func TestTrainLearnsAndExports(t *testing.T) {
@@ -29,39 +31,11 @@ func TestTrainLearnsAndExports(t *testing.T) {
 	if !slices.Equal(m.Classes, s.Samples.Train.Classes) || m.Layers()[1].Weight.FilterNorm != 1 {
 		t.Errorf("the file has the classes %q and the norm %v", m.Classes, m.Layers()[1].Weight.FilterNorm)
 	}
-	if got := must(measure(t.Context(), m, s.Samples.Test, 1)); got.Error != r.Error {
+	if got := must(train.Evaluate(t.Context(), m, s.Samples.Test, builder.RunOptions{})); got.Error != r.Error {
 		t.Errorf("the file has the error %v, the run %v", got.Error, r.Error)
 	}
 	_, err := Train(t.Context(), s)
 	wantError(t, err, "never overwritten")
-}
-
-func TestOnlyTheDrawnLabelsCount(t *testing.T) {
-	var models []string
-	for _, scramble := range []bool{false, true} {
-		j := &job{Run: Run{Format: runFormat, Settings: small(t)}}
-		j.Settings.Mix = new(20)
-		must(0, j.prepare(t.Context()))
-		if j.sets.train.Len()+j.sets.val.Len() != 60 || j.sets.val.Len() == 0 || slices.Max(j.sets.pool.ClassCounts()) > 0 {
-			t.Fatalf("%d labels train, %d validate, and the pool has %v", j.sets.train.Len(), j.sets.val.Len(), j.sets.pool.ClassCounts())
-		}
-		if scramble {
-			// The test labels too: they must not choose the weights.
-			for _, set := range []**dataset.Set{&j.sets.pool, &j.sets.guessable, &j.sets.test, &j.Settings.Samples.Train} {
-				labels := rand.New(rand.NewPCG(5, 5)).Perm((*set).Len())
-				for i := range labels {
-					labels[i] %= 3
-				}
-				*set = dataset.New(*set, (*set).Shape, labels, (*set).Classes)
-			}
-		}
-		must(0, j.learn(t.Context()))
-		j.close()
-		models = append(models, read(j.Dir, bestFile))
-	}
-	if models[0] != models[1] {
-		t.Error("labels outside those drawn changed the model")
-	}
 }
 
 // stoppingAfter cancels a context at the nth report of progress.
@@ -90,7 +64,7 @@ func TestResumingGivesTheSameBytes(t *testing.T) {
 		if _, ok := errors.AsType[*StoppedError](err); !ok || !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
-		phases[must(must(Open(s.Run)).readCheckpoint()).Training.Step > 0]++
+		phases[stateOf(s.Run).Training.Step > 0]++
 		s = Settings{Samples: s.Samples, Run: s.Run, Resume: true}
 	}
 	if phases[false] == 0 || phases[true] == 0 {
@@ -115,7 +89,8 @@ func TestResumingRefusesWhatWouldChangeTheRun(t *testing.T) {
 
 	_, err = Train(t.Context(), Settings{Samples: s.Samples, Run: s.Run, Resume: true, Seed: 7})
 	wantError(t, err, "cannot set seed to 7")
-	_, err = Train(t.Context(), Settings{Samples: &dataset.Data{Train: strokes(300, 9, inTurn), Test: s.Samples.Test}, Run: s.Run, Resume: true})
+	_, err = Train(t.Context(), Settings{Samples: &dataset.Data{Train: fixture.Strokes(300, 9, fixture.InTurn),
+		Test: s.Samples.Test}, Run: s.Run, Resume: true})
 	wantError(t, err, "not those that")
 
 	saved := []byte(read(s.Run, checkpointFile))
@@ -141,7 +116,8 @@ func TestDivergenceKeepsFiniteWeights(t *testing.T) {
 func TestRareClassAndHeldOutTestSet(t *testing.T) {
 	s := small(t)
 	s.Labels, s.SelfTraining, s.Steps = 0, new(0), new(150)
-	s.Samples = &dataset.Data{Train: strokes(1000, 1, func(i int) int { return map[bool]int{true: 2, false: i % 2}[i%50 == 0] })}
+	s.Samples = &dataset.Data{Train: fixture.Strokes(1000, 1,
+		func(i int) int { return map[bool]int{true: 2, false: i % 2}[i%50 == 0] })}
 	var notes string
 	s.Observer.Note = func(text string) { notes += text }
 	r := must(Train(t.Context(), s))
@@ -157,15 +133,19 @@ func TestSignalsInTheirOwnUnits(t *testing.T) {
 	for i := range labels {
 		labels[i] = i % 2
 		for at, phase := 0, 7*random.Float64(); at < length; at++ {
-			values[(i*length+at)*2] = float32(5000 + 300*(math.Sin(phase+float64(at*(2+labels[i]))/5)+random.NormFloat64()/2))
+			values[(i*length+at)*2] =
+				float32(5000 + 300*(math.Sin(phase+float64(at*(2+labels[i]))/5)+random.NormFloat64()/2))
 			values[(i*length+at)*2+1] = float32(1e-3 * random.NormFloat64())
 		}
 	}
-	set := dataset.New(&dataset.Floats{Values: values, Size: 2 * length}, []int{2, length}, labels, []string{"low", "high"})
+	set := dataset.New(&dataset.Floats{Values: values, Size: 2 * length}, []int{2, length}, labels,
+		[]string{"low", "high"})
 	set.Signal = true
-	r := must(Train(t.Context(), Settings{Samples: &dataset.Data{Train: set}, Run: t.TempDir(), Choices: Choices{Steps: new(40), Layers: "first"}}))
+	r := must(Train(t.Context(), Settings{Samples: &dataset.Data{Train: set}, Run: t.TempDir(),
+		Choices: Choices{Steps: new(40), Layers: "first"}}))
 	m := must(export.ReadFile(filepath.Join(r.Run, bestFile)))
-	if e := must(measure(t.Context(), m, set, 0)); e.Error > 0.02 || m.Input.Name != "signal" {
+	if e := must(train.Evaluate(t.Context(), m, set, builder.RunOptions{})); e.Error > 0.02 ||
+		m.Input.Name != "signal" {
 		t.Errorf("the input is %q and the error %v", m.Input.Name, e.Error)
 	}
 }
@@ -174,13 +154,15 @@ func TestNewHeadForOtherClasses(t *testing.T) {
 	s := small(t)
 	first := must(Train(t.Context(), s))
 	two := func(seed uint64) *dataset.Set {
-		set := strokes(100, seed, func(i int) int { return i % 2 })
+		set := fixture.Strokes(100, seed, func(i int) int { return i % 2 })
 		set.Classes = []string{"across", "down"}
 		return set
 	}
-	r := must(Train(t.Context(), Settings{Samples: &dataset.Data{Train: two(3), Test: two(4)}, From: filepath.Join(first.Run, bestFile),
-		Run: t.TempDir(), Choices: Choices{Steps: new(60), Rate: 0.02}}))
-	if got := must(Inspect(r.Run, InspectOptions{})); r.Error > 0.05 || !slices.Equal(got.Classes, []string{"across", "down"}) || got.Input.Name != "image" {
+	r := must(Train(t.Context(),
+		Settings{Samples: &dataset.Data{Train: two(3), Test: two(4)}, From: filepath.Join(first.Run, bestFile),
+			Run: t.TempDir(), Choices: Choices{Steps: new(60), Rate: 0.02}}))
+	if got := must(Inspect(r.Run, InspectOptions{})); r.Error > 0.05 ||
+		!slices.Equal(got.Classes, []string{"across", "down"}) || got.Input.Name != "image" {
 		t.Errorf("the error is %v, and the model %+v", r.Error, got)
 	}
 }
@@ -192,10 +174,12 @@ func TestUsersTextStaysText(t *testing.T) {
 	s.Samples.Test.Classes = s.Samples.Train.Classes
 	r := must(Train(t.Context(), s))
 	page := read(r.Run, ReportFile)
-	if strings.Contains(page, "<script") || strings.Contains(page, "<img src=x") || !strings.Contains(page, "&lt;script&gt;a()") {
+	if strings.Contains(page, "<script") || strings.Contains(page, "<img src=x") ||
+		!strings.Contains(page, "&lt;script&gt;a()") {
 		t.Error("a class name became markup")
 	}
-	if pictures := strings.Count(page, `<img src="data:image/`); pictures < 10 || pictures != strings.Count(page, "<img") || strings.Contains(page, "ZgotmplZ") {
+	if pictures := strings.Count(page, `<img src="data:image/`); pictures < 10 ||
+		pictures != strings.Count(page, "<img") || strings.Contains(page, "ZgotmplZ") {
 		t.Errorf("the page holds %d of its %d pictures", pictures, strings.Count(page, "<img"))
 	}
 	if !strings.Contains(read(r.Run, confusionFile), "\n'=1+1,") {
@@ -203,15 +187,11 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
-func TestEarlierWeightsWinOnlyIfClearlyBetter(t *testing.T) {
-	for last, wantStep := range map[float64]int{0.3: 20, 0.11: 0, 0.05: 0} {
-		j := &job{sets: sets{val: strokes(300, 1, inTurn)}}
-		j.Recipe.Finetune.Steps = 40
-		for i, balancedError := range []float64{0.5, 0.1, 0.2, last} {
-			j.consider(&graph.Model{Opset: 10 * (i + 1)}, 10*(i+1), balancedError)
-		}
-		if j.last = (&graph.Model{}); j.chosen().Opset != wantStep {
-			t.Errorf("ending at an error of %v, it keeps step %d, want %d (0 is the last)", last, j.chosen().Opset, wantStep)
-		}
+func TestOneCallGivesTheCommandsModel(t *testing.T) {
+	s := small(t)
+	m := must(recipe.Train(t.Context(), s.Samples,
+		recipe.Options{Choices: s.Choices, Labels: s.Labels, Env: recipe.Env{Threads: s.Threads}}))
+	if string(must(export.Marshal(m, export.Options{}))) != read(must(Train(t.Context(), s)).Run, bestFile) {
+		t.Error("the two differ")
 	}
 }

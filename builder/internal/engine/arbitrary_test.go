@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
@@ -27,7 +27,8 @@ func arbitraryTensor(r *rand.Rand, integer bool) *graph.Tensor {
 	shape := someOf(r, r.IntN(5), 0, 1, 1, 1, 2, 2, 2, 2, 4, 4)
 	if integer {
 		shape = someOf(r, oneOf(r, 0, 1, 1, 1, 2), 0, 1, 1, 2, 4)
-		return &graph.Tensor{Shape: shape, Ints: someOf[int64](r, graph.Size(shape), 0, 0, 1, 1, 1, 2, 2, 3, -1, -2, math.MaxInt64, math.MinInt64)}
+		return &graph.Tensor{Shape: shape, Ints: someOf[int64](r, graph.Size(shape), 0, 0, 1, 1, 1, 2, 2, 3, -1, -2,
+			math.MaxInt64, math.MinInt64)}
 	}
 	return &graph.Tensor{Shape: shape, Floats: normals(r, graph.Size(shape))}
 }
@@ -40,7 +41,8 @@ func TestArbitraryNodes(t *testing.T) {
 	for _, name := range op.Names() {
 		for range 500 {
 			n := &graph.Node{Name: "n", Op: name, Outputs: []string{"y"}, Attrs: graph.Attrs{}}
-			m := &graph.Model{Opset: oneOf(r, 9, 18), Nodes: []*graph.Node{n}, Output: "y", Tensors: map[string]*graph.Tensor{}}
+			m := &graph.Model{Opset: oneOf(r, 9, 18), Nodes: []*graph.Node{n}, Output: "y",
+				Tensors: map[string]*graph.Tensor{}}
 			var computed []string
 			for i := range oneOf(r, 1, 1, 2, 2, 2, 3, 4, 5) {
 				input, tensor := fmt.Sprint(i), arbitraryTensor(r, r.IntN(6) <= min(2*i, 2))
@@ -50,7 +52,8 @@ func TestArbitraryNodes(t *testing.T) {
 				}
 			}
 			for range r.IntN(2) {
-				n.Attrs[oneOf(r, "axis", "axis", "keepdims", "to", "blocksize", "size", "group", "transA")] = oneOf(r, numbers...)
+				n.Attrs[oneOf(r, "axis", "axis", "keepdims", "to", "blocksize", "size", "group", "transA")] =
+					oneOf(r, numbers...)
 			}
 			if r.IntN(3) == 0 {
 				n.Attrs[oneOf(r, "axes", "perm", "pads", "kernel_shape", "split")] = someOf(r, r.IntN(5), numbers...)

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
@@ -22,7 +22,8 @@ type sketch struct {
 
 func newSketch(written int) sketch {
 	input := graph.Input{Name: "x", Shape: []int{3, 4, 4}, Batch: written}
-	return sketch{&graph.Model{Opset: 18, Input: input, Tensors: map[string]*graph.Tensor{}}, rand.New(rand.NewPCG(3, 4))}
+	return sketch{&graph.Model{Opset: 18, Input: input, Tensors: map[string]*graph.Tensor{}},
+		rand.New(rand.NewPCG(3, 4))}
 }
 
 func (s sketch) store(t *graph.Tensor) string {
@@ -41,7 +42,8 @@ func (s sketch) list(values ...int64) string {
 
 func (s sketch) node(operator string, attrs graph.Attrs, inputs ...string) string {
 	s.Output = s.FreshName(strings.ToLower(operator))
-	s.Nodes = append(s.Nodes, &graph.Node{Name: s.Output, Op: operator, Attrs: attrs, Inputs: inputs, Outputs: []string{s.Output}})
+	s.Nodes = append(s.Nodes, &graph.Node{Name: s.Output, Op: operator, Attrs: attrs, Inputs: inputs,
+		Outputs: []string{s.Output}})
 	return s.Output
 }
 
@@ -68,7 +70,7 @@ func everything(string) bool { return true }
 // along it, and returns the logits.
 func (s sketch) checkTraining(t *testing.T, samples []float32) []float32 {
 	t.Helper()
-	trainer, err := NewTrainer(s.Model, everything, len(samples)/48, 1, parallel.New(1))
+	trainer, err := NewTrainer(s.Model, everything, nil, len(samples)/48, 1, parallel.New(1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +108,8 @@ func (s sketch) checkTraining(t *testing.T, samples []float32) []float32 {
 func (s sketch) inTurns(t *testing.T, samples []float32) (outputs []float32) {
 	size := 48 * writtenBatch(s.Model)
 	for turn := range slices.Chunk(samples, size) {
-		outputs = append(outputs, s.run(t, append(slices.Clone(turn), make([]float32, size-len(turn))...))[:len(turn)/48*5]...)
+		outputs = append(outputs,
+			s.run(t, append(slices.Clone(turn), make([]float32, size-len(turn))...))[:len(turn)/48*5]...)
 	}
 	return outputs
 }
@@ -116,9 +119,12 @@ func TestAnyBatchSize(t *testing.T) {
 		written int
 		write   func(s sketch)
 	}{
-		"constant 1":                  {1, func(s sketch) { s.head(s.node("Reshape", nil, s.conv("x"), s.list(1, 48)), 48) }},
-		"declared free, written as 1": {0, func(s sketch) { s.head(s.node("Reshape", nil, s.conv("x"), s.list(1, -1)), 48) }},
-		"constant 4":                  {4, func(s sketch) { s.head(s.node("Reshape", nil, s.conv("x"), s.list(4, 48)), 48) }},
+		"constant 1": {1,
+			func(s sketch) { s.head(s.node("Reshape", nil, s.conv("x"), s.list(1, 48)), 48) }},
+		"declared free, written as 1": {0,
+			func(s sketch) { s.head(s.node("Reshape", nil, s.conv("x"), s.list(1, -1)), 48) }},
+		"constant 4": {4,
+			func(s sketch) { s.head(s.node("Reshape", nil, s.conv("x"), s.list(4, 48)), 48) }},
 		"shape of a value that nothing else reads": {0, func(s sketch) {
 			batch := s.node("Slice", nil, s.node("Shape", nil, s.node("Relu", nil, "x")), s.list(0), s.list(1))
 			s.head(s.node("Reshape", nil, s.conv("x"), s.node("Concat", graph.Attrs{"axis": 0}, batch, s.list(-1))), 48)
@@ -130,7 +136,8 @@ func TestAnyBatchSize(t *testing.T) {
 		"squeeze and excite": {1, func(s sketch) {
 			x := s.conv("x")
 			gate := s.node("Sigmoid", nil, s.conv(s.node("GlobalAveragePool", nil, x)))
-			s.head(s.node("Flatten", nil, s.node("Mul", nil, x, s.node("Expand", nil, gate, s.node("Shape", nil, x)))), 48)
+			s.head(s.node("Flatten", nil, s.node("Mul", nil, x, s.node("Expand", nil, gate, s.node("Shape", nil, x)))),
+				48)
 		}},
 		"spatial attention": {2, func(s sketch) {
 			x := s.conv("x")
@@ -138,7 +145,8 @@ func TestAnyBatchSize(t *testing.T) {
 		}},
 		"one weight in two nodes": {0, func(s sketch) {
 			w, b := s.weight(3, 3, 1, 1), s.weight(3)
-			s.head(s.node("Flatten", nil, s.node("Conv", nil, s.node("Tanh", nil, s.node("Conv", nil, "x", w, b)), w, b)), 48)
+			s.head(s.node("Flatten", nil, s.node("Conv", nil, s.node("Tanh", nil, s.node("Conv", nil, "x", w, b)), w,
+				b)), 48)
 		}},
 		"one weight in two layouts": {0, func(s sketch) {
 			w := s.weight(48, 5)
@@ -178,7 +186,9 @@ func TestBatchThatCannotBeFreed(t *testing.T) {
 		"ReduceMean": func(s sketch, rows string) string {
 			return s.node("Add", nil, rows, s.node("ReduceMean", nil, rows, s.list(0)))
 		},
-		"Transpose": func(s sketch, rows string) string { return s.node("Transpose", nil, s.node("Transpose", nil, rows)) },
+		"Transpose": func(s sketch, rows string) string {
+			return s.node("Transpose", nil, s.node("Transpose", nil, rows))
+		},
 		"Add": func(s sketch, rows string) string {
 			return s.node("Add", nil, rows, s.weight(writtenBatch(s.Model)*3, 16))
 		},
@@ -188,15 +198,18 @@ func TestBatchThatCannotBeFreed(t *testing.T) {
 	} {
 		for _, written := range []int{0, 2} {
 			s := newSketch(written)
-			s.head(s.node("Reshape", nil, write(s, s.node("Reshape", nil, s.conv("x"), s.list(-1, 16))), s.list(-1, 48)), 48)
+			s.head(s.node("Reshape", nil, write(s, s.node("Reshape", nil, s.conv("x"), s.list(-1, 16))),
+				s.list(-1, 48)), 48)
 			samples := normals(s.random, 3*48)
 			if err := testenv.Close(s.run(t, samples), s.inTurns(t, samples), 1e-6); err != nil {
 				t.Errorf("%s: %v", culprit, err)
 			}
 			e := Examine(s.Model)
-			_, err := NewTrainer(s.Model, everything, 3, 1, parallel.New(1))
-			if err == nil || !strings.Contains(err.Error(), culprit) || e.Obstacles(s.Output) != nil || len(e.TrainingObstacles()) != 1 {
-				t.Errorf("%s: training gives %v, and the obstacles are %v and %v", culprit, err, e.Obstacles(s.Output), e.TrainingObstacles())
+			_, err := NewTrainer(s.Model, everything, nil, 3, 1, parallel.New(1))
+			if err == nil || !strings.Contains(err.Error(), culprit) || e.Obstacles(s.Output) != nil ||
+				len(e.TrainingObstacles()) != 1 {
+				t.Errorf("%s: training gives %v, and the obstacles are %v and %v", culprit, err, e.Obstacles(s.Output),
+					e.TrainingObstacles())
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/export"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
@@ -55,7 +55,7 @@ func BenchmarkInference(b *testing.B) {
 func BenchmarkGradients(b *testing.B) {
 	const batch = 16
 	eachNetwork(b, 128, func(m *graph.Model) ([]float32, func() error, error) {
-		t, err := engine.NewTrainer(m, func(string) bool { return true }, batch, 1, parallel.New(0))
+		t, err := engine.NewTrainer(m, func(string) bool { return true }, nil, batch, 1, parallel.New(0))
 		if err != nil {
 			return nil, nil, err
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/patch"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/internal/engine"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/export"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
@@ -92,7 +92,8 @@ func compareOutputs(t *testing.T, jobs []job) {
 	var singles []job
 	for _, j := range jobs {
 		for sample := range slices.Chunk(j.Input, len(j.Input)/batch) {
-			singles = append(singles, job{Path: j.Path, Value: j.Value, Input: sample, Shape: slices.Concat([]int{1}, j.Shape[1:])})
+			singles = append(singles,
+				job{Path: j.Path, Value: j.Value, Input: sample, Shape: slices.Concat([]int{1}, j.Shape[1:])})
 		}
 	}
 	var outputs [][]float32
@@ -131,7 +132,7 @@ func gradients(t *testing.T, m *graph.Model, samples []float32) *graph.Model {
 			n.Op, n.Inputs, n.Attrs = "Identity", n.Inputs[:1], nil
 		}
 	}
-	trainer := must(engine.NewTrainer(m, func(string) bool { return true }, batch, 1, parallel.New(2)))(t)
+	trainer := must(engine.NewTrainer(m, func(string) bool { return true }, nil, batch, 1, parallel.New(2)))(t)
 	copy(trainer.Input, samples)
 	classes := len(trainer.Targets) / batch
 	for i := range batch {
@@ -185,8 +186,10 @@ func TestSharedModels(t *testing.T) {
 	var jobs []job
 	for _, name := range []string{
 		"torch1.7_yolox_nano_focus", // a detector, so it is only run
-		"caffe2_squeezenet_fp16", "cntk_mnist-8", "keras2onnx_mnist", "paddle_ppocr_cls", "tf2onnx1.11_cifar", "tf2onnx1.14_mobilenetv2",
-		"tf2onnx1.5_taxinet", "torch0.4_cifar", "torch2.0_mnist", "torch2.7_external/mnist", "winmltools_mnist_imagescaler",
+		"caffe2_squeezenet_fp16", "cntk_mnist-8", "keras2onnx_mnist", "paddle_ppocr_cls", "tf2onnx1.11_cifar",
+		"tf2onnx1.14_mobilenetv2",
+		"tf2onnx1.5_taxinet", "torch0.4_cifar", "torch2.0_mnist", "torch2.7_external/mnist",
+		"winmltools_mnist_imagescaler",
 	} {
 		jobs = append(jobs, newJob(t, testenv.Shared(t, "onnx", name+".onnx")))
 	}

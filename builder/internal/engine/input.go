@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 )
 
 // conversion maps each channel of channels-last samples.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
@@ -87,12 +87,14 @@ func (c nodeCase) check(computed []string, layout op.Layout) error {
 			return err
 		}
 		got, want := p.forward(), output.tensor()
-		if !slices.Equal(got.Shape, want.Shape) || !slices.Equal(got.Ints, want.Ints) || len(got.Floats) != len(want.Floats) {
+		if !slices.Equal(got.Shape, want.Shape) || !slices.Equal(got.Ints, want.Ints) ||
+			len(got.Floats) != len(want.Floats) {
 			return fmt.Errorf("got %v %v, want %v %v", got.Shape, got.Ints, want.Shape, want.Ints)
 		}
 		for i, w := range want.Floats {
 			// The relative tolerance is that of ONNX's own runner.
-			if g := got.Floats[i]; g != w && !(g != g && w != w) && !(math.Abs(float64(g-w)) <= 1e-3*math.Abs(float64(w))+1e-6) {
+			if g := got.Floats[i]; g != w && !(g != g && w != w) &&
+				!(math.Abs(float64(g-w)) <= 1e-3*math.Abs(float64(w))+1e-6) {
 				return fmt.Errorf("value %d is %g, want %g", i, g, w)
 			}
 		}
@@ -143,7 +145,8 @@ func TestONNXNodeCases(t *testing.T) {
 		passed[c.Nodes[0].Op]++
 		differentiated += min(1, len(floats))
 	}
-	t.Logf("%d cases for %d operators: %d pass (%d with floats), %d are refused", total, len(op.Names()), total-refused, differentiated, refused)
+	t.Logf("%d cases for %d operators: %d pass (%d with floats), %d are refused", total, len(op.Names()), total-refused,
+		differentiated, refused)
 	for _, name := range op.Names() {
 		// ImageScaler was withdrawn from ONNX, with its tests.
 		if passed[name] == 0 && name != "ImageScaler" {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -76,7 +76,8 @@ func newPlan(m *graph.Model, batch int, pool *parallel.Pool) (*plan, error) {
 }
 
 func newValue(shape []int, layout op.Layout, needsGrad bool) *value {
-	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: needsGrad}, buffer: &buffer{size: graph.Size(shape)}}
+	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: needsGrad},
+		buffer: &buffer{size: graph.Size(shape)}}
 }
 
 func constant(t *graph.Tensor) *value { return &value{Value: op.Value{Shape: t.Shape, Const: t}} }
@@ -88,7 +89,8 @@ func checkShape(shape []int) error {
 			return fmt.Errorf("the shape %s is empty or not fixed", graph.FormatShape(shape))
 		}
 		if d > op.MaxElements/size {
-			return fmt.Errorf("the shape %s has more than %d values: use smaller images or batches", graph.FormatShape(shape), op.MaxElements)
+			return fmt.Errorf("the shape %s has more than %d values: use smaller images or batches",
+				graph.FormatShape(shape), op.MaxElements)
 		}
 		size *= d
 	}
@@ -121,7 +123,8 @@ func (p *plan) result(name string) (*value, error) {
 	case !v.Batched:
 		return nil, fmt.Errorf("%q does not depend on the input", name)
 	case p.env.Batch > 1 && (len(v.Shape) == 0 || v.Shape[0]%p.env.Batch != 0):
-		return nil, fmt.Errorf("%q has the shape %s, whose first axis does not hold the %d samples", name, graph.FormatShape(v.Shape), p.env.Batch)
+		return nil, fmt.Errorf("%q has the shape %s, whose first axis does not hold the %d samples", name,
+			graph.FormatShape(v.Shape), p.env.Batch)
 	}
 	return v, nil
 }
@@ -133,13 +136,15 @@ func (p *plan) lookup(name string) (*value, error) {
 	t := p.model.Tensors[name]
 	switch {
 	case t == nil && p.model.Producer(name) != nil:
-		return nil, fmt.Errorf("%q is a further output of %v, which is %w", name, p.model.Producer(name), op.ErrUnsupported)
+		return nil, fmt.Errorf("%q is a further output of %v, which is %w", name, p.model.Producer(name),
+			op.ErrUnsupported)
 	case t == nil:
 		return nil, fmt.Errorf("%q is a further input or is missing, and only one input is supported", name)
 	case t.Unsupported != "":
 		return nil, fmt.Errorf("%q has the type %s, which is %w", name, t.Unsupported, op.ErrUnsupported)
 	case len(t.Floats)+len(t.Ints) != graph.Size(t.Shape):
-		return nil, fmt.Errorf("%q has %d values for the shape %s", name, len(t.Floats)+len(t.Ints), graph.FormatShape(t.Shape))
+		return nil, fmt.Errorf("%q has %d values for the shape %s", name, len(t.Floats)+len(t.Ints),
+			graph.FormatShape(t.Shape))
 	case t.Role != graph.Constant && p.learns != nil && p.learns(name):
 		v := newValue(t.Shape, op.Plain, t.Role == graph.Parameter)
 		v.weight = &weight{name: name, tensor: t, value: v}
@@ -154,7 +159,8 @@ func view(v *value, shape []int, layout op.Layout) *value {
 	if slices.Equal(v.Shape, shape) && v.Layout == layout {
 		return v
 	}
-	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: v.NeedsGrad, Batched: v.Batched, Producer: v.Producer}, buffer: v.buffer}
+	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: v.NeedsGrad, Batched: v.Batched,
+		Producer: v.Producer}, buffer: v.buffer}
 }
 
 // addStep schedules a kernel or, if all its inputs are constant, runs it now.

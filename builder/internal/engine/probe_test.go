@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -139,8 +139,10 @@ func (p *probe) checkSlopes() error {
 				return sum
 			}
 			left, right, got := slope(-1e-3), slope(1e-3), float64(grad[i])
-			if margin := noise + 0.01*math.Abs(got) + 2e-3; !math.IsNaN(left+right) && !(got >= min(left, right)-margin && got <= max(left, right)+margin) {
-				return fmt.Errorf("the gradient of %s[%d] is %g, but the slopes are %g and %g", name, i, got, left, right)
+			if margin := noise + 0.01*math.Abs(got) + 2e-3; !math.IsNaN(left+right) &&
+				!(got >= min(left, right)-margin && got <= max(left, right)+margin) {
+				return fmt.Errorf("the gradient of %s[%d] is %g, but the slopes are %g and %g", name, i, got, left,
+					right)
 			}
 		}
 	}

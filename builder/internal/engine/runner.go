@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -20,17 +20,20 @@ type Runner struct {
 // NewRunner compiles the part of m that leads to the named value.
 // A graph that takes only the batch size that it is written for runs in turns.
 // Runners of the same model and value can share a cache, which may be nil.
-func NewRunner(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool, cache *op.Cache) (*Runner, error) {
+func NewRunner(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool,
+	cache *op.Cache) (*Runner, error) {
 	r, err := compile(m, output, layout, batch, pool, cache)
 	if written := writtenBatch(m); err != nil && batch != written {
 		if r, err = compile(m, output, layout, written, pool, cache); err == nil {
-			r = &Runner{Input: make([]float32, len(r.Input)/written*batch), Output: make([]float32, len(r.Output)/written*batch), turn: r}
+			r = &Runner{Input: make([]float32, len(r.Input)/written*batch),
+				Output: make([]float32, len(r.Output)/written*batch), turn: r}
 		}
 	}
 	return r, err
 }
 
-func compile(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool, cache *op.Cache) (_ *Runner, err error) {
+func compile(m *graph.Model, output string, layout op.Layout, batch int, pool *parallel.Pool,
+	cache *op.Cache) (_ *Runner, err error) {
 	defer contain(&err)
 	p, err := newPlan(m, batch, pool)
 	if err != nil {

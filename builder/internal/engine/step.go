@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
@@ -35,10 +35,13 @@ func (p *plan) fuse() {
 			fuser, ok := producer.kernel.(op.Fuser)
 			// Kernels plan their backward pass by their own inputs, so a
 			// frozen one cannot take over a reader that learns.
-			if !ok || !slices.Equal(v.Shape, producer.out.Shape) || v.NeedsGrad != s.out.NeedsGrad || !fuser.Fuse(s.kernel) {
+			if !ok || !slices.Equal(v.Shape, producer.out.Shape) || v.NeedsGrad != s.out.NeedsGrad ||
+				!fuser.Fuse(s.kernel) {
 				continue
 			}
-			others := slices.DeleteFunc(slices.Delete(s.in, i, i+1), func(v *value) bool { return v == nil || v.Const != nil })
+			others := slices.DeleteFunc(slices.Delete(s.in, i, i+1), func(v *value) bool {
+				return v == nil || v.Const != nil
+			})
 			s.name, s.kernel, s.in = producer.name, producer.kernel, slices.Concat(producer.in, others)
 			absorbed[producer] = true
 			break

@@ -45,7 +45,8 @@ func newTape(steps []*step, loss *value, pool *parallel.Pool) (*tape, error) {
 		parameters = append(parameters, t.nodes[w.value.buffer])
 	}
 	var err error
-	t.grads, err = gorgonia.Backpropagate(gorgonia.Nodes{t.nodes[loss.buffer]}, gorgonia.Nodes{t.leaf("one", []float32{1})}, parameters)
+	t.grads, err = gorgonia.Backpropagate(gorgonia.Nodes{t.nodes[loss.buffer]},
+		gorgonia.Nodes{t.leaf("one", []float32{1})}, parameters)
 	if err != nil {
 		return nil, fmt.Errorf("deriving the gradients: %w", err)
 	}
@@ -82,7 +83,9 @@ func (t *tape) add(s *step) (err error) {
 		children, slots = append(children, t.nodes[v.buffer]), append(slots, i)
 		forward.differentiable = append(forward.differentiable, v.NeedsGrad)
 	}
-	forward.derive = func(out, outGrad *gorgonia.Node) (gorgonia.Nodes, error) { return t.derive(s, slots, out, outGrad) }
+	forward.derive = func(out, outGrad *gorgonia.Node) (gorgonia.Nodes, error) {
+		return t.derive(s, slots, out, outGrad)
+	}
 	t.nodes[s.out.buffer], err = forward.apply(children...)
 	return err
 }

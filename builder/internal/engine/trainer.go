@@ -6,7 +6,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -44,7 +44,9 @@ type Trainer struct {
 }
 
 // NewTrainer compiles m for training the tensors for which learns is true.
-func NewTrainer(m *graph.Model, learns func(tensor string) bool, batch int, seed uint64, pool *parallel.Pool) (_ *Trainer, err error) {
+// The loss is cross-entropy, unless an expression is given.
+func NewTrainer(m *graph.Model, learns func(tensor string) bool, loss Expression, batch int, seed uint64,
+	pool *parallel.Pool) (_ *Trainer, err error) {
 	defer contain(&err)
 	p, logits, err := planTraining(m, learns, batch, pool)
 	if err != nil {
@@ -53,7 +55,13 @@ func NewTrainer(m *graph.Model, learns func(tensor string) bool, batch int, seed
 	p.env.Seed = seed
 	targets := newValue(logits.Shape, op.Plain, false)
 	t := &Trainer{plan: p}
-	t.loss = p.addStep("loss", op.Result{Shape: []int{1}, Kernel: op.CrossEntropy(p.env, batch, logits.Shape[1])}, logits, targets)
+	measure := op.CrossEntropy(p.env, batch, logits.Shape[1])
+	if loss != nil {
+		if measure, err = newExpression(p.env, loss, batch, logits.Shape[1]); err != nil {
+			return nil, fmt.Errorf("the loss: %w", err)
+		}
+	}
+	t.loss = p.addStep("loss", op.Result{Shape: []int{1}, Kernel: measure}, logits, targets)
 	p.fuse()
 
 	t.placeWeights()
@@ -69,7 +77,8 @@ func NewTrainer(m *graph.Model, learns func(tensor string) bool, batch int, seed
 }
 
 // planTraining plans the way to the logits, and checks that they can be trained.
-func planTraining(m *graph.Model, learns func(tensor string) bool, batch int, pool *parallel.Pool) (*plan, *value, error) {
+func planTraining(m *graph.Model, learns func(tensor string) bool, batch int, pool *parallel.Pool) (*plan, *value,
+	error) {
 	p, err := newPlan(m, batch, pool)
 	if err != nil {
 		return nil, nil, err
@@ -79,12 +88,14 @@ func planTraining(m *graph.Model, learns func(tensor string) bool, batch int, po
 	switch {
 	case err != nil:
 		if _, other := Describe(m, m.Output); other == nil && batch != p.env.Written {
-			err = fmt.Errorf("the graph runs on batches of %d, but cannot be trained on batches of %d: %w", p.env.Written, batch, err)
+			err = fmt.Errorf("the graph runs on batches of %d, but cannot be trained on batches of %d: %w",
+				p.env.Written, batch, err)
 		}
 	case !logits.NeedsGrad:
 		err = errors.New("the model has no weights left to train")
 	case len(logits.Shape) < 2 || logits.Shape[0] != batch || logits.size != batch*logits.Shape[1]:
-		err = fmt.Errorf("the output has the shape %s, not one score for each class", graph.FormatShape(p.oneSample(logits)))
+		err = fmt.Errorf("the output has the shape %s, not one score for each class",
+			graph.FormatShape(p.oneSample(logits)))
 	}
 	return p, logits, err
 }
@@ -144,7 +155,8 @@ func (t *Trainer) Load() {
 func (t *Trainer) Store(m *graph.Model, arena []float32) {
 	for _, w := range t.plan.weights {
 		if lo := cap(t.Values) - cap(w.value.data); lo < len(arena) {
-			t.plan.copyRelaid(m.Tensors[w.name].Floats, arena[lo:][:w.value.size], w.tensor.Shape, w.value.Layout, op.Plain)
+			t.plan.copyRelaid(m.Tensors[w.name].Floats, arena[lo:][:w.value.size], w.tensor.Shape, w.value.Layout,
+				op.Plain)
 		}
 	}
 }

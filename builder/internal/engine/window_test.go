@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/builder/op"
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
@@ -64,7 +64,8 @@ func drawWindow(t *rapid.T, in []int, signal, pooling bool) (w window) {
 func (w *window) fit(in []int, ceil bool) {
 	for i := range 2 {
 		room := in[2+i] + w.before[i] + w.after[i] - (w.kernel[i]-1)*w.dilation[i] - 1
-		if w.out[i] = room/w.stride[i] + 1; ceil && room%w.stride[i] != 0 && w.out[i]*w.stride[i] < in[2+i]+w.before[i] {
+		if w.out[i] = room/w.stride[i] + 1; ceil && room%w.stride[i] != 0 &&
+			w.out[i]*w.stride[i] < in[2+i]+w.before[i] {
 			w.out[i]++
 		}
 	}
@@ -134,7 +135,9 @@ func (w window) pool(x *naive, average, countPads bool) *naive {
 		counts[o] = w.taps(x.shape, o%positions, func(_, pixel int) { from = append(from, o/positions*area+pixel) })
 		if !average {
 			best := slices.MaxFunc(from, func(a, b int) int { return int(math.Copysign(1, x.value[a]-x.value[b])) })
-			out.fragile[o] = slices.ContainsFunc(from, func(i int) bool { return i != best && x.value[best]-x.value[i] < kinkMargin })
+			out.fragile[o] = slices.ContainsFunc(from, func(i int) bool {
+				return i != best && x.value[best]-x.value[i] < kinkMargin
+			})
 			from = []int{best}
 		}
 		if sources[o] = from; !average || !countPads {
@@ -182,7 +185,8 @@ type twinGraph struct {
 
 func drawTwinGraph(t *rapid.T) *twinGraph {
 	return &twinGraph{&graph.Model{Opset: 19, Output: "x", Tensors: map[string]*graph.Tensor{}},
-		rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), rapid.IntRange(0, 4).Draw(t, "signal") == 4, map[string]*naive{}}
+		rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), rapid.IntRange(0, 4).Draw(t, "signal") == 4,
+		map[string]*naive{}}
 }
 
 func (g *twinGraph) input(name string, deviation float64, shape ...int) *naive {
@@ -204,7 +208,8 @@ func (g *twinGraph) images(t *rapid.T, channels, least int) *naive {
 	if g.signal {
 		height = 1
 	}
-	return g.input("x", 1, rapid.IntRange(1, 4).Draw(t, "images"), channels, height, rapid.IntRange(least, 20).Draw(t, "width"))
+	return g.input("x", 1, rapid.IntRange(1, 4).Draw(t, "images"), channels, height,
+		rapid.IntRange(least, 20).Draw(t, "width"))
 }
 
 func (g *twinGraph) then(operator string, attrs graph.Attrs, others ...string) {
@@ -252,7 +257,8 @@ func (g *twinGraph) compare(t *rapid.T, out *naive, computed []string) {
 func checkConv(t *rapid.T, g *twinGraph, x *naive, w window, groups, filters int) {
 	w.fit(x.shape, false)
 	inputs := x.shape[1] / groups
-	weight := g.input("w", 1/math.Sqrt(float64(inputs*w.kernel[0]*w.kernel[1])), filters, inputs, w.kernel[0], w.kernel[1])
+	weight := g.input("w", 1/math.Sqrt(float64(inputs*w.kernel[0]*w.kernel[1])), filters, inputs, w.kernel[0],
+		w.kernel[1])
 	operands, bias := []string{"w"}, newNaive(filters)
 	if rapid.Bool().Draw(t, "bias") {
 		operands, bias = append(operands, "b"), g.input("b", 1, filters)
@@ -266,7 +272,8 @@ func checkConv(t *rapid.T, g *twinGraph, x *naive, w window, groups, filters int
 		out = relu(out)
 	}
 	if rapid.Bool().Draw(t, "pool") {
-		size := [2]int{rapid.IntRange(1, min(3, w.out[0])).Draw(t, "rows"), rapid.IntRange(1, min(3, w.out[1])).Draw(t, "columns")}
+		size := [2]int{rapid.IntRange(1, min(3, w.out[0])).Draw(t, "rows"),
+			rapid.IntRange(1, min(3, w.out[1])).Draw(t, "columns")}
 		tiles := window{kernel: size, stride: size, dilation: [2]int{1, 1}}
 		tiles.fit(out.shape, false)
 		g.then("MaxPool", tiles.attrs(g.signal))
@@ -279,7 +286,8 @@ func TestConv(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, groups := drawTwinGraph(t), rapid.SampledFrom([]int{1, 1, 2, 3}).Draw(t, "groups")
 		x := g.images(t, groups*rapid.IntRange(1, 7).Draw(t, "inputs"), 1)
-		checkConv(t, g, x, drawWindow(t, x.shape, g.signal, false), groups, groups*rapid.IntRange(1, 54/groups).Draw(t, "outputs"))
+		checkConv(t, g, x, drawWindow(t, x.shape, g.signal, false), groups,
+			groups*rapid.IntRange(1, 54/groups).Draw(t, "outputs"))
 	})
 }
 
@@ -300,7 +308,8 @@ func TestWideConv(t *testing.T) {
 		for i := range 2 {
 			w.before[i], w.after[i] = pad.Draw(t, "pad"), pad.Draw(t, "pad")
 		}
-		checkConv(t, g, g.images(t, rapid.IntRange(24, 40).Draw(t, "inputs"), 11), w, 1, rapid.IntRange(24, 50).Draw(t, "outputs"))
+		checkConv(t, g, g.images(t, rapid.IntRange(24, 40).Draw(t, "inputs"), 11), w, 1,
+			rapid.IntRange(24, 50).Draw(t, "outputs"))
 	})
 }
 
@@ -308,7 +317,8 @@ func TestPooling(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := drawTwinGraph(t)
 		x := g.images(t, rapid.IntRange(1, 40).Draw(t, "channels"), 1)
-		w, ceil, kind := drawWindow(t, x.shape, g.signal, true), rapid.IntRange(0, 1).Draw(t, "ceil"), rapid.IntRange(-1, 1).Draw(t, "kind")
+		w, ceil, kind := drawWindow(t, x.shape, g.signal, true), rapid.IntRange(0, 1).Draw(t, "ceil"),
+			rapid.IntRange(-1, 1).Draw(t, "kind")
 		w.fit(x.shape, ceil == 1)
 		attrs := w.attrs(g.signal)
 		if attrs["ceil_mode"] = ceil; kind < 0 {

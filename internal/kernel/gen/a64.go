@@ -74,7 +74,8 @@ func (a *a64) vector(e encoding, registers ...vreg) {
 
 // transfer emits a load or store of v, at offset bytes from base.
 func (a *a64) transfer(e encoding, v vreg, base, offset gpr) {
-	a.emit("WORD $0x%08x // %s v%d, %v, %v", e.word|uint32(v)|uint32(base)<<5|uint32(offset)<<16, e.name, v, base, offset)
+	a.emit("WORD $0x%08x // %s v%d, %v, %v", e.word|uint32(v)|uint32(base)<<5|uint32(offset)<<16, e.name, v, base,
+		offset)
 }
 
 // begin starts a routine with a frame of the given bytes, and returns its name.

@@ -14,11 +14,15 @@ func writeNEON() {
 	var a a64
 	var tier bytes.Buffer
 	fmt.Fprintf(&tier, "\nvar neon = Tier{\nName: \"neon\", lanes: 4, tileRows: %d,\n", neonTileRows)
-	fmt.Fprintf(&tier, "product: []productFunc{%s},\n", each(maxTileVectors, func(n int) string { return a.product(n, false) }))
+	fmt.Fprintf(&tier, "product: []productFunc{%s},\n", each(maxTileVectors, func(n int) string {
+		return a.product(n, false)
+	}))
 	fmt.Fprintf(&tier, "channelwise: %s,\n", a.product(1, true))
 	fmt.Fprintf(&tier, "gather: []gatherFunc{%s},\n", each(maxPieces, a.gather))
 	fmt.Fprintf(&tier, "maxPool: %s,\n", a.maxPool())
-	fmt.Fprintf(&tier, "transforms: []transformFunc{%s},\n", each(len(transforms), func(n int) string { return a.transform(transforms[n-1]) }))
+	fmt.Fprintf(&tier, "transforms: []transformFunc{%s},\n", each(len(transforms), func(n int) string {
+		return a.transform(transforms[n-1])
+	}))
 	fmt.Fprintf(&tier, "maps: []mapFunc{\n")
 	for _, m := range maps {
 		if name, ok := a.elementwise(m); ok {
@@ -175,7 +179,8 @@ func (a *a64) gather(pieces int) string {
 func (a *a64) maxPool() string {
 	name := a.begin("maxPool", maxPoolSignature, 0)
 	const low, high, lowest, best, winner, value, tag, better vreg = 0, 1, 2, 3, 4, 5, 6, 7
-	dst, winners, src, windows, n := a.param("dst"), a.param("winners"), a.param("src"), a.param("windows"), a.param("n")
+	dst, winners, src, windows, n := a.param("dst"), a.param("winners"), a.param("src"), a.param("windows"),
+		a.param("n")
 	window, from, scratch := a.register(), a.register(), a.register()
 	a.broadcast(low, a.slot("low"), scratch)
 	a.broadcast(high, a.slot("high"), scratch)
@@ -253,7 +258,8 @@ func (a *a64) transform(t transform) string {
 		})
 	}
 	half, one, halfRow := a.copyOf(fmt.Sprintf("$half-%d(SP)", frame)), "$16", fmt.Sprint("$", 16*ins)
-	srcSteps, dstSteps := [2]any{a.byteParam("srcRow"), a.byteParam("srcCol")}, [2]any{a.byteParam("dstCol"), a.byteParam("dstRow")}
+	srcSteps, dstSteps := [2]any{a.byteParam("srcRow"), a.byteParam("srcCol")},
+		[2]any{a.byteParam("dstCol"), a.byteParam("dstRow")}
 	srcBase, dstBase, srcTiles, dstTiles := a.param("src"), a.param("dst"), a.param("srcTiles"), a.param("dstTiles")
 	src, dst := a.register(), a.register()
 	a.repeat(a.param("tiles"), func() {

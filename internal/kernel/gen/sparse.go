@@ -60,9 +60,11 @@ func (x isa) gather(pieces int) string {
 // and its other bits are added to the offset.
 func (x isa) compact() string {
 	name := x.begin("compact",
-		"func(values *float32, offsets, counts *int32, dense *float32, tags, columns *int32, rows, n, capacity int, tag, tagMask int32)")
+		"func(values *float32, offsets, counts *int32, dense *float32, tags, columns *int32, rows, n, capacity int, "+
+			"tag, tagMask int32)")
 	wanted, tagMask, zero := x.broadcast(slot("tag")), x.broadcast(slot("tagMask")), x.zero()
-	values, offsets, dense, tags, columns := param("values"), param("offsets"), param("dense"), param("tags"), param("columns")
+	values, offsets, dense, tags, columns := param("values"), param("offsets"), param("dense"), param("tags"),
+		param("columns")
 	count := GP64()
 	row := x.across(slot("n"), func(column, mask reg.Register) {
 		value, tag := x.loadMasked(indexed(dense, column), mask), x.loadMasked(indexed(tags, column), mask)

@@ -65,7 +65,8 @@ func transposed(m [][]float32) [][]float32 {
 // transformSource declares the transforms and their matrices for the Go twin.
 func transformSource() []byte {
 	var b bytes.Buffer
-	fmt.Fprint(&b, header, "package kernel\n\n// The transforms of Winograd convolution; the digit is the filter's side.\nconst (\n")
+	fmt.Fprint(&b, header,
+		"package kernel\n\n// The transforms of Winograd convolution; the digit is the filter's side.\nconst (\n")
 	for i, t := range transforms {
 		fmt.Fprintf(&b, "Winograd%s Transform = %d\n", t.name, i)
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
@@ -45,7 +44,8 @@ func (s Stated) Apply(m *graph.Model, note func(string)) error {
 		in.Shape[i] = cmp.Or(in.Shape[i], s.Size, freeSide)
 	}
 	if in.Shape[0] = cmp.Or(in.Shape[0], 3); free && s.Size == 0 {
-		note(fmt.Sprintf("the model takes samples of any size, and gets %s: set the size to change that", graph.FormatShape(in.Shape)))
+		note(fmt.Sprintf("the model takes samples of any size, and gets %s: set the size to change that",
+			graph.FormatShape(in.Shape)))
 	}
 	if s.Pixels.Given() {
 		s.Pixels.applyTo(in)
@@ -69,12 +69,12 @@ func name(m *graph.Model, classes []string) (err error) {
 	return err
 }
 
-// Names returns a classifier's classes, or else their positions.
-func Names(m *graph.Model) ([]string, error) {
+// classNames returns a classifier's classes, or else their positions.
+func classNames(m *graph.Model) ([]string, error) {
 	count, err := builder.Classes(m)
-	names := slices.Clone(m.Classes)
-	for i := len(names); i < count; i++ {
-		names = append(names, strconv.Itoa(i))
+	names := make([]string, count)
+	for i := range names {
+		names[i] = m.ClassName(i)
 	}
 	return names, err
 }

@@ -31,7 +31,8 @@ func (p Pixels) Given() bool { return p.Scale != 0 || len(p.Mean)+len(p.Deviatio
 func (p Pixels) Check() error {
 	bad := func(v float32) bool { return v-v != 0 }
 	if bad(p.Scale) || slices.ContainsFunc(slices.Concat(p.Mean, p.Deviation), bad) || slices.Contains(p.Deviation, 0) {
-		return usage.Errorf("the scale (%v), mean (%v) and deviation (%v) must be finite, and no deviation zero", p.Scale, p.Mean, p.Deviation)
+		return usage.Errorf("the scale (%v), mean (%v) and deviation (%v) must be finite, and no deviation zero",
+			p.Scale, p.Mean, p.Deviation)
 	}
 	return nil
 }

@@ -72,14 +72,16 @@ func Settle(ctx context.Context, m *graph.Model, labelled *dataset.Set, threads 
 			Describe(m.Input), len(t.pixels), t.samples.Len())
 	}
 	if m.Classes = t.chosen.order; !t.named {
-		t.Note += fmt.Sprintf("; the model does not name its classes, so they are taken as %q and so on (--classes names them)", m.Classes[:2])
+		t.Note += fmt.Sprintf(
+			"; the model does not name its classes, so they are taken as %q and so on (--classes names them)",
+			m.Classes[:2])
 	}
 	return t, nil
 }
 
 // orders returns the ways in which the data's classes may be the model's outputs.
 func orders(m *graph.Model, classes []string) (list [][]string, err error) {
-	names, err := Names(m)
+	names, err := classNames(m)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +90,8 @@ func orders(m *graph.Model, classes []string) (list [][]string, err error) {
 		return [][]string{slices.Sorted(slices.Values(classes)), classes}, nil
 	}
 	if i := slices.Index(dataset.MatchClasses(classes, names), dataset.NoLabel); i >= 0 {
-		return nil, fmt.Errorf("%w: it has %d, %q among them, and the model %d, from %q on", ErrOtherClasses, len(classes), classes[i], len(names), names[0])
+		return nil, fmt.Errorf("%w: it has %d, %q among them, and the model %d, from %q on", ErrOtherClasses,
+			len(classes), classes[i], len(names), names[0])
 	}
 	return [][]string{names}, nil
 }
@@ -112,7 +115,8 @@ func (t *Trial) choose(uses func(sample int) bool) (_ answer, fits bool) {
 			answers = append(answers, answer{pixels, orders[i], train.Tally(rows, samples.WithClasses(orders[i]))})
 		}
 	}
-	lowest := slices.MinFunc(answers, func(a, b answer) int { return cmp.Compare(a.BalancedError, b.BalancedError) }).BalancedError
+	lowest := slices.MinFunc(answers,
+		func(a, b answer) int { return cmp.Compare(a.BalancedError, b.BalancedError) }).BalancedError
 	present := slices.DeleteFunc(samples.ClassCounts(), func(count int) bool { return count == 0 })
 	if chance := 1 - 1/float64(len(present)); lowest > 0.75*chance || !train.ClearlyBetter(lowest, chance, samples) {
 		return answers[0], false
@@ -124,7 +128,9 @@ func (t *Trial) choose(uses func(sample int) bool) (_ answer, fits bool) {
 		return answers[0], true
 	}
 	unusual := func(a answer) int {
-		return slices.IndexFunc(append(slices.Clip(t.orders), a.order), func(order []string) bool { return slices.Equal(order, a.order) })
+		return slices.IndexFunc(append(slices.Clip(t.orders), a.order), func(order []string) bool {
+			return slices.Equal(order, a.order)
+		})
 	}
 	return slices.MinFunc(slices.DeleteFunc(answers, wrong), func(a, b answer) int {
 		return cmp.Or(unusual(a)-unusual(b), cmp.Compare(a.Loss, b.Loss))

@@ -29,5 +29,6 @@ func Trained(m *graph.Model) bool {
 func correlated(values []float32, step int) bool {
 	const standardErrors = 6
 	n := len(values) - step
-	return n > 0 && math.Abs(float64(kernel.Dot(values[:n], values[step:])/kernel.Dot(values, values)))*math.Sqrt(float64(n)) > standardErrors
+	return n > 0 && math.Abs(float64(kernel.Dot(values[:n], values[step:])/kernel.Dot(values,
+		values)))*math.Sqrt(float64(n)) > standardErrors
 }

@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -30,12 +31,14 @@ func Of(m *graph.Model) (memory Memory, err error) {
 	return memory, err
 }
 
-// Store writes the memory, with a division's samples added, into a model.
-func (memory Memory) Store(m *graph.Model, d *dataset.Division, splitSeed uint64) error {
-	memory.Labelled = memory.Labelled.With(d.Train.Join(d.Val))
-	memory.Unlabelled = memory.Unlabelled.With(memory.Labelled.Unknown(d.Pool))
-	if d.Drawn {
-		memory.SplitSeed = &splitSeed
-	}
-	return m.SetMetadata(key, memory)
+// Store writes the memory into a model.
+func (memory Memory) Store(m *graph.Model) error { return m.SetMetadata(key, memory) }
+
+// With returns the memory of a model that has also learned from a division.
+func (memory Memory) With(d *dataset.Division) Memory {
+	labelled := memory.Labelled.With(d.Train.Join(d.Val))
+	return Memory{labelled, memory.Unlabelled.With(labelled.Unknown(d.Pool)), cmp.Or(d.SplitSeed, memory.SplitSeed)}
 }
+
+// NeedsFinetuning is the metadata that marks a model whose later layers do not fit its new filters.
+const NeedsFinetuning = "wtaonnx.needs_finetuning"

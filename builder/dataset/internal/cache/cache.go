@@ -71,7 +71,8 @@ func (c *Cache) Room() int64 { return c.limit - c.taken }
 
 // ErrFull returns the error for data that does not fit.
 func (c *Cache) ErrFull() error {
-	return fmt.Errorf("the data is larger than the cache's limit of %s; raise WTAONNX_CACHE_LIMIT", humanize.IBytes(uint64(c.limit)))
+	return fmt.Errorf("the data is larger than the cache's limit of %s; raise WTAONNX_CACHE_LIMIT",
+		humanize.IBytes(uint64(c.limit)))
 }
 
 func (c *Cache) path(key Key) string { return filepath.Join(c.dir, hex.EncodeToString(key[:])+".bin") }

@@ -13,17 +13,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mholt/archives"
+	"compress/bzip2"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 )
 
-var compressions = []archives.Compression{archives.Gz{}, archives.Xz{}, archives.Bz2{}, archives.Zstd{}}
+var compressions = []struct {
+	extension, magic string
+	open             func(io.Reader) (io.Reader, error)
+}{
+	{".gz", "\x1f\x8b", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	{".xz", "\xfd7zXZ\x00", func(r io.Reader) (io.Reader, error) { return xz.NewReader(r, 0) }},
+	{".bz2", "BZh", func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	// Without concurrency it starts no goroutine, and needs no closing.
+	{".zst", "\x28\xb5\x2f\xfd",
+		func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) }},
+}
 
 // Bare returns the file's own name in lower case, without the extension of a
 // compression.
 func (f *File) Bare() string {
 	name := strings.ToLower(path.Base(f.Path))
 	for _, compression := range compressions {
-		name = strings.TrimSuffix(name, compression.Extension())
+		name = strings.TrimSuffix(name, compression.extension)
 	}
 	return name
 }
@@ -43,14 +57,8 @@ func (r *Reader) Content(ctx context.Context, f *File) (*io.SectionReader, error
 	stream := bufio.NewReader(interruptible{ctx, content})
 	head, _ := stream.Peek(16) // a failure returns with the next read
 	for _, compression := range compressions {
-		if match, _ := compression.Match(ctx, "", bytes.NewReader(head)); match.ByStream {
-			return r.Unpack(f, func() (io.Reader, error) {
-				unpacked, err := compression.OpenReader(stream)
-				if err == nil {
-					r.opened = append(r.opened, unpacked)
-				}
-				return unpacked, err
-			})
+		if bytes.HasPrefix(head, []byte(compression.magic)) {
+			return r.Unpack(f, func() (io.Reader, error) { return compression.open(stream) })
 		}
 	}
 	if direct, ok := content.(io.ReaderAt); ok {
@@ -67,7 +75,8 @@ func (r *Reader) Members(ctx context.Context, f *File) ([]*File, error) {
 	}
 	a := &archive{name: f.Name(), version: fmt.Sprintln(f.Version()), content: content}
 	list := a.listTar
-	if match, _ := (archives.Zip{}).Match(ctx, path.Base(f.Path), io.NewSectionReader(content, 0, 4)); match.Matched() || f.Ext() == ".npz" {
+	if head, _ := io.ReadAll(io.NewSectionReader(content, 0, 4)); string(head) == "PK\x03\x04" || f.Ext() == ".zip" ||
+		f.Ext() == ".npz" {
 		list = a.listZip
 	}
 	members, err := list(ctx)
@@ -118,7 +127,8 @@ func (a *archive) listZip(context.Context) ([]*File, error) {
 			return nil, errors.New("it is encrypted")
 		}
 		if member.Mode().IsRegular() && !strings.HasSuffix(member.Name, `\`) {
-			members = append(members, &File{Path: memberPath(member.Name), Size: max(int64(member.UncompressedSize64), 0), in: a, mark: int64(i)})
+			members = append(members, &File{Path: memberPath(member.Name),
+				Size: max(int64(member.UncompressedSize64), 0), in: a, mark: int64(i)})
 		}
 	}
 	return members, nil

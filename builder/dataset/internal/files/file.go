@@ -80,7 +80,8 @@ func isClutter(name string) bool {
 	return slices.ContainsFunc(clutter, func(known string) bool { return strings.EqualFold(name, known) })
 }
 
-var clutter = []string{"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+var clutter = []string{"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "@eaDir", "$RECYCLE.BIN",
+	"System Volume Information", "lost+found"}
 
 // sortByPath puts every kind of listing in one order, so that a folder and its
 // archive give the same results.

@@ -109,7 +109,8 @@ func (d *folder) walk(ctx context.Context, dir string, parents []fs.FileInfo, li
 			listing.Files = append(listing.Files, files[i])
 		case folders[i] == nil && entries[i].Type() == fs.ModeSymlink:
 			listing.Broken = append(listing.Broken, d.onDisk(path.Join(dir, entries[i].Name())))
-		case folders[i] != nil && !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, folders[i]) }):
+		case folders[i] != nil &&
+			!slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, folders[i]) }):
 			err = d.walk(ctx, path.Join(dir, entries[i].Name()), append(parents, folders[i]), listing)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // maxRead bounds the bytes that one read takes for several rows.
@@ -53,7 +55,7 @@ func (a *Array) Read(rows []int, dst []float32) error {
 	// In Fortran order, the values that all rows have at one position are adjacent.
 	column := int64(a.Len() * a.size)
 	if len(rows) == a.Len() { // all columns, in long reads
-		return a.gather(Indices(size), a.offset, column, int(column), func(position int, raw []byte) {
+		return a.gather(linalg.Indices(size), a.offset, column, int(column), func(position int, raw []byte) {
 			at := a.positionInC(position)
 			for i := range rows {
 				dst[i*size+at] = float32(a.number(raw[i*a.size:]))
@@ -87,7 +89,9 @@ func (a *Array) Strings() ([]string, error) {
 	if a.fortran {
 		stride = int64(a.size)
 	}
-	return texts, a.gather(Indices(a.Len()), a.offset, stride, a.size, func(i int, raw []byte) { texts[i] = a.text(raw) })
+	return texts, a.gather(linalg.Indices(a.Len()), a.offset, stride, a.size, func(i int, raw []byte) {
+		texts[i] = a.text(raw)
+	})
 }
 
 // gather visits size bytes at offset+row×stride for each row, and joins the
@@ -97,7 +101,8 @@ func (a *Array) gather(rows []int, offset, stride int64, size int, visit func(i 
 	var raw []byte
 	for first, end := 0, 0; first < len(rows); first = end {
 		distance := func(i int) int64 { return int64(rows[i]-rows[first]) * stride }
-		for end = first + 1; end < len(rows) && distance(end) < maxRead && distance(end)-distance(end-1) <= int64(size)+maxGap; {
+		for end = first + 1; end < len(rows) && distance(end) < maxRead &&
+			distance(end)-distance(end-1) <= int64(size)+maxGap; {
 			end++
 		}
 		length := int(distance(end-1)) + size
@@ -110,13 +115,4 @@ func (a *Array) gather(rows []int, offset, stride int64, size int, visit func(i 
 		}
 	}
 	return nil
-}
-
-// Indices returns 0 to n-1.
-func Indices(n int) []int {
-	indices := make([]int, n)
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
 }

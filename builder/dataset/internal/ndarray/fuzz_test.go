@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 func section(data []byte) *io.SectionReader {
@@ -27,7 +28,7 @@ func checkReadable(t *testing.T, a *Array, fileSize int) {
 		return
 	}
 	all, last := make([]float32, a.Len()*a.RowSize()), make([]float32, a.RowSize())
-	if err := a.Read(Indices(a.Len()), all); err != nil {
+	if err := a.Read(linalg.Indices(a.Len()), all); err != nil {
 		t.Fatal(err)
 	}
 	if err := a.Read([]int{a.Len() - 1}, last); err != nil {
@@ -57,7 +58,8 @@ func FuzzIDX(f *testing.F) {
 func FuzzNPY(f *testing.F) {
 	floats := fixture.NPY("<f4", []float32{1, 2, 3, 4, 5, 6}, 2, 1, 3)
 	fuzzOpen(f, floats, bytes.Replace(floats, []byte("False"), []byte("True "), 1),
-		fixture.NPY("<U2", []int32{'a', 'b', 'c', 0}, 2), fixture.NPY(">f2", []uint16{0x3c}), fixture.NPY("|b1", []byte{0, 1}, 2, 1))
+		fixture.NPY("<U2", []int32{'a', 'b', 'c', 0}, 2), fixture.NPY(">f2", []uint16{0x3c}),
+		fixture.NPY("|b1", []byte{0, 1}, 2, 1))
 }
 
 func FuzzCIFAR(f *testing.F) {

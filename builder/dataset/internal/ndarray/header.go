@@ -19,7 +19,9 @@ const (
 )
 
 // ErrObjects reports a NumPy array that only Python can read.
-var ErrObjects = errors.New("the array holds pickled Python objects; save numbers or strings of one shape, for instance with np.stack or .astype(str)")
+var ErrObjects = errors.New(
+	"the array holds pickled Python objects; save numbers or strings of one shape, for instance with np.stack or " +
+		".astype(str)")
 
 // Open parses the header of a NumPy or IDX file.
 func Open(file *io.SectionReader) (*Array, error) {

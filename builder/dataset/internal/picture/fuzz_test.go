@@ -13,6 +13,7 @@ import (
 	"golang.org/x/image/tiff"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 func FuzzDecode(f *testing.F) {
@@ -40,7 +41,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil || header.Width*header.Height > 1<<16 {
 			return
 		}
-		shape := Shape{1 + 2*(len(data)%2), 4, 3}
+		shape := pixels.Shape{C: 1 + 2*(len(data)%2), H: 4, W: 3}
 		pixels := make([]float32, shape.Size())
 		if err := decoder.Decode(file, header, shape, pixels); err != nil {
 			if strings.Contains(err.Error(), "runtime error") {

@@ -15,6 +15,8 @@ import (
 	_ "golang.org/x/image/bmp"
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
+
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // MaxPixels is the size of the largest image that is decoded.
@@ -42,10 +44,9 @@ type Header struct {
 
 // Decoder reads one image at a time, and reuses its buffers.
 type Decoder struct {
-	Resizer
+	pixels.Resizer
 	buffered bufio.Reader
 	turned   []float32
-	ycbcr    ycbcrRows
 }
 
 // Header reads the description of the image in a file of the given size. It
@@ -96,8 +97,7 @@ func describe(model color.Model) (colour, deep bool) {
 		}
 		return false, false
 	}
-	return model != color.GrayModel && model != color.Gray16Model,
-		model == color.Gray16Model || model == color.RGBA64Model || model == color.NRGBA64Model
+	return model != color.GrayModel && model != color.Gray16Model, pixels.Deep(model)
 }
 
 // orientation is the EXIF tag of that name, from 1 (upright) to 8.
@@ -112,7 +112,9 @@ func readOrientation(file io.ReadSeeker, format string) orientation {
 	}
 	_, _ = imagemeta.Decode(imagemeta.Options{
 		R: file, ImageFormat: exifFormat, Sources: imagemeta.EXIF,
-		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
+		ShouldHandleTag: func(tag imagemeta.TagInfo) bool {
+			return tag.Tag == "Orientation" && tag.Namespace == "IFD0"
+		},
 		HandleTag: func(tag imagemeta.TagInfo) error {
 			if value, ok := tag.Value.(uint16); ok && value >= 1 && value <= 8 {
 				found = orientation(value)
@@ -126,7 +128,7 @@ func readOrientation(file io.ReadSeeker, format string) orientation {
 func (o orientation) transposed() bool { return o >= 5 }
 
 // turn writes the stored pixels upright to dst, which has the given shape.
-func (o orientation) turn(dst, stored []float32, shape Shape) {
+func (o orientation) turn(dst, stored []float32, shape pixels.Shape) {
 	mirrorX := o == 2 || o == 3 || o == 6 || o == 7
 	mirrorY := o == 3 || o == 4 || o == 7 || o == 8
 	for i := range shape.H * shape.W {

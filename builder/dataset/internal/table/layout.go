@@ -51,7 +51,8 @@ func findHeader(records []record, first, names int, labelHeading string) (header
 		}
 	}
 	// Rows above that name files are data, whose images are missing.
-	for start = first; start > 0 && strings.ContainsAny(records[start-1].cell(names), ".0123456789") && len(records[start-1].cells) == len(records[first].cells); {
+	for start = first; start > 0 && strings.ContainsAny(records[start-1].cell(names), ".0123456789") &&
+		len(records[start-1].cells) == len(records[first].cells); {
 		start--
 	}
 	if start > 0 && len(records[start-1].cells) > 1 {
@@ -64,7 +65,8 @@ func findHeader(records []record, first, names int, labelHeading string) (header
 func (r record) column(headings ...string) int {
 	for _, heading := range headings {
 		key := headingKey(heading)
-		if i := slices.IndexFunc(r.cells, func(cell string) bool { return key != "" && headingKey(cell) == key }); i >= 0 {
+		if i := slices.IndexFunc(r.cells,
+			func(cell string) bool { return key != "" && headingKey(cell) == key }); i >= 0 {
 			return i
 		}
 	}
@@ -89,7 +91,8 @@ func labelColumn(header record, records []record, names, splits int, opts Option
 	for _, r := range records {
 		for column, cell := range r.cells {
 			rowNumber := column == 0 && header.cells != nil && header.cell(0) == ""
-			if cell != "" && column != names && column != splits && !rowNumber && len(others) < 2 && !slices.Contains(others, column) {
+			if cell != "" && column != names && column != splits && !rowNumber && len(others) < 2 &&
+				!slices.Contains(others, column) {
 				others = append(others, column)
 			}
 		}
@@ -101,7 +104,8 @@ func labelColumn(header record, records []record, names, splits int, opts Option
 	if shown.cells == nil {
 		shown = records[0]
 	}
-	return -1, fmt.Errorf("%w among %q (line %d): head one \"label\", or name it with --label-column", ErrNoLabels, shown.cells, shown.line)
+	return -1, fmt.Errorf("%w among %q (line %d): head one \"label\", or name it with --label-column", ErrNoLabels,
+		shown.cells, shown.line)
 }
 
 // bestReading splits the text by the separator under which one column names the
@@ -178,7 +182,9 @@ func nameColumn(header record, records []record, columns []int, images *Index) (
 			one, _ := images.find(records[i].cell(columns[0]), false)
 			other, _ := images.find(records[i].cell(rival), false)
 			if one != nil && other != nil && !slices.Contains(one, other[0]) && !slices.Contains(other, one[0]) {
-				return 0, fmt.Errorf("line %d: columns %d (%q) and %d (%q) both name images, but not the same: head only the right one \"file\"",
+				return 0, fmt.Errorf(
+					"line %d: columns %d (%q) and %d (%q) both name images, but not the same: head only the right "+
+						"one \"file\"",
 					records[i].line, columns[0]+1, header.cell(columns[0]), rival+1, header.cell(rival))
 			}
 		}

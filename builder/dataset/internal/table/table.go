@@ -42,7 +42,8 @@ type Row struct {
 
 // Headings are compared by [headingKey]. Those of labels are in order of preference.
 var (
-	labelHeadings = []string{"label", "labels", "labelname", "class", "classname", "classes", "category", "target", "species", "diagnosis", "classid", "labelid", "y"}
+	labelHeadings = []string{"label", "labels", "labelname", "class", "classname", "classes", "category", "target",
+		"species", "diagnosis", "classid", "labelid", "y"}
 	splitHeadings = []string{"split", "set", "subset", "dataset", "partition", "usage"}
 	// noLabel lists how spreadsheets and pandas write a missing value.
 	noLabel    = []string{"#n/a", "n/a", "nan", "null", "<na>", "?", "unlabeled", "unlabelled"}
@@ -73,7 +74,10 @@ func Read(data []byte, images *Index, opts Options) ([]Row, error) {
 		return nil, ErrNoImages
 	}
 	names := columns[0]
-	first := slices.IndexFunc(records, func(r record) bool { found, _ := images.find(r.cell(names), false); return found != nil })
+	first := slices.IndexFunc(records, func(r record) bool {
+		found, _ := images.find(r.cell(names), false)
+		return found != nil
+	})
 	header, start := findHeader(records, first, names, opts.LabelColumn)
 	records = records[start:]
 	names, err := nameColumn(header, records, columns, images)
@@ -87,15 +91,19 @@ func Read(data []byte, images *Index, opts Options) ([]Row, error) {
 	}
 	var rows []Row
 	for _, r := range records {
-		row := Row{Line: r.line, Name: r.cell(names), Image: -1, Label: cleanLabel(r.cell(labels)), Split: splitOf(r.cell(splits))}
+		row := Row{Line: r.line, Name: r.cell(names), Image: -1, Label: cleanLabel(r.cell(labels)),
+			Split: splitOf(r.cell(splits))}
 		if row.Name == "" || row.Name == header.cell(names) || strings.HasPrefix(row.Name, "#") && len(r.cells) == 1 {
 			continue
 		}
 		if strings.Contains(strings.Join(r.cells, ""), "\n") && swallowsRows(r, images) {
 			return nil, fmt.Errorf("line %d: a quotation mark is not closed", r.line)
 		}
-		if extra := len(header.cells); noLabels == nil && extra > 0 && len(r.cells) > extra && strings.Join(r.cells[extra:], "") != "" {
-			return nil, fmt.Errorf("line %d has %d cells under %d headings: put quotation marks around a cell that contains the separator", r.line, len(r.cells), extra)
+		if extra := len(header.cells); noLabels == nil && extra > 0 && len(r.cells) > extra &&
+			strings.Join(r.cells[extra:], "") != "" {
+			return nil, fmt.Errorf(
+				"line %d has %d cells under %d headings: put quotation marks around a cell that contains the separator",
+				r.line, len(r.cells), extra)
 		}
 		if row.Image, err = images.only(row, opts); err != nil && noLabels == nil {
 			return nil, err
@@ -108,7 +116,8 @@ func Read(data []byte, images *Index, opts Options) ([]Row, error) {
 // swallowsRows reports whether a cell of several lines holds other rows of the table.
 func swallowsRows(r record, images *Index) bool {
 	_, rest, _ := strings.Cut(strings.Join(r.cells, ","), "\n")
-	return slices.ContainsFunc(strings.FieldsFunc(rest, func(c rune) bool { return strings.ContainsRune(separators+"\n", c) }), func(cell string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(rest,
+		func(c rune) bool { return strings.ContainsRune(separators+"\n", c) }), func(cell string) bool {
 		found, _ := images.find(strings.TrimSpace(cell), false)
 		return found != nil
 	})
@@ -129,11 +138,15 @@ func (x *Index) only(row Row, opts Options) (int, error) {
 	case 1:
 		return found[0], nil
 	}
-	return -1, fmt.Errorf("line %d: %q could be %s or %s; give the folder and the extension", row.Line, row.Name, x.paths[found[0]], x.paths[found[1]])
+	return -1, fmt.Errorf("line %d: %q could be %s or %s; give the folder and the extension", row.Line, row.Name,
+		x.paths[found[0]], x.paths[found[1]])
 }
 
 func cleanLabel(label string) string {
-	label = strings.Join(strings.FieldsFunc(label, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	label = strings.Join(strings.FieldsFunc(label, func(r rune) bool {
+		return unicode.IsSpace(r) ||
+			unicode.IsControl(r)
+	}), " ")
 	label = norm.NFC.String(wholeFloat.ReplaceAllString(label, "$1"))
 	if slices.Contains(noLabel, strings.ToLower(label)) {
 		return ""

@@ -13,6 +13,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
+	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
 // Split is how a model's test set was drawn, if it was.
@@ -34,39 +35,26 @@ func holdOut(labelled *dataset.Set, seed uint64) (kept, test *dataset.Set) {
 	return labelled.Split(min(0.2, 5000/float64(labelled.Len())), seed)
 }
 
-// Memory returns what a model remembers. One of the first format, whose test set
-// was drawn, remembers the rest of the data if that is unchanged.
-func Memory(ctx context.Context, m *graph.Model, labelled *dataset.Set, note func(string)) (memory.Memory, error) {
-	remembered, err := memory.Of(m)
-	split := SplitOf(m)
-	if err != nil || split.HeldOut == "" || labelled.Len() == 0 {
-		return remembered, err
-	}
-	kept, test := holdOut(labelled, split.Seed)
-	if found, err := Fingerprint(ctx, test.WithoutLabels()); err != nil || found != split.HeldOut {
-		note("the model is from a version that kept no list of its samples: if it learned from any of these, they flatter it")
-		return remembered, err
-	}
-	kept, err = kept.Identify(ctx, 0)
-	return memory.Memory{Labelled: dataset.Ledger{}.With(kept), SplitSeed: &split.Seed}, err
-}
-
 // Divide repeats the division of a run, whose validation set had the given size and share.
-func Divide(ctx context.Context, data *dataset.Data, opts dataset.DivideOptions, validated int, share float64) (_ *dataset.Division, err error) {
-	d, rest, more := &dataset.Division{Train: data.Train, Val: data.Val, Test: data.Test}, data.Unlabeled, opts.Unlabeled
+func Divide(ctx context.Context, data *dataset.Data, opts recipe.Options, validated int,
+	share float64) (_ *dataset.Division, fingerprint string, err error) {
+	d, rest, more := &dataset.Division{Train: data.Train, Val: data.Val, Test: data.Test}, data.Unlabeled,
+		opts.Unlabeled
 	for _, set := range []**dataset.Set{&d.Train, &d.Val, &d.Test, &rest, &more} {
 		if *set, err = (*set).Identify(ctx, opts.Threads); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
-	if err := d.Train.CheckClasses(); err != nil {
-		return nil, err
-	}
-	if d.Drawn = d.Test.Len() == 0; d.Drawn {
-		d.Train, d.Test = holdOut(d.Train, opts.SplitSeed)
+	if d.Test.Len() == 0 {
+		d.SplitSeed = &opts.Seed
+		if old := SplitOf(opts.From); old.HeldOut != "" {
+			d.SplitSeed = &old.Seed
+		}
+		d.Train, d.Test = holdOut(d.Train, *d.SplitSeed)
 	}
 	d.Pool = d.Train.WithoutLabels().Join(rest)
-	d.Pool = d.Pool.Join(more.Without(d.Pool, d.Val, d.Test))
+	d.Further = more.Without(d.Pool, d.Val, d.Test)
+	d.Pool = d.Pool.Join(d.Further)
 	if opts.Labels > 0 {
 		d.Val = nil
 		d.Train, _, err = d.Train.Draw(opts.Labels, opts.Seed)
@@ -76,7 +64,10 @@ func Divide(ctx context.Context, data *dataset.Data, opts dataset.DivideOptions,
 	} else if d.Val.Len() == 0 {
 		d.Train, d.Val = d.Train.Split(share, opts.Seed)
 	}
-	return d, err
+	if err == nil {
+		fingerprint, err = Fingerprint(ctx, d.Train, d.Val, d.Test, d.Pool)
+	}
+	return d, fingerprint, err
 }
 
 func mix(hash uint64, word uint32) uint64 {
@@ -103,4 +94,21 @@ func Fingerprint(ctx context.Context, sets ...*dataset.Set) (string, error) {
 		}
 	}
 	return fmt.Sprintf("%016x", total), nil
+}
+
+// Remember gives a model of the first format, whose test set was drawn, the
+// memory of having learned from the rest of the data, if that is unchanged.
+func Remember(ctx context.Context, m *graph.Model, labelled *dataset.Set, note func(string)) error {
+	split := SplitOf(m)
+	if split.HeldOut == "" || labelled.Len() == 0 {
+		return nil
+	}
+	kept, test := holdOut(labelled, split.Seed)
+	if found, err := Fingerprint(ctx, test.WithoutLabels()); err != nil || found != split.HeldOut {
+		note("the model is from a version that kept no list of its samples: if it learned from any of these, they " +
+			"flatter it")
+		return err
+	}
+	kept, err := kept.Identify(ctx, 0)
+	return cmp.Or(err, memory.Memory{Labelled: dataset.Ledger{}.With(kept), SplitSeed: &split.Seed}.Store(m))
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"html/template"
 	"path"
+
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
 )
 
 // Page is a whole report. All its strings are shown as text, never as markup.
@@ -62,15 +64,18 @@ func (f Figure) URL() template.URL {
 //go:embed page.html
 var layout string
 
-// Files returns the page under the given name, and each figure under its own.
-func (p Page) Files(name string) (map[string][]byte, error) {
+// Write puts the page in a folder, with each figure beside it.
+func (p Page) Write(folder runstore.Folder) error {
 	var page bytes.Buffer
-	err := template.Must(template.New("").Parse(layout)).Execute(&page, p)
-	files := map[string][]byte{name: page.Bytes()}
+	if err := template.Must(template.New("").Parse(layout)).Execute(&page, p); err != nil {
+		return err
+	}
 	for _, section := range p.Sections {
 		for _, f := range section.Figures {
-			files[f.File] = f.Data
+			if err := folder.Write(f.File, f.Data); err != nil {
+				return err
+			}
 		}
 	}
-	return files, err
+	return folder.Write(runstore.ReportFile, page.Bytes())
 }

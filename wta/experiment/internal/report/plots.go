@@ -16,8 +16,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
-
-	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/picture"
 )
 
 const plotWidth, plotHeight, legendLine = 5 * vg.Inch, 3.2 * vg.Inch, 15
@@ -33,7 +31,8 @@ func newChart(x, y string) *chart {
 	c := &chart{Plot: plot.New(), legend: plot.NewLegend()}
 	c.X.Label.Text, c.Y.Label.Text = x, y
 	c.legend.Top, c.legend.Left, c.legend.Padding, c.legend.XOffs = true, true, 3, 48
-	for _, f := range []*font.Font{&c.X.Label.TextStyle.Font, &c.Y.Label.TextStyle.Font, &c.X.Tick.Label.Font, &c.Y.Tick.Label.Font, &c.legend.TextStyle.Font} {
+	for _, f := range []*font.Font{&c.X.Label.TextStyle.Font, &c.Y.Label.TextStyle.Font, &c.X.Tick.Label.Font,
+		&c.Y.Tick.Label.Font, &c.legend.TextStyle.Font} {
 		f.Variant, f.Size = "Sans", 12
 	}
 	c.X.Tick.Marker, c.Y.Tick.Marker = plot.TickerFunc(shortTicks), plot.TickerFunc(shortTicks)
@@ -45,7 +44,8 @@ func newChart(x, y string) *chart {
 
 // line draws in the style of the given series. A name puts it in the legend.
 func (c *chart) line(points plotter.XYs, series int, name string) {
-	l := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: picture.Ink(series), Width: 1.5, Dashes: plotutil.Dashes(series % 2)}}
+	l := &plotter.Line{XYs: points,
+		LineStyle: draw.LineStyle{Color: Ink(series), Width: 1.5, Dashes: plotutil.Dashes(series % 2)}}
 	if c.Add(l); name != "" {
 		c.legend.Add(name, l)
 		c.keys++
@@ -85,9 +85,10 @@ func Curves(x, y string, curves []Curve) []byte {
 				values = append(values, run[i])
 			}
 			means = append(means, plotter.XY{X: x, Y: stat.Mean(values, nil)})
-			lows, highs = append(lows, plotter.XY{X: x, Y: slices.Min(values)}), append(highs, plotter.XY{X: x, Y: slices.Max(values)})
+			lows, highs = append(lows, plotter.XY{X: x, Y: slices.Min(values)}),
+				append(highs, plotter.XY{X: x, Y: slices.Max(values)})
 		}
-		tint := picture.Ink(series)
+		tint := Ink(series)
 		tint.A = 50
 		slices.Reverse(highs)
 		c.Add(&plotter.Polygon{XYs: []plotter.XYs{slices.Concat(lows, highs)}, Color: tint})
@@ -124,7 +125,7 @@ func roundTicks(low, high float64) (ticks []plot.Tick) {
 
 // Bars plots values side by side, numbered from 1.
 func Bars(x, y string, values []float64) []byte {
-	c, bars := newChart(x, y), &plotter.Histogram{Width: 1, FillColor: picture.Ink(0)}
+	c, bars := newChart(x, y), &plotter.Histogram{Width: 1, FillColor: Ink(0)}
 	for i, v := range values {
 		bars.Bins = append(bars.Bins, plotter.HistogramBin{Min: float64(i) + 0.55, Max: float64(i) + 1.45, Weight: v})
 	}
@@ -164,10 +165,12 @@ func Trajectories(trajectories []Trajectory) []byte {
 			var path plotter.XYs
 			for range run {
 				point := points.RowView(row)
-				path, row = append(path, plotter.XY{X: mat.Dot(point, axes.ColView(0)), Y: mat.Dot(point, axes.ColView(1))}), row+1
+				path, row = append(path,
+					plotter.XY{X: mat.Dot(point, axes.ColView(0)), Y: mat.Dot(point, axes.ColView(1))}), row+1
 			}
 			c.line(path, series, t.Name)
-			c.Add(&plotter.Scatter{XYs: path[len(path)-1:], GlyphStyle: draw.GlyphStyle{Color: picture.Ink(series), Radius: 3.5, Shape: draw.CircleGlyph{}}})
+			c.Add(&plotter.Scatter{XYs: path[len(path)-1:],
+				GlyphStyle: draw.GlyphStyle{Color: Ink(series), Radius: 3.5, Shape: draw.CircleGlyph{}}})
 			t.Name = ""
 		}
 	}

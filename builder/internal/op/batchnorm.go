@@ -1,0 +1,174 @@
+package op
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
+
+func init() {
+	register("BatchNormalization", 5, 5,
+		prepareBatchNorm).limits("no `training_mode`: it uses the batch's statistics only in training here")
+}
+
+// Positions of BatchNormalization's inputs after the first.
+const (
+	normScale = 1 + iota
+	normShift
+	normMean
+	normVariance
+)
+
+func prepareBatchNorm(c *Call) (Result, error) {
+	only(c, "spatial", 1)
+	only(c, "training_mode", 0)
+	epsilon, momentum := float64(attr(c, "epsilon", float32(1e-5))), float64(attr(c, "momentum", float32(0.9)))
+	shape, constants := c.In[0].Shape, 0
+	for _, v := range c.In[1:] {
+		if len(shape) < 2 || !slices.Equal(v.Shape, shape[1:2]) {
+			return Result{}, mismatch("a statistic or scale", v.Shape, "the input", shape)
+		}
+		if v.Const != nil {
+			constants++
+		}
+	}
+	if constants == 4 {
+		return newChannelAffine(c, 0, func(i int) (scale, shift float32) {
+			of := func(input int) float64 { return float64(c.In[input].Const.Floats[i]) }
+			factor := of(normScale) / math.Sqrt(of(normVariance)+epsilon)
+			return float32(factor), float32(of(normShift) - of(normMean)*factor)
+		}), nil
+	}
+	if running := func(v *Value) bool {
+		return v.Const == nil && v.Producer == nil && !v.NeedsGrad &&
+			!v.Batched
+	}; !running(c.In[normMean]) || !running(c.In[normVariance]) {
+		deviation := c.apply("Sqrt", nil, c.affine(c.In[normVariance], 1, float32(epsilon)))
+		centred := c.apply("Sub", nil, c.In[0], c.alongChannels(c.In[normMean]))
+		return same(c.scaleChannels(centred, c.apply("Div", nil, c.In[normScale], deviation), c.In[normShift]))
+	}
+	n := &batchNorm{channelRows: newChannelRows(c, 0), epsilon: epsilon, momentum: momentum, clamp: kernel.Unbounded}
+	n.mean, n.inverseDeviation, n.sums = make([]float64, n.channels), make([]float64, n.channels),
+		make([]float64, 2*n.channels)
+	return c.like(0, n), nil
+}
+
+// alongChannels shapes a list to broadcast along the first input's channels.
+func (c *Call) alongChannels(v *Value) *Value {
+	return c.reshape(v, append([]int{-1}, ones(len(c.In[0].Shape)-2)...))
+}
+
+func (c *Call) scaleChannels(x, scale, shift *Value) *Value {
+	return c.apply("Add", nil, c.apply("Mul", nil, x, c.alongChannels(scale)), c.alongChannels(shift))
+}
+
+// batchNorm normalises by the batch's own statistics, and moves the running
+// ones, which are among its inputs, towards them.
+type batchNorm struct {
+	channelRows
+	epsilon, momentum, count float64
+	residual                 bool
+	clamp                    kernel.Range
+
+	mean, inverseDeviation, sums []float64
+	scaleRow, rowA, rowB         []float32
+}
+
+func (n *batchNorm) Fuse(next Kernel) bool {
+	switch next := next.(type) {
+	case *clamp:
+		return next.fuseInto(&n.clamp)
+	case *sum:
+		if !n.residual && n.clamp == kernel.Unbounded {
+			n.residual = true
+			return true
+		}
+	}
+	return false
+}
+
+// sumChannels returns each channel's totals of the two sums that add makes.
+func (n *batchNorm) sumChannels(add func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix)) (a,
+	b []float64) {
+	n.each(func(part int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+		sums := n.channelSums.of(part, 2*n.width)
+		add(size, rows, kernel.Row(sums), kernel.Row(sums[n.width:]))
+	})
+	total := n.channelSums.total(n.Env)
+	clear(n.sums)
+	a, b = n.sums[:n.channels], n.sums[n.channels:]
+	for pixel := 0; pixel < n.width; pixel += n.channels {
+		for i := range a {
+			a[i] += float64(total[pixel+i])
+			b[i] += float64(total[n.width+pixel+i])
+		}
+	}
+	return a, b
+}
+
+func (n *batchNorm) Forward(in [][]float32, out []float32) {
+	// Measuring from the first pixel keeps the variance exact under a large mean.
+	x := in[0]
+	centre := n.spread(&n.rowA, func(i int) float32 { return x[i] })
+	sums, squares := n.sumChannels(func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix) {
+		kernel.Moments(size, a, b, rows(x), centre)
+	})
+	// Ranks have different first pixels, so they add up sums about zero, in float64.
+	own := float64(len(x) / n.channels)
+	for i, first := range x[:n.channels] {
+		first := float64(first)
+		sums[i], squares[i] = sums[i]+own*first, squares[i]+first*(2*sums[i]+own*first)
+	}
+	n.Group.Sum64(n.sums)
+	n.count = own * float64(n.Whole) / float64(n.Batch)
+	for i := range n.channels {
+		n.mean[i] = sums[i] / n.count
+		variance := max(0, squares[i]/n.count-n.mean[i]*n.mean[i])
+		n.inverseDeviation[i] = 1 / math.Sqrt(variance+n.epsilon)
+		in[normMean][i] += float32((1 - n.momentum) * (n.mean[i] - float64(in[normMean][i])))
+		in[normVariance][i] += float32((1 - n.momentum) * (variance*n.count/max(1,
+			n.count-1) - float64(in[normVariance][i])))
+	}
+	scale := n.spread(&n.scaleRow, func(i int) float32 { return in[normScale][i] * float32(n.inverseDeviation[i]) })
+	shift := n.spread(&n.rowA, func(i int) float32 { return in[normShift][i] - float32(n.mean[i])*n.scaleRow[i] })
+	n.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+		if n.residual {
+			kernel.AffineAdd(size, rows(out), rows(x), scale, shift, rows(in[len(in)-1]), n.clamp)
+		} else {
+			kernel.Affine(size, rows(out), rows(x), scale, shift, n.clamp)
+		}
+	})
+}
+
+func (n *batchNorm) Backward(in [][]float32, out, outGrad []float32, inGrad [][]float32) {
+	x, mean := in[0], n.spread(&n.rowA, func(i int) float32 { return float32(n.mean[i]) })
+	if n.clamp == kernel.Unbounded {
+		out = x // any finite values will do, and these are read anyway
+	}
+	sums, products := n.sumChannels(func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix) {
+		kernel.NormGradSums(size, a, b, rows(outGrad), rows(out), rows(x), mean, n.clamp)
+	})
+	for i := range inGrad[normScale] {
+		inGrad[normScale][i] = float32(products[i] * n.inverseDeviation[i])
+	}
+	for i := range inGrad[normShift] {
+		inGrad[normShift][i] = float32(sums[i])
+	}
+	n.Group.Sum64(n.sums)
+	slope := n.spread(&n.rowA, func(i int) float32 {
+		return -n.scaleRow[i] * float32(products[i]*n.inverseDeviation[i]*n.inverseDeviation[i]/n.count)
+	})
+	offset := n.spread(&n.rowB, func(i int) float32 {
+		return -n.scaleRow[i]*float32(sums[i]/n.count) - n.rowA[i]*float32(n.mean[i])
+	})
+	n.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+		if inGrad[0] != nil {
+			kernel.NormGrad(size, rows(inGrad[0]), rows(outGrad), rows(out), rows(x), kernel.Row(n.scaleRow), slope,
+				offset, n.clamp)
+		}
+		if last := inGrad[len(inGrad)-1]; n.residual && last != nil {
+			kernel.ClampGrad(size, rows(last), rows(outGrad), rows(out), n.clamp)
+		}
+	})
+}

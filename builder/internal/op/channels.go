@@ -1,0 +1,130 @@
+package op
+
+import (
+	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
+
+// channelRows views a channels-last value as rows of several pixels each, so
+// that a few channels still fill whole vectors.
+type channelRows struct {
+	*Env
+	channels, width, rows int
+}
+
+func newChannelRows(c *Call, input int) channelRows {
+	c.want(input, ChannelsLast)
+	shape := c.In[input].Shape
+	channels, pixels := shape[1], graph.Size(shape)/shape[1]
+	const wide = 512
+	repeat := max(1, wide/channels)
+	for pixels%repeat != 0 {
+		repeat--
+	}
+	return channelRows{c.Env, channels, repeat * channels, pixels / repeat}
+}
+
+// each shares out the rows. The function rows gives body its share of a value.
+func (r channelRows) each(body func(part int, size kernel.Size, rows func([]float32) kernel.Matrix)) {
+	r.pool.Split(r.rows, func(part, lo, hi int) {
+		body(part, kernel.Size{Rows: hi - lo, Cols: r.width}, func(data []float32) kernel.Matrix {
+			return kernel.Rows(data[lo*r.width:], r.width)
+		})
+	})
+}
+
+// spread fills a row with a value for each channel, repeated for every pixel.
+func (r channelRows) spread(row *[]float32, value func(channel int) float32) kernel.Matrix {
+	values := kernel.Grow(row, r.width)
+	for i := range r.channels {
+		values[i] = value(i)
+	}
+	for done := r.channels; done < r.width; done *= 2 {
+		copy(values[done:], values[:done])
+	}
+	return kernel.Row(values)
+}
+
+// channelAffine scales and shifts each channel by constants.
+type channelAffine struct {
+	channelRows
+	input              int
+	scale, shift       []float32
+	clamp              kernel.Range
+	scaleRow, shiftRow []float32
+}
+
+// withChannelConstant prepares a binary operator that has a constant with one
+// value, or one for each channel, as a channelAffine. The function affine gets
+// each such value, and whether the constant is the first operand.
+func withChannelConstant(c *Call, affine func(v float32, first bool) (scale, shift float32)) (Result, bool) {
+	input := 0
+	if c.In[0].Const != nil {
+		input = 1
+	}
+	x, constant := c.In[input], c.In[1-input]
+	if x.Const != nil || constant.Const == nil || constant.Const.Floats == nil || len(x.Shape) < 2 ||
+		len(constant.Shape) > len(x.Shape) {
+		return Result{}, false
+	}
+	for i, d := range constant.Shape {
+		if axis := i + len(x.Shape) - len(constant.Shape); d != 1 && (axis != 1 || d != x.Shape[1]) {
+			return Result{}, false
+		}
+	}
+	values := constant.Const.Floats
+	r := newChannelAffine(c, input, func(i int) (float32, float32) { return affine(values[i%len(values)], input == 1) })
+	if len(values) == 1 {
+		// All channels are treated alike, so any layout will do.
+		c.want(input, x.Layout)
+	}
+	return c.like(input, r.Kernel), true
+}
+
+func newChannelAffine(c *Call, input int, channel func(i int) (scale, shift float32)) Result {
+	a := &channelAffine{channelRows: newChannelRows(c, input), input: input, clamp: kernel.Unbounded}
+	a.scale, a.shift = make([]float32, a.channels), make([]float32, a.channels)
+	for i := range a.channels {
+		a.scale[i], a.shift[i] = channel(i)
+	}
+	return c.like(input, a)
+}
+
+// after returns the map that applies scale and shift, if not nil, and then a.
+func (a *channelAffine) after(scale, shift []float32) (newScale, newShift []float32) {
+	for i := range scale {
+		a.scale[i], a.shift[i] = a.scale[i]*scale[i], a.scale[i]*shift[i]+a.shift[i]
+	}
+	return a.scale, a.shift
+}
+
+func (a *channelAffine) Fuse(next Kernel) bool {
+	switch next := next.(type) {
+	case *clamp:
+		return next.fuseInto(&a.clamp)
+	case *channelAffine:
+		if a.clamp == kernel.Unbounded {
+			a.scale, a.shift = next.after(a.scale, a.shift)
+			return true
+		}
+	}
+	return false
+}
+
+func (a *channelAffine) Forward(in [][]float32, out []float32) {
+	if a.scaleRow == nil {
+		a.spread(&a.scaleRow, func(i int) float32 { return a.scale[i] })
+		a.spread(&a.shiftRow, func(i int) float32 { return a.shift[i] })
+	}
+	a.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+		kernel.Affine(size, rows(out), rows(in[a.input]), kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)
+	})
+}
+
+func (a *channelAffine) Backward(_ [][]float32, out, outGrad []float32, inGrad [][]float32) {
+	a.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+		grad := rows(inGrad[a.input])
+		kernel.ClampGrad(size, grad, rows(outGrad), rows(out), a.clamp)
+		kernel.Mul(size, grad, grad, kernel.Row(a.scaleRow))
+	})
+}

@@ -1,0 +1,33 @@
+package experiment
+
+import (
+	"context"
+
+	"github.com/wtaonnx/wtaonnx/export"
+	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
+)
+
+// Export writes the best weights of a run as an ONNX file, and checks that the
+// file gives their results. If anything fails, a file that was at path stays.
+func Export(ctx context.Context, run, path string, opts export.Options, o Observer) (export.Check, error) {
+	if _, err := Open(run); err != nil {
+		return export.Check{}, err
+	}
+	if err := checkWritable(path, opts); err != nil {
+		return export.Check{}, err
+	}
+	m, err := readModel(run, o)
+	if err != nil {
+		return export.Check{}, err
+	}
+	return export.Save(ctx, path, m, opts)
+}
+
+// checkWritable finds a mistake in an output's path before the work is done.
+func checkWritable(path string, opts export.Options) error {
+	if runstore.Holds(path) {
+		return usage.Errorf("%s is part of a run: name another file", path)
+	}
+	return export.CanSave(path, opts)
+}
