@@ -24,6 +24,11 @@ type Augment struct {
 	// Flip mirrors half of the samples left to right. That changes the class
 	// of a letter or a road sign, so it is never a default.
 	Flip bool `json:"flip,omitempty"`
+	// Turn rotates a square image by any number of quarter turns, and another
+	// by half turns: for views that have no up, as from a satellite.
+	Turn bool `json:"turn,omitempty"`
+	// Gain multiplies a signal by e to the power of a number within ±Gain.
+	Gain float64 `json:"gain,omitempty"`
 }
 
 // knots is the side of the mesh that says where each pixel comes from.
@@ -38,6 +43,12 @@ func (a Augment) Apply(dst, src []float32, shape []int, random *rand.Rand) {
 	resample(dst, src, channels, height, width, a.mesh(height, width, random))
 	if a.Tint > 0 {
 		a.tint(dst, channels, random)
+	}
+	if a.Gain > 0 {
+		gain := float32(math.Exp(within(random, a.Gain)))
+		for i := range dst[:len(src)] {
+			dst[i] *= gain
+		}
 	}
 	if a.Erase > 0 {
 		a.erase(dst, channels, height, width, random)
@@ -54,6 +65,15 @@ func (a Augment) mesh(height, width int, random *rand.Rand) (mesh [knots][knots]
 	scaleY, scaleX, shear := 1+within(random, a.Stretch), 1+within(random, a.Stretch), within(random, a.Stretch)
 	if a.Flip && random.IntN(2) == 0 {
 		scaleX = -scaleX
+	}
+	if a.Turn {
+		quarters := random.IntN(4)
+		if height != width {
+			quarters &^= 1
+		}
+		for range quarters {
+			sin, cos = cos, -sin
+		}
 	}
 	for i := range mesh {
 		for j := range mesh[i] {
