@@ -163,3 +163,16 @@ func TestReadFilesPreparesAsTrainingDid(t *testing.T) {
 	}
 	wantParts(t, data.Unread[0].String(), "bad.txt", "not a PNG")
 }
+
+func TestPreviewKeepsProportionsAndNeverEnlarges(t *testing.T) {
+	path := filepath.Join(fixture.Files{"a.png": fixture.Grey(40, 20, 77)}.Write(t), "a.png")
+	for side, want := range map[int]image.Point{10: {10, 5}, 100: {40, 20}} {
+		preview, err := Preview(path, side)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if preview.Bounds().Size() != want || preview.At(3, 3) != (color.RGBA{77, 77, 77, 255}) {
+			t.Errorf("side %d gives %v of %v", side, preview.Bounds(), preview.At(3, 3))
+		}
+	}
+}
