@@ -17,6 +17,8 @@ type Options struct {
 	Shape []int
 	// Signal is set where samples are measurements, not pixels.
 	Signal bool
+	// Rate is a sound's samples a second, and otherwise 0.
+	Rate int
 	// Classes names the outputs.
 	Classes []string
 	// Seed decides the initial weights.
@@ -45,8 +47,9 @@ func Build(layers []Layer, opts Options) (*graph.Model, error) {
 	if len(opts.Classes) < 2 {
 		return nil, fmt.Errorf("a classifier needs at least two classes, not %q", opts.Classes)
 	}
-	input := graph.Input{Name: "image", Shape: slices.Clone(opts.Shape), Signal: opts.Signal}
-	if opts.Signal {
+	input := graph.Input{Name: "image", Shape: slices.Clone(opts.Shape), Signal: opts.Signal || opts.Rate > 0,
+		Rate: opts.Rate}
+	if input.Signal {
 		input.Name = "signal"
 	}
 	n := &draft{

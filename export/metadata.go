@@ -22,10 +22,11 @@ const (
 	classesKey     = "wtaonnx.classes"
 	inputKey       = "wtaonnx.input"
 	competitiveKey = "wtaonnx.competitive"
+	fixedKey       = "wtaonnx.fixed"
 	checkpointKey  = "wtaonnx.checkpoint"
 )
 
-var reservedKeys = []string{formatKey, classesKey, inputKey, competitiveKey, checkpointKey}
+var reservedKeys = []string{formatKey, classesKey, inputKey, competitiveKey, fixedKey, checkpointKey}
 
 // inputContract tells a program how to prepare a sample for the model.
 type inputContract struct {
@@ -34,6 +35,7 @@ type inputContract struct {
 	Layout string `json:"layout"`
 	// Shape has the channels first, whatever the layout.
 	Shape        []int     `json:"shape"`
+	Rate         int       `json:"rate,omitempty"`
 	ChannelOrder string    `json:"channel_order,omitempty"`
 	Crop         bool      `json:"centre_crop,omitempty"`
 	Scale        float32   `json:"scale,omitempty"`
@@ -48,7 +50,8 @@ type competitiveLayer struct {
 }
 
 func describeInput(in graph.Input) inputContract {
-	c := inputContract{Name: in.Name, Kind: imageName, Shape: in.Shape, Crop: in.Crop, Scale: in.Scale, Mean: in.Mean,
+	c := inputContract{Name: in.Name, Kind: imageName, Shape: in.Shape, Rate: in.Rate, Crop: in.Crop, Scale: in.Scale,
+		Mean:      in.Mean,
 		Deviation: in.Deviation}
 	if in.Signal {
 		c.Kind = signalName
@@ -73,11 +76,26 @@ func writeMetadata(file *onnxpb.ModelProto, m *graph.Model) error {
 			competitive = append(competitive, competitiveLayer{l.Name, l.Input(1), l.Weight.FilterNorm})
 		}
 	}
-	return setMetadata(file, m.Metadata, map[string]any{
+	values := map[string]any{
 		classesKey:     append([]string{}, m.Classes...),
 		inputKey:       describeInput(m.Input),
 		competitiveKey: competitive,
-	})
+	}
+	if fixed := fixedWeights(m); fixed != nil {
+		values[fixedKey] = fixed
+	}
+	return setMetadata(file, m.Metadata, values)
+}
+
+// fixedWeights names the constants that a reader would take for a layer's weights, such as a spectrogram's.
+func fixedWeights(m *graph.Model) (names []string) {
+	for _, n := range m.Nodes {
+		if t := m.Tensors[n.Input(1)]; n.Is("Conv", "Gemm", "MatMul") && t != nil && t.Role == graph.Constant &&
+			len(t.Floats) > 0 {
+			names = append(names, n.Input(1))
+		}
+	}
+	return names
 }
 
 func setMetadata(file *onnxpb.ModelProto, text map[string]string, values map[string]any) error {
@@ -153,13 +171,18 @@ func takeMetadata(m *graph.Model, file *onnxpb.ModelProto, wanted map[string]any
 // readMetadata restores what writeMetadata wrote. Other tools copy metadata
 // while they change the graph, so whatever no longer fits the graph is ignored.
 func readMetadata(m *graph.Model, file *onnxpb.ModelProto) error {
-	var classes []string
+	var classes, fixed []string
 	var contract inputContract
 	var competitive []competitiveLayer
 	err := takeMetadata(m, file,
-		map[string]any{classesKey: &classes, inputKey: &contract, competitiveKey: &competitive})
+		map[string]any{classesKey: &classes, inputKey: &contract, competitiveKey: &competitive, fixedKey: &fixed})
 	if err != nil {
 		return err
+	}
+	for _, name := range fixed {
+		if t := m.Tensors[name]; t != nil {
+			t.Role = graph.Constant
+		}
 	}
 	m.Classes = findClasses(m, classes)
 	applyContract(&m.Input, contract)
@@ -189,7 +212,7 @@ func applyContract(in *graph.Input, c inputContract) {
 	}
 	stated.Resizable = in.Resizable || len(in.Shape) > 1 && slices.Max(in.Shape[1:]) == 0 &&
 		slices.Min(stated.Shape) > 0
-	stated.Crop = in.Crop || c.Crop
+	stated.Crop, stated.Rate = in.Crop || c.Crop, max(c.Rate, 0)
 	stated.Signal, stated.BGR = c.Kind == signalName, c.ChannelOrder == "BGR"
 	stated.Scale, stated.Mean, stated.Deviation = c.Scale, c.Mean, c.Deviation
 	if _, _, err := stated.Affine(); err == nil {

@@ -95,7 +95,7 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 		split := c.entries[row].set(l.opts.PoolOnly)
 		set := sets[split]
 		if *set == nil {
-			*set = &Set{Shape: format.shape, Signal: format.signal, Classes: classes,
+			*set = &Set{Shape: format.shape, Signal: format.signal, Rate: l.rate(format), Classes: classes,
 				samples: make([]sample, 0, sizes[split])}
 		}
 		if split != unlabeledSplit {
@@ -104,9 +104,21 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 		(*set).samples = append((*set).samples, loaded)
 	})
 	if len(damaged) > 0 {
-		l.note("skipped %s that cannot be read: %s", count(len(damaged), "image"), some(damaged))
+		noun := "image"
+		if format.signal {
+			noun = "sound"
+		}
+		l.note("skipped %s that cannot be read: %s", count(len(damaged), noun), some(damaged))
 	}
 	return data, err
+}
+
+// rate returns the samples a second of a format, or 0 if it holds no sound.
+func (l *loader) rate(f format) int {
+	if len(f.shape) != 2 {
+		return 0
+	}
+	return l.opts.Rate
 }
 
 // tolerated returns how many of n files may be damaged before that looks like a

@@ -13,9 +13,11 @@ import (
 var (
 	imageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".jpe", ".jfif",
 		".heic", ".heif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm"}
-	// unreadExtensions are of images in formats that have no reader here.
+	soundExtensions = []string{".wav", ".wave", ".flac", ".mp3"}
+	// unreadExtensions are of images and sounds in formats that have no reader here.
 	unreadExtensions = []string{".jxl", ".jp2", ".j2k", ".psd", ".svg", ".ico", ".tga", ".exr", ".hdr", ".dcm",
-		".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"}
+		".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".ogg", ".opus", ".m4a", ".aac", ".aiff",
+		".aif", ".wma"}
 	// quietExtensions are of files that come with data sets, and need no note.
 	quietExtensions = []string{".txt", ".md", ".json", ".html", ".xml", ".yaml", ".yml", ".py", ".ipynb", ".pdf"}
 	idxName         = regexp.MustCompile(`(^|[-._])(idx\d?|ubyte)([-._ ]|$)`)
@@ -26,14 +28,20 @@ var (
 
 // foundFiles is a listing, by kind of file.
 type foundFiles struct {
-	images, arrays, archives, tables, classLists, others []*files.File
+	// media are the images or the sounds.
+	media                                        []*files.File
+	arrays, archives, tables, classLists, others []*files.File
 }
 
-func sortFiles(list []*files.File) foundFiles {
+func (l *loader) sortFiles(list []*files.File) foundFiles {
 	var found foundFiles
+	isSample := isImage
+	if l.areSounds(list) {
+		isSample = isSound
+	}
 	for _, f := range list {
-		if isImage(f) {
-			found.images = append(found.images, f)
+		if isSample(f) {
+			found.media = append(found.media, f)
 			continue
 		}
 		switch name := f.Bare(); {
@@ -53,6 +61,33 @@ func sortFiles(list []*files.File) foundFiles {
 	return found
 }
 
+// areSounds reports whether the samples are the sounds and not the images. Where
+// there are both, they are those that the model takes, or else the more numerous.
+func (l *loader) areSounds(list []*files.File) bool {
+	var images, sounds int
+	for _, f := range list {
+		if isImage(f) {
+			images++
+		} else if isSound(f) {
+			sounds++
+		}
+	}
+	axes := len(l.opts.Shape)
+	return sounds > 0 && (images == 0 || axes == 2 || axes == 0 && sounds > images)
+}
+
+// samplesOf reads each file as one sample.
+func (l *loader) samplesOf(media []*files.File) samples {
+	if l.areSounds(media) {
+		return &soundSamples{loader: l, files: media}
+	}
+	return &imageSamples{loader: l, files: media}
+}
+
+func isSound(f *files.File) bool { return slices.Contains(soundExtensions, f.Ext()) }
+
+func isMedia(f *files.File) bool { return isImage(f) || isSound(f) }
+
 func isImage(f *files.File) bool { return slices.Contains(imageExtensions, f.Ext()) }
 
 func isTable(f *files.File) bool { return f.Ext() == ".csv" || f.Ext() == ".tsv" }
@@ -63,11 +98,11 @@ func isArray(f *files.File) bool {
 	return isNPY(f) || f.Ext() == ".npz" || idxName.MatchString(f.Bare()) || cifarName.MatchString(f.Bare())
 }
 
-// imagesAreStray reports whether the images are only a few illustrations
+// mediaAreStray reports whether the images or sounds are only a few illustrations
 // beside the other files.
-func (found foundFiles) imagesAreStray(others []*files.File) bool {
+func (found foundFiles) mediaAreStray(others []*files.File) bool {
 	const few = 10
-	return len(found.images) == 0 || len(found.images) < few && totalSize(found.images) < totalSize(others)
+	return len(found.media) == 0 || len(found.media) < few && totalSize(found.media) < totalSize(others)
 }
 
 func totalSize(list []*files.File) (total int64) {

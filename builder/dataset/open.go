@@ -15,7 +15,7 @@ import (
 
 // Open reads the data at path, which is one of:
 //
-//   - a folder of images, in class folders or with a table of labels or neither;
+//   - a folder of images or sounds, in class folders or with a table of labels or neither;
 //   - such a table, in the folder of its images;
 //   - a folder of IDX, NumPy or CIFAR files, or one such file;
 //   - a tar or zip archive of any such folder;
@@ -128,15 +128,15 @@ func listPattern(pattern string, notFound error) ([]*files.File, error) {
 
 // read turns a listing into sets.
 func (l *loader) read(name string, list []*files.File) (*Data, error) {
-	found := sortFiles(list)
-	if len(found.archives) > 0 && len(found.arrays) == 0 && found.imagesAreStray(found.archives) {
+	found := l.sortFiles(list)
+	if len(found.archives) > 0 && len(found.arrays) == 0 && found.mediaAreStray(found.archives) {
 		members, err := l.members(found.archives)
 		if err != nil {
 			return nil, err
 		}
 		tables, names := found.tables, found.classLists
-		l.noteIgnored(found.images, "image", " beside the archives")
-		found = sortFiles(members)
+		l.noteIgnored(found.media, "image", " beside the archives")
+		found = l.sortFiles(members)
 		found.tables, found.classLists = append(found.tables, tables...), append(found.classLists, names...)
 	}
 	if l.table != nil {
@@ -145,17 +145,17 @@ func (l *loader) read(name string, list []*files.File) (*Data, error) {
 	var c *catalogue
 	var err error
 	switch {
-	case len(found.arrays) > 0 && found.imagesAreStray(found.arrays):
-		l.noteIgnored(found.images, "image", " beside the arrays")
+	case len(found.arrays) > 0 && found.mediaAreStray(found.arrays):
+		l.noteIgnored(found.media, "image", " beside the arrays")
 		c, err = l.catalogueArrays(found)
-	case len(found.images) > 0:
+	case len(found.media) > 0:
 		l.noteIgnored(slices.Concat(found.arrays, found.archives, found.others), "file", " of other kinds")
-		c, err = l.catalogueFiles(found.images, found.tables, &imageSamples{loader: l, files: found.images})
+		c, err = l.catalogueFiles(found.media, found.tables, l.samplesOf(found.media))
 	case len(found.others) > 0:
-		err = fmt.Errorf("%s has no images or arrays that can be read, only %s; %s", name,
+		err = fmt.Errorf("%s has no images, sounds or arrays that can be read, only %s; %s", name,
 			some(fileNames(found.others)), readable)
 	default:
-		err = fmt.Errorf("%s has no images or arrays; %s", name, readable)
+		err = fmt.Errorf("%s has no images, sounds or arrays; %s", name, readable)
 	}
 	if err != nil {
 		return nil, err
@@ -163,7 +163,7 @@ func (l *loader) read(name string, list []*files.File) (*Data, error) {
 	return l.assemble(name, c)
 }
 
-const readable = "the formats are PNG, JPEG, GIF, BMP, TIFF, WebP, IDX, NumPy and binary CIFAR"
+const readable = "the formats are PNG, JPEG, GIF, BMP, TIFF, WebP, WAV, FLAC, MP3, IDX, NumPy and binary CIFAR"
 
 // members lists archives as one folder. A split in an archive's name or folder
 // applies to all its members.

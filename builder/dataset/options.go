@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/sound"
 )
 
 const (
@@ -35,6 +37,9 @@ type Options struct {
 	// Signal takes arrays in their own units, even where they look like pixels.
 	// Set it with Shape for a model that was trained on signals.
 	Signal bool
+	// Rate is the samples a second that sounds are converted to. By default the
+	// data decides it, and also their length, unless Shape is given.
+	Rate int
 	// Layout names the axes of arrays whose shape leaves doubt: NHWC, NCHW,
 	// NHW, NCL or NLC.
 	Layout string
@@ -77,6 +82,8 @@ func (o *Options) resolve() error {
 		return fmt.Errorf("the size must lie between 1 and %d, not %d", maxSize, o.Size)
 	case len(o.Shape) == 1 || len(o.Shape) > 3 || values == 0 || values > maxSampleSize:
 		return fmt.Errorf("samples cannot have the shape %v", o.Shape)
+	case o.Rate != 0 && (o.Rate < sound.MinRate || o.Rate > sound.MaxRate):
+		return fmt.Errorf("the rate must lie between %d and %d, not %d", sound.MinRate, sound.MaxRate, o.Rate)
 	case o.Layout != "" && !slices.Contains(layouts, o.Layout):
 		return fmt.Errorf("the layout must be one of %s, not %q", strings.Join(layouts, ", "), o.Layout)
 	case o.Limit < 0 || o.Memory < 0 || o.CacheLimit < 0:

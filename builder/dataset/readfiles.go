@@ -12,8 +12,8 @@ import (
 )
 
 // ReadFiles reads files to predict on, in order and without labels, exactly as
-// [Open] prepares training data for the same Shape and Signal. A folder stands
-// for the images or arrays below it, and an array gives a sample for each row.
+// [Open] prepares training data for the same Shape, Signal and Rate. A folder stands
+// for the images, sounds or arrays below it, and an array gives a sample for each row.
 // All go to Unlabeled, but for the images that cannot be read, which go to Unread.
 func ReadFiles(ctx context.Context, paths []string, opts Options) (*Data, error) {
 	return run(ctx, opts, func(l *loader) (*Data, error) {
@@ -37,7 +37,7 @@ func ReadFiles(ctx context.Context, paths []string, opts Options) (*Data, error)
 	})
 }
 
-func holdsArrays(f *files.File) bool { return !isImage(f) && isArray(f) }
+func holdsArrays(f *files.File) bool { return !isMedia(f) && isArray(f) }
 
 func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 	for _, path := range paths {
@@ -53,19 +53,20 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 		if err != nil {
 			return nil, err
 		}
-		found := sortFiles(below)
-		found.images = slices.DeleteFunc(below, func(f *files.File) bool {
-			return !isImage(f) && !slices.Contains(unreadExtensions, f.Ext())
+		found := l.sortFiles(below)
+		sounds := l.areSounds(below)
+		found.media = slices.DeleteFunc(below, func(f *files.File) bool {
+			return (!isMedia(f) || isSound(f) != sounds) && !slices.Contains(unreadExtensions, f.Ext())
 		})
-		if len(found.images) == 0 {
-			found.images = slices.DeleteFunc(found.arrays, func(f *files.File) bool {
+		if len(found.media) == 0 {
+			found.media = slices.DeleteFunc(found.arrays, func(f *files.File) bool {
 				return readArrayName(f, nil).role >= labelsRole
 			})
 		}
-		if len(found.images) == 0 {
-			return nil, fmt.Errorf("%s has no images or arrays; %s", path, readable)
+		if len(found.media) == 0 {
+			return nil, fmt.Errorf("%s has no images, sounds or arrays; %s", path, readable)
 		}
-		list = append(list, found.images...)
+		list = append(list, found.media...)
 	}
 	if len(list) == 0 {
 		return nil, errors.New("no files to read")
@@ -76,8 +77,7 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 // appendFiles adds some images, or the samples in one file of arrays, to a set.
 func (l *loader) appendFiles(data *Data, list []*files.File) error {
 	all, before := data.Unlabeled, data.Unlabeled.Len()
-	var from samples = &imageSamples{loader: l, files: list}
-	n := len(list)
+	from, n := l.samplesOf(list), len(list)
 	if holdsArrays(list[0]) {
 		defer l.files.Close()
 		c, err := l.catalogueArrays(foundFiles{arrays: list})
@@ -94,7 +94,7 @@ func (l *loader) appendFiles(data *Data, list []*files.File) error {
 	if err != nil {
 		return err
 	}
-	all.Shape, all.Signal = format.shape, all.Signal || format.signal
+	all.Shape, all.Signal, all.Rate = format.shape, all.Signal || format.signal, l.rate(format)
 	l.opts.Shape, l.opts.Signal = all.Shape, all.Signal
 	damaged, err := l.load(from, format, rows, n, func(_ int, s sample) { all.samples = append(all.samples, s) })
 	for _, file := range damaged {

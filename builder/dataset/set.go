@@ -26,6 +26,8 @@ type Set struct {
 	Shape []int
 	// Signal is set where the values are measurements, not pixels.
 	Signal bool
+	// Rate is a sound's samples a second, and otherwise 0.
+	Rate int
 	// Classes names the labels.
 	Classes []string
 

@@ -21,14 +21,14 @@ func (l *loader) oneImageEach(archive *files.File, members []*files.File) ([]*fi
 	}
 	chosen := map[string]*files.File{}
 	for _, f := range members {
-		if key := files.SampleKey(f.Path); isImage(f) && (chosen[key] == nil || rank(f) > rank(chosen[key])) {
+		if key := files.SampleKey(f.Path); isMedia(f) && (chosen[key] == nil || rank(f) > rank(chosen[key])) {
 			chosen[key] = f
 		}
 	}
 	var kept, others []*files.File
 	for _, f := range members {
 		switch sample := chosen[files.SampleKey(f.Path)]; {
-		case !isImage(f) || f == sample:
+		case !isMedia(f) || f == sample:
 			kept = append(kept, f)
 		case rank(f) == rank(sample):
 			return nil, fmt.Errorf("%s: either %s or %s could be the sample: keep one image for each key",

@@ -19,6 +19,8 @@ type Input struct {
 	Crop bool
 	// Signal is set where the values are measurements, not pixels.
 	Signal bool
+	// Rate is a sound's samples a second, and otherwise 0.
+	Rate int `json:",omitempty"`
 	// ChannelsLast is set where the graph takes NHWC instead of NCHW.
 	ChannelsLast bool
 	// Batch is the batch size that the graph was written for, 0 if any.

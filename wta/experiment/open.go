@@ -91,7 +91,7 @@ func (o ModelOptions) reading(m *graph.Model, seed uint64) dataset.Options {
 			o.Observer.progress(Progress{Stage: stage, Done: done, Total: total})
 		}}
 	if m != nil {
-		opts.Shape, opts.Signal, opts.Crop = m.Input.Shape, m.Input.Signal, m.Input.Crop
+		opts.Shape, opts.Signal, opts.Crop, opts.Rate = m.Input.Shape, m.Input.Signal, m.Input.Crop, m.Input.Rate
 	}
 	return opts
 }

@@ -77,6 +77,7 @@ func (s Settings) open(ctx context.Context, earlier *resumed, open *closers) (da
 		return data, opts, err
 	}
 	reading.Shape, reading.Signal, reading.PoolOnly, reading.LabelColumn = data.Train.Shape, data.Train.Signal, true, ""
+	reading.Rate = data.Train.Rate
 	more, err := open.data(ctx, s.Unlabeled, nil, reading, s.Observer)
 	if err == nil {
 		opts.Unlabeled = more.Pool()
