@@ -65,10 +65,15 @@ func (n *Network) ClassifyAll(ctx context.Context, set Samples) (results []Class
 }
 
 func (n *Network) classification(logits []float32) (Classification, error) {
-	if linalg.Softmax(logits); math.IsNaN(float64(logits[0])) {
+	best := linalg.ArgMax(logits) // sigmoids may round to the same value
+	if n.independent {
+		linalg.Sigmoid(logits)
+	} else {
+		linalg.Softmax(logits)
+	}
+	if math.IsNaN(float64(slices.Max(logits))) {
 		return Classification{}, errors.New("the model's output is not finite")
 	}
-	best := linalg.ArgMax(logits)
 	c := Classification{Class: n.model.ClassName(best), Probability: logits[best],
 		Probabilities: make(map[string]float32, len(logits))}
 	for class, p := range logits {

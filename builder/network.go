@@ -31,7 +31,8 @@ type Network struct {
 	model       *graph.Model
 	opts        RunOptions
 	outputShape []int
-	chunk       int // most samples run at once
+	independent bool // each class has a sigmoid of its own
+	chunk       int  // most samples run at once
 	cache       op.Cache
 	pool        *parallel.Pool
 
@@ -63,7 +64,7 @@ func Compile(m *graph.Model, opts RunOptions) (*Network, error) {
 	pool := parallel.New(opts.Threads)
 	chunk := cmp.Or(max(opts.Batch, 0), pool.Threads()*min(max(cacheFloats/largest, 1), mostPerThread))
 	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: chunk, pool: pool,
-		idle: map[int][]*engine.Runner{}}, nil
+		independent: m.Independent(), idle: map[int][]*engine.Runner{}}, nil
 }
 
 // OutputSize returns the number of values that one sample gives.

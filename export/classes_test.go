@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
 )
@@ -110,5 +112,35 @@ func TestSaveReplacesOnlyItsOwn(t *testing.T) {
 		}
 		must(Save(t.Context(), path, smallNetwork(), Options{Force: true}))
 		must(Save(t.Context(), path, smallNetwork(), Options{}))
+	}
+}
+
+func TestEachSigmoidIsItsClassesProbability(t *testing.T) {
+	c := trunk().dense(3).add("Sigmoid", nil)
+	set := dataset.New(&dataset.Floats{Values: randomSamples(c.Model, 1), Size: 108}, c.Input.Shape, nil, nil)
+	network := must(builder.Compile(must(Unmarshal(foreign(c.Model, nil))), builder.RunOptions{}))
+	got := must(network.ClassifyAll(t.Context(), set))[0].Probabilities
+	wantClose(t, "sigmoids", []float32{got["0"], got["1"], got["2"]},
+		must(run(t.Context(), c.Model, randomSamples(c.Model, 1))), 1e-6)
+}
+
+func TestANewHeadGivesARowOfProbabilities(t *testing.T) {
+	squeezed, reshaped := trunk().dense(1), trunk().dense(1)
+	integers := func(c *chain, v int64) string {
+		return c.AddTensor("operand", &graph.Tensor{Shape: []int{1}, Ints: []int64{v}})
+	}
+	for name, c := range map[string]*chain{
+		"squeezed": squeezed.add("Squeeze", nil, integers(squeezed, 1)),
+		"reshaped": reshaped.add("Reshape", nil, integers(reshaped, -1)),
+		"several":  trunk().dense(2),
+	} {
+		m := must(Unmarshal(foreign(c.add("Sigmoid", nil).Model, nil)))
+		must(0, m.ReplaceHead([]string{"a", "b", "c"}, 0))
+		must(Save(t.Context(), filepath.Join(t.TempDir(), "m.onnx"), m, Options{}))
+		g := fileOf(m).Graph
+		if shape := declaredShape(g.Output[0]); !slices.Equal(shape, []int{0, 3}) ||
+			g.Node[len(g.Node)-1].GetOpType() != "Softmax" {
+			t.Errorf("%s ends in %s of shape %v", name, g.Node[len(g.Node)-1].GetOpType(), shape)
+		}
 	}
 }

@@ -49,14 +49,14 @@ func (p *patch) resizeScores(head *graph.Layer, old int) {
 		}
 		return -1
 	}
-	scores := map[string]bool{head.Output(): true}
+	scores, flat := map[string]bool{head.Output(): true}, map[string]bool{}
 	for _, n := range p.m.Nodes {
 		if n.Is("ArgMax", "TopK", "Shape") ||
 			!slices.ContainsFunc(n.Inputs, func(name string) bool { return scores[name] }) {
 			continue
 		}
 		for _, name := range n.Outputs {
-			scores[name] = name != ""
+			scores[name], flat[name] = name != "", n.Is("Flatten") || flat[n.Input(0)]
 		}
 		if target := p.m.Tensors[n.Input(1)]; n.Is("Reshape") && target != nil {
 			if i := classAxis(convert[int](target.Ints)); i >= 0 {
@@ -65,7 +65,9 @@ func (p *patch) resizeScores(head *graph.Layer, old int) {
 		}
 	}
 	p.eachDeclaration(func(v *onnxpb.ValueInfoProto) {
-		if i := classAxis(declaredShape(v)); i >= 0 && scores[v.GetName()] {
+		if shape := v.GetType().GetTensorType().GetShape(); shape != nil && old == 1 && flat[v.GetName()] {
+			shape.Dim = append(append(shape.Dim, new(dimension))[:1], dimensions([]int{head.Filters()})...)
+		} else if i := classAxis(declaredShape(v)); i >= 0 && scores[v.GetName()] {
 			dimsOf(v)[i].Value = &onnxpb.TensorShapeProto_Dimension_DimValue{DimValue: int64(head.Filters())}
 		}
 	})

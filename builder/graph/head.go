@@ -16,13 +16,8 @@ func (m *Model) ReplaceHead(classes []string, seed uint64) error {
 	}
 	if m.Binary() && outputs == 2 {
 		outputs = 1
-	} else if m.Binary() {
-		m.Unread()
-		for _, n := range m.Nodes[slices.Index(m.Nodes, head.Node):] {
-			if n.Is("Sigmoid") {
-				n.Op, n.Attrs = "Softmax", Attrs{"axis": 1}
-			}
-		}
+	} else {
+		m.makeExclusive(head)
 	}
 	old, weight := head.Filters(), head.Weight
 	fanIn, axis := len(weight.Floats)/old, 0
@@ -47,6 +42,22 @@ func (m *Model) ReplaceHead(classes []string, seed uint64) error {
 	}
 	m.Classes = classes
 	return nil
+}
+
+// makeExclusive makes the nodes after a head fit for a row of classes that exclude each other.
+func (m *Model) makeExclusive(head *Layer) {
+	single := m.Binary()
+	if single {
+		m.Unread()
+	}
+	for _, n := range m.Descendants(head.Output()) {
+		switch {
+		case n.Is("Sigmoid") && !slices.Contains(m.Ancestors(m.Output), n):
+			n.Op, n.Attrs = "Softmax", Attrs{"axis": 1}
+		case n.Is("Squeeze", "Reshape") && single: // they would drop the axis of the classes
+			n.Op, n.Inputs, n.Attrs = "Flatten", n.Inputs[:1], Attrs{}
+		}
+	}
 }
 
 // resizeOperand makes a tensor with a value for each old class neutral for the

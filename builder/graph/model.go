@@ -95,6 +95,20 @@ func (m *Model) Ancestors(values ...string) []*Node {
 	return nodes
 }
 
+// Descendants returns, in order, the nodes whose results depend on a value.
+func (m *Model) Descendants(value string) (nodes []*Node) {
+	depends := map[string]bool{value: true}
+	for _, n := range m.Nodes {
+		if slices.ContainsFunc(n.Inputs, func(v string) bool { return depends[v] }) {
+			nodes = append(nodes, n)
+			for _, v := range n.Outputs {
+				depends[v] = v != ""
+			}
+		}
+	}
+	return nodes
+}
+
 // FreshName returns base, numbered if a node, value or tensor has that name.
 func (m *Model) FreshName(base string) string {
 	name := base

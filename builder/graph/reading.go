@@ -39,6 +39,13 @@ func (m *Model) ReadAsOdds() {
 // Binary reports whether the model has two classes, and one output in its file.
 func (m *Model) Binary() bool { return m.Output == readingPair }
 
+// Independent reports whether the file gives each class a sigmoid of its own, so that they need not sum to one.
+func (m *Model) Independent() bool {
+	after := m.Descendants(m.Output)
+	return slices.ContainsFunc(after, func(n *Node) bool { return n.Is("Sigmoid") }) &&
+		!slices.ContainsFunc(after, func(n *Node) bool { return n.Is("Softmax", "LogSoftmax") })
+}
+
 // Unread undoes ReadAsWeights and ReadAsOdds.
 func (m *Model) Unread() {
 	for strings.HasPrefix(m.Output, readingPrefix) && m.Producer(m.Output) != nil {

@@ -27,9 +27,9 @@ func pretrainCommand(c *console) *cobra.Command {
 				return err
 			}
 			c.result(r, func(w io.Writer) { printPretrained(w, r) })
-			if r.Likeness != nil && r.OneClass {
-				c.say("The original gives all these samples one class, so agreement says little: are the data and " +
-					"the input scale right for it?")
+			if r.BeforeRefit != nil && r.OneClass {
+				c.say("The original's largest output is the same for all these samples. If it is a classifier, are " +
+					"the data and the input scale right for it?")
 			}
 			c.say("Wrote %s, checked by %v.", r.File, r.Check)
 			switch {
@@ -66,16 +66,17 @@ func printPretrained(w io.Writer, r *experiment.Pretrained) {
 	if r.NeedsFinetuning {
 		defer fmt.Fprintln(w, "state\tneeds fine-tuning: its later layers do not fit the new filters")
 	}
-	switch {
-	case r.Likeness == nil:
+	if r.Likeness == nil {
 		fmt.Fprintf(w, "agreement\tunknown, as the whole model does not run here: %s\n", printable(r.Obstacle))
-	case r.Agreement == nil:
-		fmt.Fprintf(w, "outputs\tdiffer from the original's by %.0f%% of their size, on %d samples\n", 100*r.Change,
-			r.Compared)
+		return
+	}
+	fmt.Fprintf(w, "outputs\tkeep %.0f%% of the original's variance, on %d samples\n", 100*r.Explained, r.Compared)
+	switch {
+	case r.Agreement == nil || r.OneClass:
 	case r.BeforeRefit == nil:
-		fmt.Fprintf(w, "agreement\t%s of %d samples get the original's class\n", percent(*r.Agreement), r.Compared)
+		fmt.Fprintf(w, "agreement\t%.0f%% get the original's class\n", 100**r.Agreement)
 	default:
-		fmt.Fprintf(w, "agreement\t%s of %d samples get the original's class (%s before refitting)\n",
-			percent(*r.Agreement), r.Compared, percent(*r.BeforeRefit.Agreement))
+		fmt.Fprintf(w, "agreement\t%.1f%% get the original's class (%.0f%% before refitting)\n", 100**r.Agreement,
+			100**r.BeforeRefit.Agreement)
 	}
 }

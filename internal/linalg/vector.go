@@ -14,6 +14,13 @@ func Softmax(logits []float32) {
 	SumToOne(logits)
 }
 
+// Sigmoid turns log-odds into probabilities, in place.
+func Sigmoid(odds []float32) {
+	for i, z := range odds {
+		odds[i] = float32(1 / (1 + math.Exp(-float64(z))))
+	}
+}
+
 // SumToOne scales values to a sum of one.
 func SumToOne(values []float32) {
 	var sum float32

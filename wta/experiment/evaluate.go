@@ -57,7 +57,7 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 		return nil, err
 	}
 	split, set, err := opts.chooseSamples(ctx, m, data)
-	if err != nil {
+	if err = cmp.Or(err, opts.checkRemembered(model, m, split)); err != nil {
 		return nil, err
 	}
 	// What the file leaves open is settled on other samples, where there are any.
@@ -140,4 +140,15 @@ func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *da
 		o.Observer.note("left out %d samples that the model has learned from", set.Len()-fresh.Len())
 	}
 	return split, fresh, nil
+}
+
+// checkRemembered refuses to test a run of the first format on its own data once its split is lost.
+func (o EvalOptions) checkRemembered(model string, m *graph.Model, split string) error {
+	remembered, _ := memory.Of(m) // choosing the samples has read it
+	if run, err := Open(model); err == nil && split == "all" && remembered.Labelled == nil &&
+		sameFile(run.Settings.Data, o.Data) {
+		return fmt.Errorf("%s has changed since %s learned from it, and that run kept no list of its samples: "+
+			"name other data, or see the error that training reported", o.Data, model)
+	}
+	return nil
 }

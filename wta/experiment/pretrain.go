@@ -32,11 +32,11 @@ type PretrainOptions struct {
 	// By default a trained classifier's later layers are refitted to the original's
 	// outputs. KeepPredictions does so for any classifier, and Bare for none.
 	KeepPredictions, Bare bool
-	// Force replaces a file that wtaonnx did not write.
-	Force bool
 	// Steps, Batch and Rate are for that. By default they follow from the samples.
 	Steps, Batch int
 	Rate         float64
+	// Force replaces a file that wtaonnx did not write.
+	Force bool
 
 	Seed uint64
 	// Group is that of [Settings].
@@ -104,8 +104,7 @@ func Pretrain(ctx context.Context, in, out string, opts PretrainOptions) (*Pretr
 		return &Pretrained{}, nil
 	}
 	err = m.SetMetadata(pretrainKey, map[string]any{"rule": opts.Rule, "layers": cmp.Or(opts.Layers, "first"),
-		"seed":    opts.Seed,
-		"samples": r.Samples, "keep_predictions": r.BeforeRefit != nil})
+		"seed": opts.Seed, "samples": r.Samples, "keep_predictions": r.BeforeRefit != nil})
 	if err == nil {
 		r.Check, err = export.Save(ctx, out, m, export.Options{Force: opts.Force})
 	}

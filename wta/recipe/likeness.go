@@ -3,12 +3,12 @@ package recipe
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // Likeness is how closely a changed model follows the original.
@@ -21,6 +21,29 @@ type Likeness struct {
 	OneClass bool `json:"one_class,omitempty"`
 	// Change is the size of the difference between the outputs over that of the original's.
 	Change float64 `json:"output_change"`
+	// Explained is the share of an output's variance over the samples that is kept, as a mean over the outputs.
+	Explained float64 `json:"explained"`
+}
+
+// close reports whether the model still does its job, be that to classify or to measure.
+func (l *Likeness) close() bool { return *l.Agreement >= 0.9 && l.Explained >= 0.8 }
+
+// explained compares the columns of two matrices with a row for each sample. It passes over constant ones.
+func explained(now, before []float32, samples int) float64 {
+	width := len(before) / samples
+	var moments linalg.Moments
+	moments.Add(linalg.Matrix{Rows: samples, Cols: width, Data: before})
+	var total, varying float64
+	for column := range width {
+		var squares float64
+		for i := column; i < len(before); i += width {
+			squares += math.Pow(float64(now[i])-float64(before[i]), 2)
+		}
+		if _, variance := moments.Of(column); variance > 0 {
+			total, varying = total+max(1-squares/float64(samples)/variance, 0), varying+1
+		}
+	}
+	return total / max(varying, 1)
 }
 
 func likeness(ctx context.Context, m, original *graph.Model, samples *dataset.Set, threads int) (*Likeness, error) {
@@ -42,13 +65,13 @@ func likeness(ctx context.Context, m, original *graph.Model, samples *dataset.Se
 	if !finiteSize(difference) {
 		return nil, train.ErrNotFinite
 	}
-	l := &Likeness{Compared: samples.Len(), Change: math.Sqrt(difference / max(size, 1e-30))}
+	l := &Likeness{Compared: samples.Len(), Change: math.Sqrt(difference / max(size, 1e-30)),
+		Explained: explained(now, before, samples.Len())}
 	if classes, err := builder.Classes(m); err == nil {
-		winner := func(row []float32) int { return slices.Index(row, slices.Max(row)) }
 		same, given := 0.0, map[int]bool{}
 		for i := 0; i < len(now); i += classes {
-			class := winner(before[i : i+classes])
-			if given[class] = true; winner(now[i:i+classes]) == class {
+			class := linalg.ArgMax(before[i : i+classes])
+			if given[class] = true; linalg.ArgMax(now[i:i+classes]) == class {
 				same++
 			}
 		}

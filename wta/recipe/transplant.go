@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
+
+	"gorgonia.org/gorgonia"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
@@ -58,8 +61,7 @@ func (t Transplant) Run(ctx context.Context, m *graph.Model, layers []graph.Laye
 	} else if err := t.restore(ctx, m, original, layers, pool, &r); err != nil {
 		return r, err
 	}
-	const enough = 0.9
-	if r.NeedsFinetuning = r.BeforeRefit == nil || *r.Agreement < enough; r.NeedsFinetuning {
+	if r.NeedsFinetuning = r.BeforeRefit == nil || !r.close(); r.NeedsFinetuning {
 		err = m.SetMetadata(memory.NeedsFinetuning, true)
 	}
 	return r, err
@@ -114,24 +116,62 @@ func (t Transplant) refits(ctx context.Context, original *graph.Model, samples *
 	return len(counts) > 1 && 20*counts[len(counts)-2] >= len(predictions), err
 }
 
-// refit trains the layers above the new filters towards the original's probabilities.
+// refit trains the layers above the new filters towards the original's outputs. It matches their
+// values, not their softmax, since a file does not say whether they are logits or measurements.
 func (t Transplant) refit(ctx context.Context, m, original *graph.Model, pretrained []graph.Layer,
 	samples *dataset.Set) error {
-	targets, err := train.Probabilities(ctx, original, samples, builder.RunOptions{Threads: t.Threads})
-	products, countErr := builder.Products(m)
-	if err = cmp.Or(err, countErr); err != nil {
+	products, err := builder.Products(m)
+	if err != nil {
+		return err
+	}
+	// The bounds are on arithmetic and memory, not time, so that the result repeats.
+	const batchValues, mostProducts, fewestSteps, mostSteps, mostPasses = 1 << 21, 4e12, 300, 3000, 100
+	batch := cmp.Or(t.Batch, min(max(batchValues/samples.SampleSize(), 8), 64))
+	steps := cmp.Or(t.Steps, max(min(min(int(mostProducts/products), mostPasses*samples.Len())/batch, mostSteps),
+		fewestSteps))
+	teacher, err := builder.Compile(original, builder.RunOptions{Threads: t.Threads})
+	if err != nil {
+		return err
+	}
+	// The original has an answer for any view, so a few samples need not be learned by heart.
+	const showings, mostTargets = 4, 1 << 26
+	count := max(min(steps*batch/showings, mostTargets/teacher.OutputSize()), samples.Len())
+	shown := dataset.New(views{samples, count, t.Seed}, samples.Shape, nil, nil)
+	targets, err := teacher.RunSet(ctx, shown)
+	if err != nil {
 		return err
 	}
 	// The layers below stay too, as the filters were learned from their output.
 	below := m.Ancestors(pretrained[0].Output())
 	fixed := append(slices.DeleteFunc(m.Layers(), func(l graph.Layer) bool { return !slices.Contains(below, l.Node) }),
 		pretrained...)
-	// The bound is on arithmetic, not time, so that the result repeats.
-	const passes, batchValues, mostProducts, fewestSteps = 10, 1 << 21, 4e12, 300
-	batch := cmp.Or(t.Batch, min(max(batchValues/samples.SampleSize(), 8), 64))
-	steps := max(min(passes*samples.Len(), int(mostProducts/products))/batch, fewestSteps)
-	return train.Fit(ctx, m, samples, train.Options{Steps: cmp.Or(t.Steps, steps), Batch: batch, Rate: t.Rate,
-		Fixed:   fixed,
-		Targets: slices.Concat(targets...), Seed: t.Seed, Threads: t.Threads, Group: t.Group,
-		Hooks: []train.Hook{t.reporting("refit")}})
+	return train.Minimise(ctx, m, train.WithLoss(&train.SoftTargets{Set: shown, Targets: targets, Size: batch},
+		squaredError),
+		train.Options{Steps: steps, Rate: t.Rate, Fixed: fixed, Seed: t.Seed, Threads: t.Threads, Group: t.Group,
+			Hooks: []train.Hook{t.reporting("refit")}})
+}
+
+func squaredError(outputs, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	return gorgonia.Mean(gorgonia.Must(gorgonia.Square(gorgonia.Must(gorgonia.Sub(outputs, targets)))))
+}
+
+// views is some samples, followed by shifted copies of them up to a count.
+type views struct {
+	*dataset.Set
+	count int
+	seed  uint64
+}
+
+func (v views) Len() int { return v.count }
+
+func (v views) Name(i int) string { return v.Set.Name(i % v.Set.Len()) }
+
+func (v views) Read(i int, dst []float32) error {
+	err := v.Set.Read(i%v.Set.Len(), dst)
+	if i >= v.Set.Len() {
+		dst = dst[:v.SampleSize()]
+		dataset.Augment{Shift: 0.08, Stretch: 0.1}.Apply(dst, slices.Clone(dst), v.Shape,
+			rand.New(rand.NewPCG(v.seed, uint64(i))))
+	}
+	return err
 }

@@ -7,11 +7,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
 	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
@@ -96,19 +99,49 @@ func Fingerprint(ctx context.Context, sets ...*dataset.Set) (string, error) {
 	return fmt.Sprintf("%016x", total), nil
 }
 
-// Remember gives a model of the first format, whose test set was drawn, the
-// memory of having learned from the rest of the data, if that is unchanged.
+// Remember gives a model of the first format, whose test set was drawn, the memory
+// of having learned from the rest of the data, if that is unchanged or has only gained files.
 func Remember(ctx context.Context, m *graph.Model, labelled *dataset.Set, note func(string)) error {
 	split := SplitOf(m)
 	if split.HeldOut == "" || labelled.Len() == 0 {
 		return nil
 	}
-	kept, test := holdOut(labelled, split.Seed)
-	if found, err := Fingerprint(ctx, test.WithoutLabels()); err != nil || found != split.HeldOut {
-		note("the model is from a version that kept no list of its samples: if it learned from any of these, they " +
-			"flatter it")
-		return err
+	for earlier := range history(labelled) {
+		kept, test := holdOut(earlier, split.Seed)
+		if found, err := Fingerprint(ctx, test.WithoutLabels()); err != nil {
+			return err
+		} else if found == split.HeldOut {
+			kept, err := kept.Identify(ctx, 0)
+			return cmp.Or(err, memory.Memory{Labelled: dataset.Ledger{}.With(kept), SplitSeed: &split.Seed}.Store(m))
+		}
 	}
-	kept, err := kept.Identify(ctx, 0)
-	return cmp.Or(err, memory.Memory{Labelled: dataset.Ledger{}.With(kept), SplitSeed: &split.Seed}.Store(m))
+	note("the model is from a version that kept no list of its samples: if it learned from any of these, they " +
+		"flatter it")
+	return nil
+}
+
+// history yields a set, and then what it held before each of the longest pauses between the arrivals of its files.
+func history(set *dataset.Set) iter.Seq[*dataset.Set] {
+	const mostPauses = 20
+	return func(yield func(*dataset.Set) bool) {
+		if !yield(set) {
+			return
+		}
+		written := make([]int64, set.Len())
+		for i := range written {
+			if info, err := os.Stat(set.Name(i)); err == nil {
+				written[i] = info.ModTime().UnixNano()
+			}
+		}
+		times := slices.Compact(slices.Sorted(slices.Values(written)))
+		pauses := linalg.Indices(len(times) - 1)
+		slices.SortStableFunc(pauses, func(a, b int) int {
+			return cmp.Compare(times[b+1]-times[b], times[a+1]-times[a])
+		})
+		for _, pause := range pauses[:min(len(pauses), mostPauses)] {
+			if !yield(set.Filter(func(i int) bool { return written[i] <= times[pause] })) {
+				return
+			}
+		}
+	}
 }
