@@ -15,13 +15,14 @@ func TestASpectrogramTravelsAndStaysFixed(t *testing.T) {
 	data, samples := must(Marshal(m, Options{})), randomSamples(m, 3)
 	want := must(run(t.Context(), m, samples))
 
-	read := must(Unmarshal(data))
-	if read.Input.Rate != 8000 || read.ParameterCount() != m.ParameterCount() {
-		t.Errorf("it is read at %d Hz with %d parameters, not %d", read.Input.Rate, read.ParameterCount(),
-			m.ParameterCount())
-	}
-	if again := must(Unmarshal(must(Marshal(read, Options{})))); again.ParameterCount() != m.ParameterCount() {
-		t.Errorf("saved again, it has %d parameters", again.ParameterCount())
+	for name, file := range map[string][]byte{"exported": data,
+		"imported and saved": must(Marshal(must(Unmarshal(data)), Options{})),
+		"as a checkpoint":    must(Marshal(m, Options{Checkpoint: true}))} {
+		read := must(Unmarshal(file))
+		if read.Input.Rate != 8000 || read.ParameterCount() != m.ParameterCount() {
+			t.Errorf("%s, it takes %d Hz and has %d parameters", name, read.Input.Rate, read.ParameterCount())
+		}
+		wantWithin(t, name, must(run(t.Context(), read, samples)), want)
 	}
 
 	input := channelsFirst(m.Input, samples)

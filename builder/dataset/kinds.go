@@ -40,6 +40,9 @@ func (l *loader) sortFiles(list []*files.File) foundFiles {
 		isSample = isSound
 	}
 	for _, f := range list {
+		if isSheet(f) {
+			continue
+		}
 		if isSample(f) {
 			found.media = append(found.media, f)
 			continue
@@ -66,7 +69,7 @@ func (l *loader) sortFiles(list []*files.File) foundFiles {
 func (l *loader) areSounds(list []*files.File) bool {
 	var images, sounds int
 	for _, f := range list {
-		if isImage(f) {
+		if isImage(f) && !isSheet(f) {
 			images++
 		} else if isSound(f) {
 			sounds++
@@ -85,6 +88,9 @@ func (l *loader) samplesOf(media []*files.File) samples {
 }
 
 func isSound(f *files.File) bool { return slices.Contains(soundExtensions, f.Ext()) }
+
+// isSheet recognises the contact sheet that is written beside a table to fill in.
+func isSheet(f *files.File) bool { return strings.HasSuffix(f.Path, ".sheet.png") }
 
 func isMedia(f *files.File) bool { return isImage(f) || isSound(f) }
 

@@ -1,12 +1,12 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,7 +16,7 @@ import (
 // Open reads the data at path, which is one of:
 //
 //   - a folder of images or sounds, in class folders or with a table of labels or neither;
-//   - such a table, in the folder of its images;
+//   - such a table, which stands for the folder of the files that it names;
 //   - a folder of IDX, NumPy or CIFAR files, or one such file;
 //   - a tar or zip archive of any such folder;
 //   - WebDataset shards: their folder, or a pattern such as shard-{000..099}.tar;
@@ -66,6 +66,13 @@ func run(ctx context.Context, opts Options, read func(*loader) (*Data, error)) (
 	l.files.Unpack = l.store.unpack
 	defer l.store.closeUnpacked()
 	defer l.files.Close()
+	if opts.Table != "" {
+		named, err := files.Stat(opts.Table)
+		if err != nil {
+			return nil, err
+		}
+		l.table = named[0]
+	}
 	data, err := read(l)
 	if err != nil {
 		(&Data{files: l.store.blocks}).Close()
@@ -99,8 +106,8 @@ func (l *loader) list(path string) ([]*files.File, error) {
 	if err != nil || !isTable(named[0]) && named[0].Ext() != ".txt" {
 		return named, err
 	}
-	l.table = named[0]
-	return l.listFolder(filepath.Dir(path))
+	l.table = cmp.Or(l.table, named[0])
+	return l.listAround(named[0])
 }
 
 func (l *loader) listFolder(dir string) ([]*files.File, error) {

@@ -46,6 +46,9 @@ type Options struct {
 
 	// Classes are a model's classes. Labels are matched to them by name.
 	Classes []string
+	// Table is the path of a table of labels, which may lie anywhere. Tables
+	// among the data are then passed over.
+	Table string
 	// LabelColumn names the column of a label table that holds the labels.
 	LabelColumn string
 

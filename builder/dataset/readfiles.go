@@ -56,7 +56,7 @@ func (l *loader) listFiles(paths []string) (list []*files.File, err error) {
 		found := l.sortFiles(below)
 		sounds := l.areSounds(below)
 		found.media = slices.DeleteFunc(below, func(f *files.File) bool {
-			return (!isMedia(f) || isSound(f) != sounds) && !slices.Contains(unreadExtensions, f.Ext())
+			return (!isMedia(f) || isSheet(f) || isSound(f) != sounds) && !slices.Contains(unreadExtensions, f.Ext())
 		})
 		if len(found.media) == 0 {
 			found.media = slices.DeleteFunc(found.arrays, func(f *files.File) bool {

@@ -79,15 +79,12 @@ func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File)
 
 func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index *table.Index,
 	needHeading bool) ([]table.Row, error) {
-	if file.Size > maxTableSize {
-		return nil, fmt.Errorf("the table is larger than %d GiB", maxTableSize>>30)
-	}
-	var content bytes.Buffer
-	if err := file.ReadInto(&content); err != nil {
+	content, err := tableContent(file)
+	if err != nil {
 		return nil, err
 	}
 	own, dir := splitInPath(file.Place()), path.Dir(file.Place())+"/"
-	return table.Read(content.Bytes(), index, table.Options{
+	return table.Read(content, index, table.Options{
 		LabelColumn: l.opts.LabelColumn,
 		NeedHeading: needHeading,
 		Prefer: func(image int, cell string) bool {
@@ -101,6 +98,15 @@ func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index
 			return strings.HasPrefix(paths[image], dir) || c.entries[image].split == trainSplit && want == noSplit
 		},
 	})
+}
+
+func tableContent(file *files.File) ([]byte, error) {
+	if file.Size > maxTableSize {
+		return nil, fmt.Errorf("the table is larger than %d GiB", maxTableSize>>30)
+	}
+	var content bytes.Buffer
+	err := file.ReadInto(&content)
+	return content.Bytes(), err
 }
 
 // collectRows adds a table's rows to what is said of the files. A row's split is

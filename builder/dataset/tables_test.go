@@ -40,6 +40,10 @@ func TestTables(t *testing.T) {
 	}
 	from := has("have labels")
 	runCases(t, []dataCase{
+		{name: "a table to fill in", want: "[] unlabeled: 2 1", notes: from,
+			files: with(tree("may/1.png", "june/2.png", "l.sheet.png"), "l.csv", "number,file,label\n1,june/2.png,\n")},
+		{name: "protected cells", files: with(tree("-a.png", "b.png"), "l.csv", "file,label\n'-a.png,'=x\nb.png,'y\n"),
+			want: "['y =x] train: 1==x 2='y", notes: from},
 		{name: "named directly", files: with(tree("a.png", "b.png"), "l.txt", "a.png 1\nb.png 0\n", "other.csv",
 			"a.png,9"), path: "l.txt", want: "[0 1] train: 1=1 2=0", notes: from},
 		{name: "numbers for names and labels", files: with(tree("001.png", "002.png", "003.png"), "l.csv",

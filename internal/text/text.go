@@ -2,6 +2,7 @@
 package text
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -22,10 +23,21 @@ func Decode(data []byte) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 }
 
+// formula also matches text that only looks protected, so that [FromCell] can tell the two apart.
+var formula = regexp.MustCompile(`^'*[\s\pZ]*[-=+@]`)
+
 // Cell keeps a spreadsheet from taking a user's text for a formula.
 func Cell(text string) string {
-	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+	if formula.MatchString(text) {
 		return "'" + text
 	}
 	return text
+}
+
+// FromCell returns the text that [Cell] was given.
+func FromCell(cell string) string {
+	if text, protected := strings.CutPrefix(cell, "'"); protected && formula.MatchString(text) {
+		return text
+	}
+	return cell
 }

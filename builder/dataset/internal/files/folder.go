@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/djherbis/times"
 )
@@ -28,11 +26,7 @@ type Listing struct {
 
 // List lists a directory and all below it, following symbolic links.
 func List(ctx context.Context, dir string) (*Listing, error) {
-	absolute, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	return (&folder{dir: dir, version: absolute}).list(ctx)
+	return (&folder{dir: dir, version: absolute(dir)}).list(ctx)
 }
 
 // ListFS lists a file system. Its files have new versions each time, since it
@@ -117,30 +111,43 @@ func (d *folder) walk(ctx context.Context, dir string, parents []fs.FileInfo, li
 	return err
 }
 
+// Ancestor returns the deepest folder that holds all the files. It is relative if the first is.
+func Ancestor(names ...string) string {
+	dir := filepath.Dir(names[0])
+	for _, name := range names {
+		for !filepath.IsLocal(relative(dir, name)) && filepath.Dir(absolute(dir)) != absolute(dir) {
+			dir = filepath.Join(dir, "..")
+		}
+	}
+	return dir
+}
+
+// absolute fails only without a working folder, where no relative path opens either.
+func absolute(path string) string {
+	path, _ = filepath.Abs(path)
+	return path
+}
+
+// relative returns the way from a folder to a file, which is empty between drives.
+func relative(dir, name string) string {
+	below, _ := filepath.Rel(absolute(dir), absolute(name))
+	return below
+}
+
 // Stat returns files on disk. Their paths lead from the deepest folder that
 // holds them all, so that the folders which tell them apart still count.
 func Stat(names ...string) ([]*File, error) {
-	dir := filepath.Dir(names[0])
-	for _, name := range names {
-		for dir != filepath.Dir(dir) && !strings.HasPrefix(filepath.Clean(name), dir+string(filepath.Separator)) {
-			dir = filepath.Dir(dir)
-		}
-	}
-	absolute, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	root, list := &folder{dir: dir, version: absolute}, make([]*File, len(names))
+	dir := Ancestor(names...)
+	root, list := &folder{dir: dir, version: absolute(dir)}, make([]*File, len(names))
 	for i, name := range names {
 		info, err := os.Stat(name)
 		if err != nil {
 			return nil, err
 		}
-		below, err := filepath.Rel(dir, name)
-		if err != nil || !info.Mode().IsRegular() {
-			return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", name))
+		if !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is not a regular file", name)
 		}
-		list[i] = root.file(filepath.ToSlash(below), info)
+		list[i] = root.file(filepath.ToSlash(relative(dir, name)), info)
 	}
 	return list, nil
 }

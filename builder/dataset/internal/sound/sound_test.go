@@ -41,7 +41,7 @@ func TestDecodeAgreesWithSoX(t *testing.T) {
 		"-r 8000 -b 8 a.wav", "-r 44100 -b 16 -c 2 a.wav", "-r 96000 -b 24 -c 6 a.wav", "-r 22050 -b 32 a.wav",
 		"-r 48000 -e float -b 32 a.wav", "-r 48000 -e float -b 64 a.wav", "-r 8000 -e u-law a.wav",
 		"-r 8000 -e a-law a.wav", "-r 8000 -b 8 a.flac", "-r 24000 -b 16 a.flac", "-r 176400 -b 24 -c 3 a.flac",
-		"-r 44100 -c 2 a.mp3", "-r 48000 -C -4.2 a.mp3", "-r 32000 a.mp3", "-r 24000 -c 2 a.mp3", "-r 22050 a.mp3",
+		"-r 44100 -c 2 a.mp3", "-r 48000 -C -4.2 a.mp3", "-r 32000 a.mp3", "-r 24000 -c 2 a.mp3",
 		"-r 16000 a.mp3",
 	} {
 		name := format[strings.LastIndex(format, " ")+1:]

@@ -126,7 +126,8 @@ func (x *Index) find(name string, exhaustive bool) (best []int, withExtension bo
 }
 
 // fitness is 0 unless one path ends with the other, they have a folder in common,
-// or the name is absolute. It grows with the parts that agree, then with exactness.
+// or the name is absolute. It grows with the parts that agree, then where they are all
+// of the candidate, then with exactness.
 func fitness(name, candidate string) int {
 	want, have := strings.Split(name, "/"), strings.Split(candidate, "/")
 	slices.Reverse(want)
@@ -143,8 +144,9 @@ func fitness(name, candidate string) int {
 	if agree == 0 || agree == 1 && min(len(want), len(have)) > 1 && !path.IsAbs(name) && !strings.Contains(name, ":") {
 		return 0
 	}
-	if agree == len(want) && agree == len(have) {
-		agree++
+	whole := 0
+	if agree == len(have) {
+		whole = 2
 	}
-	return 2*agree + exact
+	return 4*agree + whole + exact
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
 const (
@@ -22,8 +24,8 @@ const (
 )
 
 // split returns the records that are not empty, with their cells trimmed.
-func split(text string, separator rune) []record {
-	reader := csv.NewReader(strings.NewReader(text))
+func split(content string, separator rune) []record {
+	reader := csv.NewReader(strings.NewReader(content))
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
 	reader.TrimLeadingSpace = separator != '\t'
 	var records []record
@@ -33,7 +35,7 @@ func split(text string, separator rune) []record {
 			return records
 		}
 		for i, cell := range cells {
-			cells[i] = strings.TrimSpace(cell)
+			cells[i] = text.FromCell(strings.TrimSpace(cell))
 		}
 		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 			line, _ := reader.FieldPos(0)
@@ -106,6 +108,21 @@ func labelColumn(header record, records []record, names, splits int, opts Option
 	}
 	return -1, fmt.Errorf("%w among %q (line %d): head one \"label\", or name it with --label-column", ErrNoLabels,
 		shown.cells, shown.line)
+}
+
+// Cells returns the cells of a table under each separator that it may have.
+func Cells(data []byte) (readings [][][]string) {
+	content := text.Decode(data)
+	for _, separator := range separators + " " {
+		if separator == ',' || strings.ContainsRune(content, separator) {
+			var rows [][]string
+			for _, r := range split(content, separator) {
+				rows = append(rows, r.cells)
+			}
+			readings = append(readings, rows)
+		}
+	}
+	return readings
 }
 
 // bestReading splits the text by the separator under which one column names the
