@@ -1,6 +1,8 @@
 package dataset
 
 import (
+	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -59,5 +61,47 @@ func TestOrderVisitsEverySampleInEachPassFromAnyPlace(t *testing.T) {
 	}
 	if got := NewOrder(10, 3).Batch(2, 7); !slices.Equal(got, all[14:21]) || slices.Equal(all[:10], all[10:20]) {
 		t.Errorf("batch 2 is %v of %v", got, all)
+	}
+}
+
+func TestTurnsAndMirrorsOnlyReorderThePixels(t *testing.T) {
+	for shape, views := range map[[3]int]int{{3, 5, 5}: 8, {2, 4, 7}: 4} {
+		random, seen := rand.New(rand.NewPCG(1, 1)), map[string]bool{}
+		src, dst := make([]float32, shape[0]*shape[1]*shape[2]), make([]float32, shape[0]*shape[1]*shape[2])
+		for i := range src {
+			src[i] = float32(i) / 7
+		}
+		for range 100 {
+			Augment{Turn: true, Flip: true}.Apply(dst, src, shape[:], random)
+			if seen[fmt.Sprint(dst)] = true; !slices.Equal(slices.Sorted(slices.Values(dst)), src) {
+				t.Fatalf("shape %v became %v", shape, dst)
+			}
+		}
+		if len(seen) != views {
+			t.Errorf("shape %v has %d views, not %d", shape, len(seen), views)
+		}
+	}
+}
+
+func TestTintAndGainKeepGreyPixelsGrey(t *testing.T) {
+	random, src, dst := rand.New(rand.NewPCG(1, 1)), []float32{0.2, 0.2, 0.2, 0.7, 0.7, 0.7}, make([]float32, 6)
+	for range 100 {
+		Augment{Tint: 0.2, Gain: 0.5}.Apply(dst, src, []int{3, 1, 2}, random)
+		contrast := float64(dst[3]-dst[0]) / 0.5
+		if math.Abs(float64(dst[0]-dst[2])) > 1e-6 || contrast < 0.8*math.Exp(-0.5) || contrast > 1.2*math.Exp(0.5) {
+			t.Fatalf("got %v", dst)
+		}
+	}
+}
+
+func BenchmarkAugment(b *testing.B) {
+	random, src, dst := rand.New(rand.NewPCG(1, 1)), make([]float32, 3*64*64), make([]float32, 3*64*64)
+	for name, a := range map[string]Augment{"whole pixels": {Shift: 0.1, Turn: true},
+		"all": {Shift: 0.1, Rotate: 10, Stretch: 0.1, Warp: 0.03, Tint: 0.2, Erase: 0.3}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				a.Apply(dst, src, []int{3, 64, 64}, random)
+			}
+		})
 	}
 }

@@ -247,3 +247,14 @@ func TestProductReadsOnlyItsOwnRows(t *testing.T) {
 		restore()
 	}
 }
+
+func TestResample(t *testing.T) {
+	agreesWithTwin(t, func(d dice) []float32 {
+		size, channels, n := Size{d.size(4), d.size(4)}, d.size(9), d.size(30)
+		dst, places := d.floats(n*channels), d.floats(2*n)
+		Scale(places, 3, places)
+		places[d.IntN(2*n)] = float32(math.NaN())
+		Resample(dst, places, d.floats(size.Rows*size.Cols*channels), size, channels)
+		return guarded(dst)
+	})
+}

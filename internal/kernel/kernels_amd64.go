@@ -50,6 +50,9 @@ func maxPoolAVX512(dst *float32, winners *int32, src *float32, windows *int32, t
 func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32)
 
 //go:noescape
+func resampleAVX512(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
+
+//go:noescape
 func winogradInputAVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
@@ -186,6 +189,9 @@ func maxPoolAVX2(dst *float32, winners *int32, src *float32, windows *int32, tap
 
 //go:noescape
 func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32)
+
+//go:noescape
+func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
 
 //go:noescape
 func winogradInputAVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)

@@ -2340,6 +2340,111 @@ GLOBL const00000010<>(SB), RODATA|NOPTR, $4
 DATA const7fffffff<>+0(SB)/4, $0x7fffffff
 GLOBL const7fffffff<>(SB), RODATA|NOPTR, $4
 
+// func resampleAVX512(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, FMA3
+TEXT ·resampleAVX512(SB), $0-88
+	VMOVUPS      last_0+40(FP), X0
+	VMOVUPS      lastCell_0+56(FP), X1
+	VXORPS       X2, X2, X2
+	VBROADCASTSS const3f800000<>+0(SB), X3
+	VBROADCASTSS const43800000<>+0(SB), X4
+	VBROADCASTSS const3b800000<>+0(SB), X5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         places+16(FP), DX
+	MOVQ         channels+32(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         steps_0+72(FP), SI
+	MOVQ         steps_1+80(FP), DI
+	MOVQ         channels+32(FP), R10
+	MOVQ         channels+32(FP), R8
+	ANDQ         $-4, R10
+	SUBQ         R10, R8
+	MOVQ         R8, R9
+	LEAQ         laneMasks<>+0(SB), R8
+	NEGQ         R9
+	VMOVUPS      64(R8)(R9*4), X6
+	VPMOVD2M     X6, K1
+	MOVQ         n+24(FP), R11
+
+loop1:
+	VMOVSD     (DX), X6
+	VMAXPS     X2, X6, X6
+	VMINPS     X0, X6, X6
+	VMULPS     X4, X6, X6
+	VROUNDPS   $0x08, X6, X6
+	VMULPS     X5, X6, X7
+	VCVTTPS2DQ X7, X10
+	VPMINSD    X1, X10, X10
+	VCVTDQ2PS  X10, X6
+	VSUBPS     X6, X7, X9
+	VSUBPS     X9, X3, X7
+	VPERMILPS  $0x00, X7, X6
+	VPERMILPS  $0x55, X7, X8
+	VPERMILPS  $0x00, X9, X7
+	VPERMILPS  $0x55, X9, X9
+	VMOVQ      X10, R9
+	MOVL       R9, R8
+	SHRQ       $0x20, R9
+	IMULQ      SI, R8
+	IMULQ      DI, R9
+	ADDQ       R9, R8
+	LEAQ       (CX)(R8*4), R8
+	LEAQ       (R8)(SI*4), R9
+	XORQ       R12, R12
+	TESTQ      R10, R10
+	JZ         tail3
+
+vector2:
+	LEAQ        (R12)(DI*1), R13
+	VMOVUPS     (R8)(R12*4), X10
+	VMOVUPS     (R8)(R13*4), X11
+	VMULPS      X9, X11, X11
+	VFMADD231PS X10, X8, X11
+	VMOVUPS     (R9)(R12*4), X10
+	VMOVUPS     (R9)(R13*4), X12
+	VMULPS      X9, X12, X12
+	VFMADD231PS X10, X8, X12
+	VMULPS      X7, X12, X10
+	VFMADD231PS X11, X6, X10
+	VMOVUPS     X10, (AX)(R12*4)
+	ADDQ        $0x04, R12
+	CMPQ        R12, R10
+	JLT         vector2
+
+tail3:
+	CMPQ        R12, channels+32(FP)
+	JEQ         done4
+	LEAQ        (R12)(DI*1), R13
+	VMOVUPS.Z   (R8)(R12*4), K1, X10
+	VMOVUPS.Z   (R8)(R13*4), K1, X11
+	VMULPS      X9, X11, X11
+	VFMADD231PS X10, X8, X11
+	VMOVUPS.Z   (R9)(R12*4), K1, X10
+	VMOVUPS.Z   (R9)(R13*4), K1, X12
+	VMULPS      X9, X12, X9
+	VFMADD231PS X10, X8, X9
+	VMULPS      X7, X9, X7
+	VFMADD231PS X11, X6, X7
+	VMOVUPS     X7, K1, (AX)(R12*4)
+
+done4:
+	ADDQ $0x08, DX
+	ADDQ BX, AX
+	DECQ R11
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+DATA const3f800000<>+0(SB)/4, $0x3f800000
+GLOBL const3f800000<>(SB), RODATA|NOPTR, $4
+
+DATA const43800000<>+0(SB)/4, $0x43800000
+GLOBL const43800000<>(SB), RODATA|NOPTR, $4
+
+DATA const3b800000<>+0(SB)/4, $0x3b800000
+GLOBL const3b800000<>(SB), RODATA|NOPTR, $4
+
 // func winogradInputAVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512F
 TEXT ·winogradInputAVX512(SB), $2368-80
@@ -4702,9 +4807,6 @@ GLOBL constc2200000<>(SB), RODATA|NOPTR, $4
 
 DATA const42200000<>+0(SB)/4, $0x42200000
 GLOBL const42200000<>(SB), RODATA|NOPTR, $4
-
-DATA const3f800000<>+0(SB)/4, $0x3f800000
-GLOBL const3f800000<>(SB), RODATA|NOPTR, $4
 
 DATA const3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
 GLOBL const3fb8aa3b<>(SB), RODATA|NOPTR, $4
@@ -7388,6 +7490,101 @@ vector3:
 
 DATA const00000008<>+0(SB)/4, $0x00000008
 GLOBL const00000008<>(SB), RODATA|NOPTR, $4
+
+// func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
+// Requires: AVX, FMA3
+TEXT ·resampleAVX2(SB), $0-88
+	VMOVUPS      last_0+40(FP), X0
+	VMOVUPS      lastCell_0+56(FP), X1
+	VXORPS       X2, X2, X2
+	VBROADCASTSS const3f800000<>+0(SB), X3
+	VBROADCASTSS const43800000<>+0(SB), X4
+	VBROADCASTSS const3b800000<>+0(SB), X5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         places+16(FP), DX
+	MOVQ         channels+32(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         steps_0+72(FP), SI
+	MOVQ         steps_1+80(FP), DI
+	MOVQ         channels+32(FP), R10
+	MOVQ         channels+32(FP), R8
+	ANDQ         $-4, R10
+	SUBQ         R10, R8
+	MOVQ         R8, R9
+	LEAQ         laneMasks<>+0(SB), R8
+	NEGQ         R9
+	VMOVUPS      64(R8)(R9*4), X10
+	MOVQ         n+24(FP), R11
+
+loop1:
+	VMOVSD     (DX), X6
+	VMAXPS     X2, X6, X6
+	VMINPS     X0, X6, X6
+	VMULPS     X4, X6, X6
+	VROUNDPS   $0x08, X6, X6
+	VMULPS     X5, X6, X7
+	VCVTTPS2DQ X7, X11
+	VPMINSD    X1, X11, X11
+	VCVTDQ2PS  X11, X6
+	VSUBPS     X6, X7, X9
+	VSUBPS     X9, X3, X7
+	VPERMILPS  $0x00, X7, X6
+	VPERMILPS  $0x55, X7, X8
+	VPERMILPS  $0x00, X9, X7
+	VPERMILPS  $0x55, X9, X9
+	VMOVQ      X11, R9
+	MOVL       R9, R8
+	SHRQ       $0x20, R9
+	IMULQ      SI, R8
+	IMULQ      DI, R9
+	ADDQ       R9, R8
+	LEAQ       (CX)(R8*4), R8
+	LEAQ       (R8)(SI*4), R9
+	XORQ       R12, R12
+	TESTQ      R10, R10
+	JZ         tail3
+
+vector2:
+	LEAQ        (R12)(DI*1), R13
+	VMOVUPS     (R8)(R12*4), X11
+	VMOVUPS     (R8)(R13*4), X12
+	VMULPS      X9, X12, X12
+	VFMADD231PS X11, X8, X12
+	VMOVUPS     (R9)(R12*4), X11
+	VMOVUPS     (R9)(R13*4), X13
+	VMULPS      X9, X13, X13
+	VFMADD231PS X11, X8, X13
+	VMULPS      X7, X13, X11
+	VFMADD231PS X12, X6, X11
+	VMOVUPS     X11, (AX)(R12*4)
+	ADDQ        $0x04, R12
+	CMPQ        R12, R10
+	JLT         vector2
+
+tail3:
+	CMPQ        R12, channels+32(FP)
+	JEQ         done4
+	LEAQ        (R12)(DI*1), R13
+	VMASKMOVPS  (R8)(R12*4), X10, X11
+	VMASKMOVPS  (R8)(R13*4), X10, X12
+	VMULPS      X9, X12, X12
+	VFMADD231PS X11, X8, X12
+	VMASKMOVPS  (R9)(R12*4), X10, X11
+	VMASKMOVPS  (R9)(R13*4), X10, X13
+	VMULPS      X9, X13, X9
+	VFMADD231PS X11, X8, X9
+	VMULPS      X7, X9, X7
+	VFMADD231PS X12, X6, X7
+	VMASKMOVPS  X7, X10, (AX)(R12*4)
+
+done4:
+	ADDQ $0x08, DX
+	ADDQ BX, AX
+	DECQ R11
+	JNZ  loop1
+	VZEROUPPER
+	RET
 
 // func winogradInputAVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3

@@ -20,6 +20,7 @@ type Tier struct {
 	maxPool     maxPoolFunc
 	argMax      argMaxFunc
 	transpose   transposeFunc
+	resample    resampleFunc
 	transforms  []transformFunc
 	maps        []mapFunc
 }

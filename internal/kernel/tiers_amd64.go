@@ -24,6 +24,7 @@ var avx512 = Tier{
 	maxPool:   maxPoolAVX512,
 	argMax:    argMaxAVX512,
 	transpose: transposeBlocks,
+	resample:  resampleAVX512,
 	transforms: []transformFunc{
 		winogradInputAVX512,
 		winogradFilter3AVX512,
@@ -83,6 +84,7 @@ var avx2 = Tier{
 	maxPool:   maxPoolAVX2,
 	argMax:    argMaxAVX2,
 	transpose: transposeBlocks,
+	resample:  resampleAVX2,
 	transforms: []transformFunc{
 		winogradInputAVX2,
 		winogradFilter3AVX2,

@@ -65,7 +65,11 @@ func declareTables() {
 	}
 }
 
-func (x isa) wide() bool { return x.lanes == 16 }
+// narrow returns the same instructions on vectors of four floats.
+func (x isa) narrow() isa { return isa{name: x.name, lanes: 4} }
+
+// wide reports whether there are mask registers.
+func (x isa) wide() bool { return x.name == avx512.name }
 func (x isa) bytes() int { return 4 * x.lanes }
 
 // begin starts a routine and returns its name.
@@ -155,10 +159,7 @@ func pointerAt(base reg.Register, offset Mem) reg.Register {
 }
 
 func (x isa) vector() vector {
-	if x.wide() {
-		return ZMM()
-	}
-	return YMM()
+	return map[int]func() vector{4: XMM, 8: YMM, 16: ZMM}[x.lanes]()
 }
 
 func (x isa) zero() vector {
