@@ -33,6 +33,11 @@ type Options struct {
 	// Unscaled leaves the biases as they are and adds no gain, as in the paper.
 	// By default each filter's response gets zero mean and unit variance.
 	Unscaled bool
+	// KeepBrightness lets the first layer's filters see each patch's own mean, so that
+	// shade and colour survive. Floor, times the mean eigenvalue, is added to
+	// each eigenvalue in whitening: by default 0.1 in the first layer, and 1 above it.
+	KeepBrightness bool
+	Floor          float64
 	// KeepGraph adds no node, so the gain goes into a following normalisation
 	// or into the filters' common norm. Foreign models are always treated so.
 	KeepGraph bool
@@ -167,6 +172,7 @@ func (j *job) learn(ctx context.Context, filters Matrix, refine bool) (steps int
 	for group := range j.groups {
 		t := &Task{Filters: j.ofGroup(filters, group), Channels: j.Channels / j.groups, First: j.first(),
 			Steps: j.opts.Steps, Rate: j.opts.Rate, Refine: refine, Random: j.random,
+			floor: j.opts.Floor, keepMean: j.opts.KeepBrightness,
 			source: j.source, group: group, pool: j.pool, ranks: j.opts.Group, progress: func(int, int) {}}
 		if j.opts.Progress != nil {
 			t.progress = func(step, most int) { j.opts.Progress(j.layer.Name, group*most+step, j.groups*most) }

@@ -44,6 +44,8 @@ type Task struct {
 	ranks    cluster.Group
 	progress func(step, steps int)
 	done     int
+	floor    float64
+	keepMean bool
 }
 
 // Patches returns up to n patches that the layer receives, in random order.

@@ -4,21 +4,28 @@ import (
 	"cmp"
 	"context"
 	"math"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
-func init() { rules["whitened"] = Whitened{} }
+func init() { rules["whitened"], rules["patches"] = Whitened{}, Whitened{Drawn: true} }
 
 // Whitened is winner-take-all on whitened patches, the default rule. Filters
 // start from patches, and start again from another whenever they stop winning.
 // The whitening is folded into the result.
-type Whitened struct{}
+type Whitened struct {
+	// BothSigns lets the largest absolute response win, for layers that use both signs.
+	BothSigns bool
+	// Passes is the most passes over the patches: 40 by default.
+	Passes int
+	// Drawn leaves the filters as the patches that they start from. It is the control for competition.
+	Drawn bool
+}
 
 // Learn implements Rule.
-func (Whitened) Learn(ctx context.Context, t *Task) error {
-	const (
-		mostPasses = 40
-		settled    = 1.002 // growth of the winning responses in a pass
-	)
+func (w Whitened) Learn(ctx context.Context, t *Task) error {
+	const settled = 1.002 // growth of the winning responses in a pass
 	patches, whitening, err := t.whitenedPatches(ctx)
 	if err != nil {
 		return err
@@ -43,13 +50,21 @@ func (Whitened) Learn(ctx context.Context, t *Task) error {
 		restart(f)
 	}
 
+	if w.Drawn {
+		whitening.fold(t.Filters)
+		return nil
+	}
 	c := newContest(t.Filters, t.pool, t.ranks)
+	play := c.playRows
+	if w.BothSigns {
+		play = c.withNegatives()
+	}
 	batches := max(1, patches.Rows/max(4096, 24*t.Filters.Rows))
-	steps, wins := cmp.Or(t.Steps, mostPasses*batches), make([]int, t.Filters.Rows)
+	steps, wins := cmp.Or(t.Steps, cmp.Or(w.Passes, 40)*batches), make([]int, t.Filters.Rows)
 	var score, lastScore float64
 	for step := range steps {
 		batch, pass := step%batches, step/batches
-		c.playRows(patches.Slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
+		play(patches.Slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
 		c.reward(c.rateFor(share / (1 + float64(pass)/4)))
 		if err := t.Step(ctx, steps); err != nil {
 			return err
@@ -77,4 +92,20 @@ func (Whitened) Learn(ctx context.Context, t *Task) error {
 	}
 	whitening.fold(t.Filters)
 	return nil
+}
+
+// withNegatives returns what plays a round in which each filter's negative takes part, and wins for it.
+func (c *contest) withNegatives() func(patches Matrix) {
+	n := c.filters.Rows
+	both := newContest(linalg.New(2*n, c.filters.Cols), c.pool, c.ranks)
+	return func(patches Matrix) {
+		copy(both.filters.Data, c.filters.Data)
+		kernel.Scale(both.filters.Slice(n, 2*n).Data, -1, c.filters.Data)
+		both.playRows(patches)
+		kernel.Blend(c.sums.Data, 1, both.sums.Data, -1, both.sums.Slice(n, 2*n).Data)
+		for f := range c.wins {
+			c.wins[f] = both.wins[f] + both.wins[n+f]
+		}
+		c.score = both.score
+	}
 }

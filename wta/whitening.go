@@ -1,14 +1,11 @@
 package wta
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
@@ -46,7 +43,8 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 	if t.First {
 		floor = 0.1
 	}
-	w := &whitening{brightness: t.First && patches.Cols > t.Channels, pool: t.pool}
+	floor = cmp.Or(t.floor, floor)
+	w := &whitening{brightness: t.First && !t.keepMean && patches.Cols > t.Channels, pool: t.pool}
 	if w.brightness {
 		patches.RemoveRowMeans()
 	}
@@ -60,38 +58,23 @@ func (t *Task) whitenedPatches(ctx context.Context) (Matrix, *whitening, error) 
 
 // fit factors the covariance of centred patches, with floor times the mean
 // eigenvalue added to each eigenvalue.
-func (w *whitening) fit(patches Matrix, floor float64, ranks cluster.Group) error {
+func (w *whitening) fit(patches Matrix, floor float64, ranks cluster.Group) (err error) {
 	d := patches.Cols
-	w.factor, w.inverse = linalg.New(d, d), linalg.New(d, d)
-	covariance, trace := blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: make([]float64, d*d)}, 0.0
+	sums, covariance := linalg.New(d, d), make([]float64, d*d)
 	const lot = 1024 // as in playRows
 	for n, last := ranks.Share(kernel.CeilDiv(patches.Rows, lot)); n < last; n++ {
 		rows := patches.Slice(n*lot, min((n+1)*lot, patches.Rows))
-		linalg.Multiply(w.pool, w.factor, rows.T(), rows.Plain())
+		linalg.Multiply(w.pool, sums, rows.T(), rows.Plain())
 		for i := range d {
-			for j, sum := range w.factor.Row(i)[:i+1] {
-				covariance.Data[i*d+j] += float64(sum)
+			for j, sum := range sums.Row(i)[:i+1] {
+				covariance[i*d+j] += float64(sum)
 			}
 		}
 	}
-	ranks.Sum64(covariance.Data)
-	floats.Scale(1/float64(patches.Rows), covariance.Data)
-	for i := range d {
-		trace += covariance.Data[i*d+i]
-	}
-	for i := range d {
-		covariance.Data[i*d+i] += floor * trace / float64(d)
-	}
-	lower, ok := lapack64.Potrf(covariance)
-	if !ok {
-		return errors.New("the patches that it receives are all alike, or not finite")
-	}
-	for i, v := range lower.Data {
-		w.factor.Data[i] = float32(v)
-	}
-	lapack64.Trtri(lower) // cannot fail: a Cholesky factor's diagonal is positive
-	for i, v := range lower.Data {
-		w.inverse.Data[i] = float32(v)
+	ranks.Sum64(covariance)
+	floats.Scale(1/float64(patches.Rows), covariance)
+	if w.factor, w.inverse, err = linalg.Cholesky(covariance, d, floor); err != nil {
+		return fmt.Errorf("its patches: %w", err)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ type augmentField struct {
 
 func augmentFields(a *dataset.Augment) []augmentField {
 	return []augmentField{{"shift", &a.Shift, 1}, {"rotate", &a.Rotate, 180}, {"stretch", &a.Stretch, 1},
-		{"warp", &a.Warp, 1}, {"tint", &a.Tint, 1}, {"erase", &a.Erase, 1}}
+		{"warp", &a.Warp, 1}, {"tint", &a.Tint, 1}, {"erase", &a.Erase, 1}, {"gain", &a.Gain, 5}}
 }
 
 func parseAugment(list string) (a dataset.Augment, err error) {
@@ -33,10 +33,12 @@ func parseAugment(list string) (a dataset.Augment, err error) {
 		case name == "none" && !valued:
 		case name == "flip" && !valued:
 			a.Flip = true
+		case name == "turn" && !valued:
+			a.Turn = true
 		case !known:
 			return a, usage.Errorf(
 				"no augmentation %q: give none, default, or a list of shift=, rotate=, stretch=, warp=, tint=, "+
-					"erase= and flip", item)
+					"erase=, gain=, flip and turn", item)
 		default:
 			*field.value, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
 			if err != nil || !(*field.value >= 0 && *field.value <= field.most) {
@@ -59,5 +61,17 @@ func formatAugment(a dataset.Augment) string {
 	if a.Flip {
 		items = append(items, "flip")
 	}
+	if a.Turn {
+		items = append(items, "turn")
+	}
 	return cmp.Or(strings.Join(items, ","), "none")
+}
+
+// combine returns a with a share of another augmentation added.
+func combine(a, more dataset.Augment, share float64) dataset.Augment {
+	for i, f := range augmentFields(&more) {
+		*augmentFields(&a)[i].value += share * *f.value
+	}
+	a.Flip, a.Turn = a.Flip || more.Flip, a.Turn || more.Turn
+	return a
 }

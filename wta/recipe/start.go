@@ -41,24 +41,6 @@ func (r Recipe) start(ctx context.Context, d *dataset.Division, opts Options) (m
 		remembered.With(d).Store(m))
 }
 
-func build(layers []builder.Layer, variance float64, pool *dataset.Set, classes []string, seed uint64) (*graph.Model,
-	error) {
-	if pool.Signal {
-		mean, deviation, err := pool.ChannelStatistics()
-		if err != nil {
-			return nil, err
-		}
-		layers = append([]builder.Layer{builder.Standardize{Mean: mean, Deviation: deviation}}, layers...)
-	}
-	m, err := builder.Build(layers, builder.Options{Shape: pool.Shape, Signal: pool.Signal, Classes: classes,
-		Seed: seed, Variance: variance})
-	if err != nil {
-		return nil, usage.Mark(err)
-	}
-	m.Input.Scale = 1 // stated, so that nobody has to guess it
-	return m, nil
-}
-
 // adapt gives an imported model the data's classes, with a new head if they are not its own.
 func adapt(ctx context.Context, m *graph.Model, labelled *dataset.Set, env Env) error {
 	classes := labelled.Classes
@@ -81,4 +63,44 @@ func adapt(ctx context.Context, m *graph.Model, labelled *dataset.Set, env Env) 
 			len(classes))
 	}
 	return nil
+}
+
+// build returns a network for samples like the pool's.
+func build(layers []builder.Layer, variance float64, pool *dataset.Set, classes []string, seed uint64) (*graph.Model,
+	error) {
+	before, _, err := frontEnd(pool)
+	if err != nil {
+		return nil, err
+	}
+	opts := buildOptions(pool, classes, seed)
+	opts.Variance = variance
+	m, err := builder.Build(append(before, layers...), opts)
+	if err != nil {
+		return nil, usage.Mark(err)
+	}
+	m.Input.Scale = 1 // stated, so that nobody has to guess it
+	return m, nil
+}
+
+func buildOptions(pool *dataset.Set, classes []string, seed uint64) builder.Options {
+	return builder.Options{Shape: pool.Shape, Signal: pool.Signal, Rate: pool.Rate, Classes: classes, Seed: seed}
+}
+
+// frontEnd returns the fixed layers that come before any that learn, and the shape that they leave.
+func frontEnd(pool *dataset.Set) (layers []builder.Layer, shape []int, err error) {
+	switch {
+	case pool.Rate > 0:
+		layers = []builder.Layer{builder.Spectrogram{}}
+		m, err := builder.Build(append(layers, builder.Dense{}), buildOptions(pool, []string{"", " "}, 0))
+		if err != nil {
+			return nil, nil, err
+		}
+		picture := m.Producer(m.Head().Input(0)).Input(0)
+		d, err := builder.Describe(m, picture)
+		return layers, d.Shapes[picture][1:], err
+	case pool.Signal:
+		mean, deviation, err := pool.ChannelStatistics()
+		return []builder.Layer{builder.Standardize{Mean: mean, Deviation: deviation}}, pool.Shape, err
+	}
+	return nil, pool.Shape, nil
 }

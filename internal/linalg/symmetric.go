@@ -1,0 +1,102 @@
+package linalg
+
+import (
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
+)
+
+// Product returns a·b.
+func Product(pool *parallel.Pool, a, b Factor) Matrix {
+	rows, cols := a.Rows, b.Cols
+	if a.transposed {
+		rows = a.Cols
+	}
+	if b.transposed {
+		cols = b.Rows
+	}
+	product := New(rows, cols)
+	Multiply(pool, product, a, b)
+	return product
+}
+
+// ErrSingular is returned for a covariance of values that are all alike, or not finite.
+var ErrSingular = errors.New("the values are all alike, or not finite")
+
+// Whiten factors a symmetric matrix as L·Lᵀ, with floor times its mean eigenvalue
+// added to each eigenvalue, and returns L⁻¹. Only the lower triangle is read.
+func Whiten(symmetric Matrix, floor float64) (Matrix, error) {
+	values := make([]float64, len(symmetric.Data))
+	for i := range symmetric.Rows {
+		for j, v := range symmetric.Row(i)[:i+1] {
+			values[i*symmetric.Cols+j] = float64(v)
+		}
+	}
+	_, inverse, err := Cholesky(values, symmetric.Rows, floor)
+	return inverse, err
+}
+
+// Cholesky is [Whiten] for the lower triangle of d×d values, which it overwrites. It returns L too.
+func Cholesky(values []float64, d int, floor float64) (factor, inverse Matrix, err error) {
+	trace := 0.0
+	for i := range d {
+		trace += values[i*d+i]
+	}
+	for i := range d {
+		values[i*d+i] += floor * trace / float64(d)
+	}
+	lower, ok := lapack64.Potrf(blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: values})
+	if !ok {
+		return factor, inverse, ErrSingular
+	}
+	factor = narrowed(values, d)
+	lapack64.Trtri(lower) // cannot fail: a Cholesky factor's diagonal is positive
+	return factor, narrowed(values, d), nil
+}
+
+func narrowed(values []float64, cols int) Matrix {
+	m := New(len(values)/cols, cols)
+	for i, v := range values {
+		m.Data[i] = float32(v)
+	}
+	return m
+}
+
+// Eigen returns a symmetric matrix's eigenvalues, largest first, and a row for each one's vector.
+func Eigen(symmetric Matrix) ([]float64, Matrix, error) {
+	d, wide := symmetric.Rows, make([]float64, len(symmetric.Data))
+	for i, v := range symmetric.Data {
+		if wide[i] = float64(v); v-v != 0 {
+			return nil, Matrix{}, ErrSingular
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(d, wide), true) {
+		return nil, Matrix{}, ErrSingular
+	}
+	values, columns, vectors := eigen.Values(nil), eigen.RawQ(), New(d, d)
+	slices.Reverse(values)
+	for i := range vectors.Data {
+		vectors.Data[i] = float32(columns.At(i%d, d-1-i/d))
+	}
+	return values, vectors, nil
+}
+
+// Clone returns a copy.
+func (m Matrix) Clone() Matrix {
+	c := New(m.Rows, m.Cols)
+	copy(c.Data, m.Data)
+	return c
+}
+
+// AddToRows adds the same values to every row.
+func (m Matrix) AddToRows(values []float32) {
+	kernel.Accumulate(m.Size(), m.View(), kernel.Row(values))
+}
