@@ -55,9 +55,10 @@ func Compile(m *graph.Model, opts RunOptions) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A chunk is as large as lets each thread's activations stay in cache.
-	const cacheFloats, mostPerThread = 1 << 20, 64
-	largest := 1
+	// A chunk is as large as lets each thread's activations stay in cache, or
+	// larger if that is needed to repay reading the weights.
+	const mostPerThread = 64
+	cacheFloats, largest := min(max(8*m.ParameterCount(), 1<<20), 1<<22), 1
 	for _, shape := range d.Shapes {
 		largest = max(largest, graph.Size(shape))
 	}

@@ -30,6 +30,9 @@ func Grow[T Word](buffer *[]T, n int) []T {
 	return *buffer
 }
 
+// asWords views words as floats, for kernels that only move or match them.
+func asWords[T Word](s []T) []float32 { return unsafe.Slice((*float32)(unsafe.Pointer(&s[0])), len(s)) }
+
 // first returns the address of s[0], having checked that s has n elements.
 func first[T Word](s []T, n int) *T {
 	_ = s[n-1]

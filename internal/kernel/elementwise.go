@@ -16,6 +16,10 @@ const (
 	mapNormGradSums
 	mapNormGrad
 	mapAdam
+	mapAddTagged
+	mapAddAffine
+	mapRoot
+	mapRootGrad
 	mapSub
 	mapDiv
 	mapLeaky
@@ -74,6 +78,11 @@ func AffineAdd(s Size, dst, x, scale, shift, y Matrix, r Range) {
 	mapAffineAdd.run(s, r.scalars(), dst, x, scale, shift, y)
 }
 
+// AddAffine adds to dst x·scale + shift, clamped to r.
+func AddAffine(s Size, dst, x, scale, shift Matrix, r Range) {
+	mapAddAffine.run(s, r.scalars(), dst, x, scale, shift)
+}
+
 // Moments adds x − centre to sums and its square to squares.
 func Moments(s Size, sums, squares, x, centre Matrix) {
 	mapMoments.run(s, scalars{}, sums, squares, x, centre)
@@ -114,6 +123,9 @@ type Activation struct {
 
 // Sigmoid is 1/(1 + e⁻ˣ).
 func Sigmoid() Activation { return Activation{mapSigmoid, mapSigmoidGrad, scalars{}} }
+
+// Root is the square root.
+func Root() Activation { return Activation{mapRoot, mapRootGrad, scalars{}} }
 
 // Swish is x·Sigmoid(a·x).
 func Swish(a float32) Activation { return Activation{mapSwish, mapSwishGrad, scalars{a}} }
@@ -211,6 +223,28 @@ var twins = []twin{
 			v[2][i] = s[0]*v[2][i] + s[1]*g
 			v[3][i] = s[2]*v[3][i] + s[3]*g*g
 			v[0][i] = s[6]*v[0][i] + s[5]*v[2][i]/(float32(math.Sqrt(float64(v[3][i])))+s[4])
+		}
+	}},
+	mapAddTagged: {"AddTagged", 3, func(v lines, s scalars) {
+		for i, g := range v[1] {
+			if math.Float32bits(v[2][i]) == math.Float32bits(s[0]) {
+				v[0][i] += g
+			}
+		}
+	}},
+	mapAddAffine: {"AddAffine", 4, func(v lines, s scalars) {
+		for i, x := range v[1] {
+			v[0][i] += rangeOf(s).clamp(x*v[2][i] + v[3][i])
+		}
+	}},
+	mapRoot: {"Root", 2, func(v lines, _ scalars) {
+		for i, x := range v[1] {
+			v[0][i] = float32(math.Sqrt(float64(x)))
+		}
+	}},
+	mapRootGrad: {"RootGrad", 3, func(v lines, _ scalars) {
+		for i, x := range v[1] {
+			v[0][i] = v[2][i] / 2 / float32(math.Sqrt(float64(x)))
 		}
 	}},
 	mapSub: {"Sub", 3, func(v lines, _ scalars) {

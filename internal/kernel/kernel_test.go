@@ -103,9 +103,9 @@ func TestElementwise(t *testing.T) {
 					operands[i] = Rows(d.floats(size.Rows*stride+size.Cols), stride)
 				}
 				s := scalars{-0.5, 0.9, 0.8, 0.2, 0.01, -0.1, 0.99, 0.001}
-				if mapping(m) == mapAdam {
-					for i, v := range operands[3].Data {
-						operands[3].Data[i] = v * v
+				if rooted, ok := map[mapping]int{mapAdam: 3, mapRoot: 1, mapRootGrad: 1}[mapping(m)]; ok {
+					for i, v := range operands[rooted].Data {
+						operands[rooted].Data[i] = v * v
 					}
 				}
 				mapping(m).run(size, s, operands...)

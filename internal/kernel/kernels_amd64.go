@@ -5,16 +5,16 @@
 package kernel
 
 //go:noescape
-func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
 func gather1AVX512(dst *float32, src *float32, values *float32, offsets *int32, counts *int32, dstRows *int32, pieces *int32, rows int, capacity int)
@@ -56,25 +56,49 @@ func resampleAVX512(dst *float32, src *float32, places *float32, n int, channels
 func winogradInputAVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradOutput3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-
-//go:noescape
 func winogradOutputGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradFilterGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
@@ -119,6 +143,18 @@ func mapNormGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int,
 func mapAdamAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
+func mapAddTaggedAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapAddAffineAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapRootAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapRootGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
 func mapSubAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
@@ -146,16 +182,16 @@ func mapHardSwishAVX512(operands [7]*float32, strides [7]int, rows int, cols int
 func mapHardSwishGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
-func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
 func gather1AVX2(dst *float32, src *float32, values *float32, offsets *int32, counts *int32, dstRows *int32, pieces *int32, rows int, capacity int)
@@ -197,25 +233,49 @@ func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels i
 func winogradInputAVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradOutput3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-
-//go:noescape
 func winogradOutputGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradFilterGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
@@ -258,6 +318,18 @@ func mapNormGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, s
 
 //go:noescape
 func mapAdamAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapAddTaggedAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapAddAffineAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapRootAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+
+//go:noescape
+func mapRootGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 
 //go:noescape
 func mapSubAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)

@@ -314,9 +314,12 @@ DATA packOrders<>+2032(SB)/8, $0x0007060504030201
 DATA packOrders<>+2040(SB)/8, $0x0706050403020100
 GLOBL packOrders<>(SB), RODATA|NOPTR, $2048
 
-// func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·product1AVX512(SB), $0-96
+TEXT ·product1AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
@@ -513,106 +516,111 @@ done2:
 	VZEROUPPER
 	RET
 
-// func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·product2AVX512(SB), $0-96
+// func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·product2AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
-	MOVQ    bias+24(FP), AX
-	TESTQ   AX, AX
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
 	JZ      skip3
-	VMOVUPS (AX), Z0
-	VMOVUPS 64(AX), Z1
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
 
 skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
+	MOVQ    a+8(FP), CX
+	MOVQ    rows+40(FP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), SI
+	LEAQ    (CX)(SI*4), SI
 	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
+	CMOVQLE BX, SI
 	VMOVUPS Z0, Z2
 	VMOVUPS Z1, Z3
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
+	MOVLQSX 8(DX), DI
+	LEAQ    (CX)(DI*4), DI
 	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
+	CMOVQLE BX, DI
 	VMOVUPS Z0, Z4
 	VMOVUPS Z1, Z5
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
+	MOVLQSX 12(DX), R8
+	LEAQ    (CX)(R8*4), R8
 	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
+	CMOVQLE BX, R8
 	VMOVUPS Z0, Z6
 	VMOVUPS Z1, Z7
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
+	MOVLQSX 16(DX), R9
+	LEAQ    (CX)(R9*4), R9
 	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
+	CMOVQLE BX, R9
 	VMOVUPS Z0, Z8
 	VMOVUPS Z1, Z9
-	MOVLQSX 20(CX), R9
-	LEAQ    (AX)(R9*4), R9
+	MOVLQSX 20(DX), R10
+	LEAQ    (CX)(R10*4), R10
 	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, R9
+	CMOVQLE BX, R10
 	VMOVUPS Z0, Z10
 	VMOVUPS Z1, Z11
-	MOVLQSX 24(CX), R10
-	LEAQ    (AX)(R10*4), R10
+	MOVLQSX 24(DX), R11
+	LEAQ    (CX)(R11*4), R11
 	CMPQ    m+56(FP), $0x06
-	CMOVQLE DX, R10
+	CMOVQLE BX, R11
 	VMOVUPS Z0, Z12
 	VMOVUPS Z1, Z13
-	MOVLQSX 28(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 28(DX), DX
+	LEAQ    (CX)(DX*4), DX
 	CMPQ    m+56(FP), $0x07
-	CMOVQLE DX, CX
+	CMOVQLE BX, DX
 	VMOVUPS Z0, Z14
 	VMOVUPS Z1, Z15
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R11
-	MOVQ    k+64(FP), R12
+	MOVQ    b+16(FP), CX
+	MOVQ    cols+48(FP), R12
+	MOVQ    k+64(FP), R13
 
 loop4:
-	MOVLQSX      (R11), R13
-	VMOVUPS      (AX), Z16
-	VMOVUPS      64(AX), Z17
-	VBROADCASTSS (DX)(R13*4), Z18
+	MOVLQSX      (R12), R14
+	VMOVUPS      (CX), Z16
+	VMOVUPS      64(CX), Z17
+	VBROADCASTSS (BX)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z0
 	VFMADD231PS  Z18, Z17, Z1
-	VBROADCASTSS (BX)(R13*4), Z18
+	VBROADCASTSS (SI)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z2
 	VFMADD231PS  Z18, Z17, Z3
-	VBROADCASTSS (SI)(R13*4), Z18
+	VBROADCASTSS (DI)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z4
 	VFMADD231PS  Z18, Z17, Z5
-	VBROADCASTSS (DI)(R13*4), Z18
+	VBROADCASTSS (R8)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z6
 	VFMADD231PS  Z18, Z17, Z7
-	VBROADCASTSS (R8)(R13*4), Z18
+	VBROADCASTSS (R9)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z8
 	VFMADD231PS  Z18, Z17, Z9
-	VBROADCASTSS (R9)(R13*4), Z18
+	VBROADCASTSS (R10)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z10
 	VFMADD231PS  Z18, Z17, Z11
-	VBROADCASTSS (R10)(R13*4), Z18
+	VBROADCASTSS (R11)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z12
 	VFMADD231PS  Z18, Z17, Z13
-	VBROADCASTSS (CX)(R13*4), Z18
+	VBROADCASTSS (DX)(R14*4), Z18
 	VFMADD231PS  Z18, Z16, Z14
 	VFMADD231PS  Z18, Z17, Z15
-	ADDQ         $0x04, R11
-	ADDQ         $0x00000080, AX
-	DECQ         R12
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R12
+	ADDQ         $0x00000080, CX
+	DECQ         R13
 	JNZ          loop4
-	MOVQ         bounds+32(FP), AX
-	TESTQ        AX, AX
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
 	JZ           skip5
-	VBROADCASTSS (AX), Z16
-	VBROADCASTSS 4(AX), Z17
+	VBROADCASTSS (CX), Z16
+	VBROADCASTSS 4(CX), Z17
 	VMAXPS       Z0, Z16, Z0
 	VMINPS       Z0, Z17, Z0
 	VMAXPS       Z1, Z16, Z1
@@ -647,122 +655,122 @@ loop4:
 	VMINPS       Z15, Z17, Z15
 
 skip5:
-	MOVQ      c+0(FP), AX
-	MOVQ      cStride+72(FP), CX
-	SHLQ      $0x02, CX
-	MOVQ      m+56(FP), DX
-	MOVQ      add+88(FP), BX
-	MOVQ      lastLanes+80(FP), DI
-	LEAQ      laneMasks<>+0(SB), SI
-	NEGQ      DI
-	VMOVUPS   64(SI)(DI*4), Z16
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z16
 	VPMOVD2M  Z16, K1
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip8
-	VMOVUPS   (AX), Z16
+	VMOVUPS   (CX), Z16
 	VADDPS    Z16, Z0, Z0
-	VMOVUPS.Z 64(AX), K1, Z16
+	VMOVUPS.Z 64(CX), K1, Z16
 	VADDPS    Z16, Z1, Z1
 
 skip8:
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip9
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z2, Z2
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 
 skip9:
-	VMOVUPS   Z2, (AX)
-	VMOVUPS   Z3, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip10
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
 skip10:
-	VMOVUPS   Z4, (AX)
-	VMOVUPS   Z5, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip11
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
 skip11:
-	VMOVUPS   Z6, (AX)
-	VMOVUPS   Z7, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip12
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z8, Z8
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 
 skip12:
-	VMOVUPS   Z8, (AX)
-	VMOVUPS   Z9, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z8, (CX)
+	VMOVUPS   Z9, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip13
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z10, Z10
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
 skip13:
-	VMOVUPS   Z10, (AX)
-	VMOVUPS   Z11, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z10, (CX)
+	VMOVUPS   Z11, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip14
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z13, Z13
 
 skip14:
-	VMOVUPS   Z12, (AX)
-	VMOVUPS   Z13, K1, 64(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z12, (CX)
+	VMOVUPS   Z13, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip15
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z14, Z14
-	VMOVUPS.Z 64(AX), K1, Z0
+	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 
 skip15:
-	VMOVUPS Z14, (AX)
-	VMOVUPS Z15, K1, 64(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Z14, (CX)
+	VMOVUPS Z15, K1, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	MOVQ    AX, c+0(FP)
-	MOVQ    DX, m+56(FP)
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
 	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
@@ -770,124 +778,129 @@ done2:
 	VZEROUPPER
 	RET
 
-// func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·product3AVX512(SB), $0-96
+// func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·product3AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
-	MOVQ    bias+24(FP), AX
-	TESTQ   AX, AX
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
 	JZ      skip3
-	VMOVUPS (AX), Z0
-	VMOVUPS 64(AX), Z1
-	VMOVUPS 128(AX), Z2
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
 
 skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
+	MOVQ    a+8(FP), CX
+	MOVQ    rows+40(FP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), SI
+	LEAQ    (CX)(SI*4), SI
 	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
+	CMOVQLE BX, SI
 	VMOVUPS Z0, Z3
 	VMOVUPS Z1, Z4
 	VMOVUPS Z2, Z5
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
+	MOVLQSX 8(DX), DI
+	LEAQ    (CX)(DI*4), DI
 	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
+	CMOVQLE BX, DI
 	VMOVUPS Z0, Z6
 	VMOVUPS Z1, Z7
 	VMOVUPS Z2, Z8
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
+	MOVLQSX 12(DX), R8
+	LEAQ    (CX)(R8*4), R8
 	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
+	CMOVQLE BX, R8
 	VMOVUPS Z0, Z9
 	VMOVUPS Z1, Z10
 	VMOVUPS Z2, Z11
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
+	MOVLQSX 16(DX), R9
+	LEAQ    (CX)(R9*4), R9
 	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
+	CMOVQLE BX, R9
 	VMOVUPS Z0, Z12
 	VMOVUPS Z1, Z13
 	VMOVUPS Z2, Z14
-	MOVLQSX 20(CX), R9
-	LEAQ    (AX)(R9*4), R9
+	MOVLQSX 20(DX), R10
+	LEAQ    (CX)(R10*4), R10
 	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, R9
+	CMOVQLE BX, R10
 	VMOVUPS Z0, Z15
 	VMOVUPS Z1, Z16
 	VMOVUPS Z2, Z17
-	MOVLQSX 24(CX), R10
-	LEAQ    (AX)(R10*4), R10
+	MOVLQSX 24(DX), R11
+	LEAQ    (CX)(R11*4), R11
 	CMPQ    m+56(FP), $0x06
-	CMOVQLE DX, R10
+	CMOVQLE BX, R11
 	VMOVUPS Z0, Z18
 	VMOVUPS Z1, Z19
 	VMOVUPS Z2, Z20
-	MOVLQSX 28(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 28(DX), DX
+	LEAQ    (CX)(DX*4), DX
 	CMPQ    m+56(FP), $0x07
-	CMOVQLE DX, CX
+	CMOVQLE BX, DX
 	VMOVUPS Z0, Z21
 	VMOVUPS Z1, Z22
 	VMOVUPS Z2, Z23
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R11
-	MOVQ    k+64(FP), R12
+	MOVQ    b+16(FP), CX
+	MOVQ    cols+48(FP), R12
+	MOVQ    k+64(FP), R13
 
 loop4:
-	MOVLQSX      (R11), R13
-	VMOVUPS      (AX), Z24
-	VMOVUPS      64(AX), Z25
-	VMOVUPS      128(AX), Z26
-	VBROADCASTSS (DX)(R13*4), Z27
+	MOVLQSX      (R12), R14
+	VMOVUPS      (CX), Z24
+	VMOVUPS      64(CX), Z25
+	VMOVUPS      128(CX), Z26
+	VBROADCASTSS (BX)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z0
 	VFMADD231PS  Z27, Z25, Z1
 	VFMADD231PS  Z27, Z26, Z2
-	VBROADCASTSS (BX)(R13*4), Z27
+	VBROADCASTSS (SI)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z3
 	VFMADD231PS  Z27, Z25, Z4
 	VFMADD231PS  Z27, Z26, Z5
-	VBROADCASTSS (SI)(R13*4), Z27
+	VBROADCASTSS (DI)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z6
 	VFMADD231PS  Z27, Z25, Z7
 	VFMADD231PS  Z27, Z26, Z8
-	VBROADCASTSS (DI)(R13*4), Z27
+	VBROADCASTSS (R8)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z9
 	VFMADD231PS  Z27, Z25, Z10
 	VFMADD231PS  Z27, Z26, Z11
-	VBROADCASTSS (R8)(R13*4), Z27
+	VBROADCASTSS (R9)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z12
 	VFMADD231PS  Z27, Z25, Z13
 	VFMADD231PS  Z27, Z26, Z14
-	VBROADCASTSS (R9)(R13*4), Z27
+	VBROADCASTSS (R10)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z15
 	VFMADD231PS  Z27, Z25, Z16
 	VFMADD231PS  Z27, Z26, Z17
-	VBROADCASTSS (R10)(R13*4), Z27
+	VBROADCASTSS (R11)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z18
 	VFMADD231PS  Z27, Z25, Z19
 	VFMADD231PS  Z27, Z26, Z20
-	VBROADCASTSS (CX)(R13*4), Z27
+	VBROADCASTSS (DX)(R14*4), Z27
 	VFMADD231PS  Z27, Z24, Z21
 	VFMADD231PS  Z27, Z25, Z22
 	VFMADD231PS  Z27, Z26, Z23
-	ADDQ         $0x04, R11
-	ADDQ         $0x000000c0, AX
-	DECQ         R12
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R12
+	ADDQ         $0x000000c0, CX
+	DECQ         R13
 	JNZ          loop4
-	MOVQ         bounds+32(FP), AX
-	TESTQ        AX, AX
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
 	JZ           skip5
-	VBROADCASTSS (AX), Z24
-	VBROADCASTSS 4(AX), Z25
+	VBROADCASTSS (CX), Z24
+	VBROADCASTSS 4(CX), Z25
 	VMAXPS       Z0, Z24, Z0
 	VMINPS       Z0, Z25, Z0
 	VMAXPS       Z1, Z24, Z1
@@ -938,146 +951,146 @@ loop4:
 	VMINPS       Z23, Z25, Z23
 
 skip5:
-	MOVQ      c+0(FP), AX
-	MOVQ      cStride+72(FP), CX
-	SHLQ      $0x02, CX
-	MOVQ      m+56(FP), DX
-	MOVQ      add+88(FP), BX
-	MOVQ      lastLanes+80(FP), DI
-	LEAQ      laneMasks<>+0(SB), SI
-	NEGQ      DI
-	VMOVUPS   64(SI)(DI*4), Z24
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z24
 	VPMOVD2M  Z24, K1
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip8
-	VMOVUPS   (AX), Z24
+	VMOVUPS   (CX), Z24
 	VADDPS    Z24, Z0, Z0
-	VMOVUPS   64(AX), Z24
+	VMOVUPS   64(CX), Z24
 	VADDPS    Z24, Z1, Z1
-	VMOVUPS.Z 128(AX), K1, Z24
+	VMOVUPS.Z 128(CX), K1, Z24
 	VADDPS    Z24, Z2, Z2
 
 skip8:
-	VMOVUPS   Z0, (AX)
-	VMOVUPS   Z1, 64(AX)
-	VMOVUPS   Z2, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip9
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z3, Z3
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z4, Z4
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
 skip9:
-	VMOVUPS   Z3, (AX)
-	VMOVUPS   Z4, 64(AX)
-	VMOVUPS   Z5, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z3, (CX)
+	VMOVUPS   Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip10
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z7, Z7
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 
 skip10:
-	VMOVUPS   Z6, (AX)
-	VMOVUPS   Z7, 64(AX)
-	VMOVUPS   Z8, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z6, (CX)
+	VMOVUPS   Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip11
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z9, Z9
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z10, Z10
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
 skip11:
-	VMOVUPS   Z9, (AX)
-	VMOVUPS   Z10, 64(AX)
-	VMOVUPS   Z11, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z9, (CX)
+	VMOVUPS   Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip12
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z13, Z13
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 
 skip12:
-	VMOVUPS   Z12, (AX)
-	VMOVUPS   Z13, 64(AX)
-	VMOVUPS   Z14, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z12, (CX)
+	VMOVUPS   Z13, 64(CX)
+	VMOVUPS   Z14, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip13
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z15, Z15
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z16, Z16
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z17, Z17
 
 skip13:
-	VMOVUPS   Z15, (AX)
-	VMOVUPS   Z16, 64(AX)
-	VMOVUPS   Z17, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z15, (CX)
+	VMOVUPS   Z16, 64(CX)
+	VMOVUPS   Z17, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip14
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z18, Z18
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z19, Z19
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z20, Z20
 
 skip14:
-	VMOVUPS   Z18, (AX)
-	VMOVUPS   Z19, 64(AX)
-	VMOVUPS   Z20, K1, 128(AX)
-	ADDQ      CX, AX
-	DECQ      DX
+	VMOVUPS   Z18, (CX)
+	VMOVUPS   Z19, 64(CX)
+	VMOVUPS   Z20, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
 	JZ        done2
-	TESTQ     BX, BX
+	TESTQ     SI, SI
 	JZ        skip15
-	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z21, Z21
-	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z0
 	VADDPS    Z0, Z22, Z22
-	VMOVUPS.Z 128(AX), K1, Z0
+	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 
 skip15:
-	VMOVUPS Z21, (AX)
-	VMOVUPS Z22, 64(AX)
-	VMOVUPS Z23, K1, 128(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Z21, (CX)
+	VMOVUPS Z22, 64(CX)
+	VMOVUPS Z23, K1, 128(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	MOVQ    AX, c+0(FP)
-	MOVQ    DX, m+56(FP)
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
 	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
@@ -1085,9 +1098,12 @@ done2:
 	VZEROUPPER
 	RET
 
-// func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
-TEXT ·channelwiseAVX512(SB), $0-96
+TEXT ·channelwiseAVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
@@ -2450,9 +2466,11 @@ GLOBL const3b800000<>(SB), RODATA|NOPTR, $4
 TEXT ·winogradInputAVX512(SB), $2368-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
-	VBROADCASTSS const40800000<>+0(SB), Z0
-	VBROADCASTSS const40a00000<>+0(SB), Z1
-	VBROADCASTSS const40000000<>+0(SB), Z2
+	VBROADCASTSS const40200000<>+0(SB), Z0
+	VBROADCASTSS const3f3504f3<>+0(SB), Z1
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VBROADCASTSS const3fb504f3<>+0(SB), Z3
+	VBROADCASTSS const40000000<>+0(SB), Z4
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -2479,10 +2497,6 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Z3
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z4
-	ADDQ         CX, R11
 	VMOVUPS      (R11), Z5
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z6
@@ -2491,39 +2505,43 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z8
 	ADDQ         CX, R11
-	VMOVUPS      Z7, Z9
-	VFMADD231PS  Z3, Z0, Z9
-	VFNMADD231PS Z5, Z1, Z9
-	VMOVUPS      Z9, (R12)
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      Z9, Z11
+	VADDPS       Z5, Z11, Z11
+	VFNMADD231PS Z7, Z0, Z11
+	VMOVUPS      Z11, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z7, Z3
-	VFNMADD231PS Z4, Z0, Z3
-	VFNMADD231PS Z5, Z0, Z3
-	VADDPS       Z6, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFNMADD231PS Z6, Z1, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFMADD231PS  Z8, Z3, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z7, Z3
-	VFMADD231PS  Z4, Z0, Z3
-	VFNMADD231PS Z5, Z0, Z3
-	VSUBPS       Z6, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z7, Z3
-	VFNMADD231PS Z4, Z2, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFMADD231PS  Z6, Z2, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z7, Z4, Z5
+	VFMADD231PS  Z8, Z1, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z7, Z3
-	VFMADD231PS  Z4, Z2, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFNMADD231PS Z6, Z2, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z4, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z8, Z3
-	VFMADD231PS  Z4, Z0, Z3
-	VFNMADD231PS Z6, Z1, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z10, Z5
+	VADDPS       Z6, Z5, Z5
+	VFNMADD231PS Z8, Z0, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000040, R9
@@ -2536,10 +2554,6 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Z3
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z4
-	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z5
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z6
@@ -2548,39 +2562,43 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z8
 	ADDQ         $0x00000040, R11
-	VMOVUPS      Z7, Z9
-	VFMADD231PS  Z3, Z0, Z9
-	VFNMADD231PS Z5, Z1, Z9
-	VMOVUPS      Z9, (R12)
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z9, Z11
+	VADDPS       Z5, Z11, Z11
+	VFNMADD231PS Z7, Z0, Z11
+	VMOVUPS      Z11, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z7, Z3
-	VFNMADD231PS Z4, Z0, Z3
-	VFNMADD231PS Z5, Z0, Z3
-	VADDPS       Z6, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFNMADD231PS Z6, Z1, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFMADD231PS  Z8, Z3, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z7, Z3
-	VFMADD231PS  Z4, Z0, Z3
-	VFNMADD231PS Z5, Z0, Z3
-	VSUBPS       Z6, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z7, Z3
-	VFNMADD231PS Z4, Z2, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFMADD231PS  Z6, Z2, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z7, Z4, Z5
+	VFMADD231PS  Z8, Z1, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z7, Z3
-	VFMADD231PS  Z4, Z2, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFNMADD231PS Z6, Z2, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z9, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z4, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z8, Z3
-	VFMADD231PS  Z4, Z0, Z3
-	VFNMADD231PS Z6, Z1, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z10, Z5
+	VADDPS       Z6, Z5, Z5
+	VFNMADD231PS Z8, Z0, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
 	ADDQ         dstRow+32(FP), R9
@@ -2597,24 +2615,1420 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA const40800000<>+0(SB)/4, $0x40800000
-GLOBL const40800000<>(SB), RODATA|NOPTR, $4
+DATA const40200000<>+0(SB)/4, $0x40200000
+GLOBL const40200000<>(SB), RODATA|NOPTR, $4
 
-DATA const40a00000<>+0(SB)/4, $0x40a00000
-GLOBL const40a00000<>(SB), RODATA|NOPTR, $4
+DATA const3f3504f3<>+0(SB)/4, $0x3f3504f3
+GLOBL const3f3504f3<>(SB), RODATA|NOPTR, $4
+
+DATA const3f000000<>+0(SB)/4, $0x3f000000
+GLOBL const3f000000<>(SB), RODATA|NOPTR, $4
+
+DATA const3fb504f3<>+0(SB)/4, $0x3fb504f3
+GLOBL const3fb504f3<>(SB), RODATA|NOPTR, $4
 
 DATA const40000000<>+0(SB)/4, $0x40000000
 GLOBL const40000000<>(SB), RODATA|NOPTR, $4
+
+// func winogradFilter2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter2AVX512(SB), $832-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3e715bef<>+0(SB), Z1
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000002, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z4, Z0, Z6
+	VFMADD231PS  Z5, Z1, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z4, Z0, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z6, Z6, Z6
+	VFNMADD231PS Z4, Z2, Z6
+	VFNMADD231PS Z5, Z3, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z6, Z6, Z6
+	VFNMADD231PS Z4, Z2, Z6
+	VFMADD231PS  Z5, Z3, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z5, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z4
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z4, Z0, Z6
+	VFMADD231PS  Z5, Z1, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z4, Z0, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z6, Z6, Z6
+	VFNMADD231PS Z4, Z2, Z6
+	VFNMADD231PS Z5, Z3, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z6, Z6, Z6
+	VFNMADD231PS Z4, Z2, Z6
+	VFMADD231PS  Z5, Z3, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z5, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000080, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const3e2aaaab<>+0(SB)/4, $0x3e2aaaab
+GLOBL const3e2aaaab<>(SB), RODATA|NOPTR, $4
+
+DATA const3e715bef<>+0(SB)/4, $0x3e715bef
+GLOBL const3e715bef<>(SB), RODATA|NOPTR, $4
+
+DATA const3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+GLOBL const3f2aaaab<>(SB), RODATA|NOPTR, $4
+
+DATA const3ef15bef<>+0(SB)/4, $0x3ef15bef
+GLOBL const3ef15bef<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutput2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutput2AVX512(SB), $1984-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const3f3504f3<>+0(SB), Z1
+	VBROADCASTSS const40000000<>+0(SB), Z2
+	VBROADCASTSS const3f000000<>+0(SB), Z3
+	VBROADCASTSS const403504f3<>+0(SB), Z4
+	VBROADCASTSS const3eb504f3<>+0(SB), Z5
+	VBROADCASTSS const40800000<>+0(SB), Z6
+	VBROADCASTSS const3e800000<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      Z12, Z14
+	VADDPS       Z8, Z14, Z14
+	VADDPS       Z9, Z14, Z14
+	VADDPS       Z10, Z14, Z14
+	VADDPS       Z11, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z0, Z8
+	VFNMADD231PS Z10, Z0, Z8
+	VFMADD231PS  Z11, Z1, Z8
+	VFNMADD231PS Z12, Z1, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z12, Z3, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z4, Z8
+	VFNMADD231PS Z10, Z4, Z8
+	VFMADD231PS  Z11, Z5, Z8
+	VFNMADD231PS Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z13, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000005, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z12, Z14
+	VADDPS       Z8, Z14, Z14
+	VADDPS       Z9, Z14, Z14
+	VADDPS       Z10, Z14, Z14
+	VADDPS       Z11, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z0, Z8
+	VFNMADD231PS Z10, Z0, Z8
+	VFMADD231PS  Z11, Z1, Z8
+	VFNMADD231PS Z12, Z1, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z12, Z3, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z4, Z8
+	VFNMADD231PS Z10, Z4, Z8
+	VFMADD231PS  Z11, Z5, Z8
+	VFNMADD231PS Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z13, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const403504f3<>+0(SB)/4, $0x403504f3
+GLOBL const403504f3<>(SB), RODATA|NOPTR, $4
+
+DATA const3eb504f3<>+0(SB)/4, $0x3eb504f3
+GLOBL const3eb504f3<>(SB), RODATA|NOPTR, $4
+
+DATA const40800000<>+0(SB)/4, $0x40800000
+GLOBL const40800000<>(SB), RODATA|NOPTR, $4
+
+DATA const3e800000<>+0(SB)/4, $0x3e800000
+GLOBL const3e800000<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutputGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutputGrad2AVX512(SB), $1984-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const40000000<>+0(SB), Z1
+	VBROADCASTSS const403504f3<>+0(SB), Z2
+	VBROADCASTSS const40800000<>+0(SB), Z3
+	VBROADCASTSS const3f3504f3<>+0(SB), Z4
+	VBROADCASTSS const3f000000<>+0(SB), Z5
+	VBROADCASTSS const3eb504f3<>+0(SB), Z6
+	VBROADCASTSS const3e800000<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000005, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      Z8, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z9, Z0, Z13
+	VFMADD231PS  Z10, Z1, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VMOVUPS      Z8, Z13
+	VFNMADD231PS Z9, Z0, Z13
+	VFMADD231PS  Z10, Z1, Z13
+	VFNMADD231PS Z11, Z2, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z9, Z4, Z13
+	VFMADD231PS  Z10, Z5, Z13
+	VFMADD231PS  Z11, Z6, Z13
+	VFMADD231PS  Z12, Z7, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VMOVUPS      Z8, Z8
+	VFNMADD231PS Z9, Z4, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFNMADD231PS Z11, Z6, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000140, R12
+	VMOVUPS      Z12, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000140, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z8, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z9, Z0, Z13
+	VFMADD231PS  Z10, Z1, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z8, Z13
+	VFNMADD231PS Z9, Z0, Z13
+	VFMADD231PS  Z10, Z1, Z13
+	VFNMADD231PS Z11, Z2, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z9, Z4, Z13
+	VFMADD231PS  Z10, Z5, Z13
+	VFMADD231PS  Z11, Z6, Z13
+	VFMADD231PS  Z12, Z7, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z8, Z8
+	VFNMADD231PS Z9, Z4, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFNMADD231PS Z11, Z6, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z12, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000140, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradFilterGrad2AVX512(SB), $832-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z1
+	VBROADCASTSS const3e715bef<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z0, Z4
+	VFMADD231PS  Z6, Z0, Z4
+	VFNMADD231PS Z7, Z1, Z4
+	VFNMADD231PS Z8, Z1, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z9, Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VFNMADD231PS Z6, Z2, Z4
+	VFNMADD231PS Z7, Z3, Z4
+	VFMADD231PS  Z8, Z3, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000002, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z4
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z0, Z4
+	VFMADD231PS  Z6, Z0, Z4
+	VFNMADD231PS Z7, Z1, Z4
+	VFNMADD231PS Z8, Z1, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z9, Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VFNMADD231PS Z6, Z2, Z4
+	VFNMADD231PS Z7, Z3, Z4
+	VFMADD231PS  Z8, Z3, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 // func winogradFilter3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·winogradFilter3AVX512(SB), $1216-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
-	VBROADCASTSS const3e800000<>+0(SB), Z0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Z1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
-	VBROADCASTSS const3daaaaab<>+0(SB), Z3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3e715bef<>+0(SB), Z1
+	VBROADCASTSS const3eaaaaab<>+0(SB), Z2
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z3
+	VBROADCASTSS const3ef15bef<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000003, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z5, Z0, Z8
+	VFMADD231PS  Z6, Z1, Z8
+	VFMADD231PS  Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z5, Z0, Z8
+	VFNMADD231PS Z6, Z1, Z8
+	VFMADD231PS  Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z5, Z3, Z8
+	VFNMADD231PS Z6, Z4, Z8
+	VFNMADD231PS Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z5, Z3, Z8
+	VFMADD231PS  Z6, Z4, Z8
+	VFNMADD231PS Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Z7, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z5, Z0, Z8
+	VFMADD231PS  Z6, Z1, Z8
+	VFMADD231PS  Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z5, Z0, Z8
+	VFNMADD231PS Z6, Z1, Z8
+	VFMADD231PS  Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z5, Z3, Z8
+	VFNMADD231PS Z6, Z4, Z8
+	VFNMADD231PS Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z5, Z3, Z8
+	VFMADD231PS  Z6, Z4, Z8
+	VFNMADD231PS Z7, Z2, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z7, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const3eaaaaab<>+0(SB)/4, $0x3eaaaaab
+GLOBL const3eaaaaab<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutput3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutput3AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const3f3504f3<>+0(SB), Z1
+	VBROADCASTSS const40000000<>+0(SB), Z2
+	VBROADCASTSS const3f000000<>+0(SB), Z3
+	VBROADCASTSS const403504f3<>+0(SB), Z4
+	VBROADCASTSS const3eb504f3<>+0(SB), Z5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      Z10, Z12
+	VADDPS       Z6, Z12, Z12
+	VADDPS       Z7, Z12, Z12
+	VADDPS       Z8, Z12, Z12
+	VADDPS       Z9, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z10, Z12
+	VADDPS       Z6, Z12, Z12
+	VADDPS       Z7, Z12, Z12
+	VADDPS       Z8, Z12, Z12
+	VADDPS       Z9, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutputGrad3AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const40000000<>+0(SB), Z1
+	VBROADCASTSS const403504f3<>+0(SB), Z2
+	VBROADCASTSS const3f3504f3<>+0(SB), Z3
+	VBROADCASTSS const3f000000<>+0(SB), Z4
+	VBROADCASTSS const3eb504f3<>+0(SB), Z5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      Z6, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z6, Z10
+	VFMADD231PS  Z7, Z0, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFMADD231PS  Z9, Z2, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z6, Z10
+	VFNMADD231PS Z7, Z0, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFNMADD231PS Z9, Z2, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z6, Z10
+	VFMADD231PS  Z7, Z3, Z10
+	VFMADD231PS  Z8, Z4, Z10
+	VFMADD231PS  Z9, Z5, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z6, Z6
+	VFNMADD231PS Z7, Z3, Z6
+	VFMADD231PS  Z8, Z4, Z6
+	VFNMADD231PS Z9, Z5, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z9, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z6, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z6, Z10
+	VFMADD231PS  Z7, Z0, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFMADD231PS  Z9, Z2, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z6, Z10
+	VFNMADD231PS Z7, Z0, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFNMADD231PS Z9, Z2, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z6, Z10
+	VFMADD231PS  Z7, Z3, Z10
+	VFMADD231PS  Z8, Z4, Z10
+	VFMADD231PS  Z9, Z5, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z6, Z6
+	VFNMADD231PS Z7, Z3, Z6
+	VFMADD231PS  Z8, Z4, Z6
+	VFNMADD231PS Z9, Z5, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z9, Z6
+	VMOVUPS      Z6, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad3AVX512(SB), $1216-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z1
+	VBROADCASTSS const3e715bef<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
+	VBROADCASTSS const3eaaaaab<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VFNMADD231PS Z9, Z1, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z2, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VFMADD231PS  Z9, Z3, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z10, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VFMADD231PS  Z7, Z4, Z5
+	VFNMADD231PS Z8, Z4, Z5
+	VFNMADD231PS Z9, Z4, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VFNMADD231PS Z9, Z1, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z2, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VFMADD231PS  Z9, Z3, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z10, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VFMADD231PS  Z7, Z4, Z5
+	VFNMADD231PS Z8, Z4, Z5
+	VFNMADD231PS Z9, Z4, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter4AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3e715bef<>+0(SB), Z1
+	VBROADCASTSS const3eaaaaab<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      Z5, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z5, Z0, Z9
+	VFMADD231PS  Z6, Z1, Z9
+	VFMADD231PS  Z7, Z2, Z9
+	VFMADD231PS  Z8, Z3, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z5, Z0, Z9
+	VFNMADD231PS Z6, Z1, Z9
+	VFMADD231PS  Z7, Z2, Z9
+	VFNMADD231PS Z8, Z3, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z5, Z4, Z9
+	VFNMADD231PS Z6, Z3, Z9
+	VFNMADD231PS Z7, Z2, Z9
+	VFNMADD231PS Z8, Z1, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z5, Z4, Z9
+	VFMADD231PS  Z6, Z3, Z9
+	VFNMADD231PS Z7, Z2, Z9
+	VFMADD231PS  Z8, Z1, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z8, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z5, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z5, Z0, Z9
+	VFMADD231PS  Z6, Z1, Z9
+	VFMADD231PS  Z7, Z2, Z9
+	VFMADD231PS  Z8, Z3, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z5, Z0, Z9
+	VFNMADD231PS Z6, Z1, Z9
+	VFMADD231PS  Z7, Z2, Z9
+	VFNMADD231PS Z8, Z3, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z5, Z4, Z9
+	VFNMADD231PS Z6, Z3, Z9
+	VFNMADD231PS Z7, Z2, Z9
+	VFNMADD231PS Z8, Z1, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z5, Z4, Z9
+	VFMADD231PS  Z6, Z3, Z9
+	VFNMADD231PS Z7, Z2, Z9
+	VFMADD231PS  Z8, Z1, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z8, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutput4AVX512(SB), $1216-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const3f3504f3<>+0(SB), Z1
+	VBROADCASTSS const40000000<>+0(SB), Z2
+	VBROADCASTSS const3f000000<>+0(SB), Z3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      Z8, Z10
+	VADDPS       Z4, Z10, Z10
+	VADDPS       Z5, Z10, Z10
+	VADDPS       Z6, Z10, Z10
+	VADDPS       Z7, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z4, Z4, Z4
+	VFMADD231PS  Z5, Z0, Z4
+	VFNMADD231PS Z6, Z0, Z4
+	VFMADD231PS  Z7, Z1, Z4
+	VFNMADD231PS Z8, Z1, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z9, Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VFMADD231PS  Z6, Z2, Z4
+	VFMADD231PS  Z7, Z3, Z4
+	VFMADD231PS  Z8, Z3, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z4
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z8, Z10
+	VADDPS       Z4, Z10, Z10
+	VADDPS       Z5, Z10, Z10
+	VADDPS       Z6, Z10, Z10
+	VADDPS       Z7, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z4, Z4, Z4
+	VFMADD231PS  Z5, Z0, Z4
+	VFNMADD231PS Z6, Z0, Z4
+	VFMADD231PS  Z7, Z1, Z4
+	VFNMADD231PS Z8, Z1, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z9, Z4
+	VFMADD231PS  Z5, Z2, Z4
+	VFMADD231PS  Z6, Z2, Z4
+	VFMADD231PS  Z7, Z3, Z4
+	VFMADD231PS  Z8, Z3, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutputGrad4AVX512(SB), $1216-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const40000000<>+0(SB), Z1
+	VBROADCASTSS const3f3504f3<>+0(SB), Z2
+	VBROADCASTSS const3f000000<>+0(SB), Z3
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -2647,33 +4061,28 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         CX, R11
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z0, Z7
+	VMOVUPS      Z4, Z7
 	VMOVUPS      Z7, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Z7, Z7, Z7
-	VFNMADD231PS Z4, Z1, Z7
-	VFNMADD231PS Z5, Z1, Z7
-	VFNMADD231PS Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x000000c0, R12
-	VXORPS       Z7, Z7, Z7
-	VFNMADD231PS Z4, Z1, Z7
-	VFMADD231PS  Z5, Z1, Z7
-	VFNMADD231PS Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x000000c0, R12
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z2, Z7
-	VFMADD231PS  Z5, Z3, Z7
+	VMOVUPS      Z4, Z7
+	VFMADD231PS  Z5, Z0, Z7
 	VFMADD231PS  Z6, Z1, Z7
 	VMOVUPS      Z7, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z2, Z7
-	VFNMADD231PS Z5, Z3, Z7
+	VMOVUPS      Z4, Z7
+	VFNMADD231PS Z5, Z0, Z7
 	VFMADD231PS  Z6, Z1, Z7
 	VMOVUPS      Z7, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Z4, Z7
+	VFMADD231PS  Z5, Z2, Z7
+	VFMADD231PS  Z6, Z3, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Z4, Z4
+	VFNMADD231PS Z5, Z2, Z4
+	VFMADD231PS  Z6, Z3, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Z6, Z4
 	VMOVUPS      Z4, (R12)
@@ -2695,33 +4104,28 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         $0x00000040, R11
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z0, Z7
+	VMOVUPS      Z4, Z7
 	VMOVUPS      Z7, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z7, Z7, Z7
-	VFNMADD231PS Z4, Z1, Z7
-	VFNMADD231PS Z5, Z1, Z7
-	VFNMADD231PS Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z7, Z7, Z7
-	VFNMADD231PS Z4, Z1, Z7
-	VFMADD231PS  Z5, Z1, Z7
-	VFNMADD231PS Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z2, Z7
-	VFMADD231PS  Z5, Z3, Z7
+	VMOVUPS      Z4, Z7
+	VFMADD231PS  Z5, Z0, Z7
 	VFMADD231PS  Z6, Z1, Z7
 	VMOVUPS      Z7, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z2, Z7
-	VFNMADD231PS Z5, Z3, Z7
+	VMOVUPS      Z4, Z7
+	VFNMADD231PS Z5, Z0, Z7
 	VFMADD231PS  Z6, Z1, Z7
 	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z4, Z7
+	VFMADD231PS  Z5, Z2, Z7
+	VFMADD231PS  Z6, Z3, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z4, Z4
+	VFNMADD231PS Z5, Z2, Z4
+	VFMADD231PS  Z6, Z3, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z6, Z4
 	VMOVUPS      Z4, (R12)
@@ -2741,29 +4145,158 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA const3e800000<>+0(SB)/4, $0x3e800000
-GLOBL const3e800000<>(SB), RODATA|NOPTR, $4
+// func winogradFilterGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad4AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z1
+	VBROADCASTSS const3e715bef<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
+	VBROADCASTSS const3eaaaaab<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
 
-DATA const3e2aaaab<>+0(SB)/4, $0x3e2aaaab
-GLOBL const3e2aaaab<>(SB), RODATA|NOPTR, $4
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
 
-DATA const3d2aaaab<>+0(SB)/4, $0x3d2aaaab
-GLOBL const3d2aaaab<>(SB), RODATA|NOPTR, $4
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
 
-DATA const3daaaaab<>+0(SB)/4, $0x3daaaaab
-GLOBL const3daaaaab<>(SB), RODATA|NOPTR, $4
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VFNMADD231PS Z9, Z1, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z2, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VFMADD231PS  Z9, Z3, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VFMADD231PS  Z7, Z4, Z5
+	VFNMADD231PS Z8, Z4, Z5
+	VFNMADD231PS Z9, Z4, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z10, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z3, Z5
+	VFNMADD231PS Z8, Z2, Z5
+	VFMADD231PS  Z9, Z2, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VFNMADD231PS Z9, Z1, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z2, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VFMADD231PS  Z9, Z3, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VFMADD231PS  Z7, Z4, Z5
+	VFNMADD231PS Z8, Z4, Z5
+	VFNMADD231PS Z9, Z4, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z10, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z3, Z5
+	VFNMADD231PS Z8, Z2, Z5
+	VFMADD231PS  Z9, Z2, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 // func winogradFilter5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·winogradFilter5AVX512(SB), $1984-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
-	VBROADCASTSS const3e800000<>+0(SB), Z0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Z1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
-	VBROADCASTSS const3daaaaab<>+0(SB), Z3
-	VBROADCASTSS const3eaaaaab<>+0(SB), Z4
-	VBROADCASTSS const3f2aaaab<>+0(SB), Z5
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3e715bef<>+0(SB), Z1
+	VBROADCASTSS const3eaaaaab<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z4
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -2790,6 +4323,8 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z7
@@ -2798,46 +4333,43 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z9
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         CX, R11
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PS  Z6, Z0, Z11
-	VMOVUPS      Z11, (R12)
+	VMOVUPS      Z5, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         $0x00000140, R12
-	VXORPS       Z11, Z11, Z11
-	VFNMADD231PS Z6, Z1, Z11
-	VFNMADD231PS Z7, Z1, Z11
-	VFNMADD231PS Z8, Z1, Z11
-	VFNMADD231PS Z9, Z1, Z11
-	VFNMADD231PS Z10, Z1, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z5, Z0, Z10
+	VFMADD231PS  Z6, Z1, Z10
+	VFMADD231PS  Z7, Z2, Z10
+	VFMADD231PS  Z8, Z3, Z10
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         $0x00000140, R12
-	VXORPS       Z11, Z11, Z11
-	VFNMADD231PS Z6, Z1, Z11
-	VFMADD231PS  Z7, Z1, Z11
-	VFNMADD231PS Z8, Z1, Z11
-	VFMADD231PS  Z9, Z1, Z11
-	VFNMADD231PS Z10, Z1, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z5, Z0, Z10
+	VFNMADD231PS Z6, Z1, Z10
+	VFMADD231PS  Z7, Z2, Z10
+	VFNMADD231PS Z8, Z3, Z10
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         $0x00000140, R12
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PS  Z6, Z2, Z11
-	VFMADD231PS  Z7, Z3, Z11
-	VFMADD231PS  Z8, Z1, Z11
-	VFMADD231PS  Z9, Z4, Z11
-	VFMADD231PS  Z10, Z5, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z5, Z4, Z10
+	VFNMADD231PS Z6, Z3, Z10
+	VFNMADD231PS Z7, Z2, Z10
+	VFNMADD231PS Z8, Z1, Z10
+	VFNMADD231PS Z9, Z0, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         $0x00000140, R12
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PS  Z6, Z2, Z11
-	VFNMADD231PS Z7, Z3, Z11
-	VFMADD231PS  Z8, Z1, Z11
-	VFNMADD231PS Z9, Z4, Z11
-	VFMADD231PS  Z10, Z5, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z5, Z4, Z10
+	VFMADD231PS  Z6, Z3, Z10
+	VFNMADD231PS Z7, Z2, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFNMADD231PS Z9, Z0, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         $0x00000140, R12
-	VMOVUPS      Z10, Z6
-	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z9, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000140, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000040, R9
@@ -2850,6 +4382,8 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z7
@@ -2858,46 +4392,43 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z9
 	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         $0x00000040, R11
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PS  Z6, Z0, Z11
-	VMOVUPS      Z11, (R12)
+	VMOVUPS      Z5, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z11, Z11, Z11
-	VFNMADD231PS Z6, Z1, Z11
-	VFNMADD231PS Z7, Z1, Z11
-	VFNMADD231PS Z8, Z1, Z11
-	VFNMADD231PS Z9, Z1, Z11
-	VFNMADD231PS Z10, Z1, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z5, Z0, Z10
+	VFMADD231PS  Z6, Z1, Z10
+	VFMADD231PS  Z7, Z2, Z10
+	VFMADD231PS  Z8, Z3, Z10
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z11, Z11, Z11
-	VFNMADD231PS Z6, Z1, Z11
-	VFMADD231PS  Z7, Z1, Z11
-	VFNMADD231PS Z8, Z1, Z11
-	VFMADD231PS  Z9, Z1, Z11
-	VFNMADD231PS Z10, Z1, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z5, Z0, Z10
+	VFNMADD231PS Z6, Z1, Z10
+	VFMADD231PS  Z7, Z2, Z10
+	VFNMADD231PS Z8, Z3, Z10
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PS  Z6, Z2, Z11
-	VFMADD231PS  Z7, Z3, Z11
-	VFMADD231PS  Z8, Z1, Z11
-	VFMADD231PS  Z9, Z4, Z11
-	VFMADD231PS  Z10, Z5, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z5, Z4, Z10
+	VFNMADD231PS Z6, Z3, Z10
+	VFNMADD231PS Z7, Z2, Z10
+	VFNMADD231PS Z8, Z1, Z10
+	VFNMADD231PS Z9, Z0, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PS  Z6, Z2, Z11
-	VFNMADD231PS Z7, Z3, Z11
-	VFMADD231PS  Z8, Z1, Z11
-	VFNMADD231PS Z9, Z4, Z11
-	VFMADD231PS  Z10, Z5, Z11
-	VMOVUPS      Z11, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z5, Z4, Z10
+	VFMADD231PS  Z6, Z3, Z10
+	VFNMADD231PS Z7, Z2, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFNMADD231PS Z9, Z0, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z10, Z6
-	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z9, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000140, R8
 	ADDQ         dstRow+32(FP), R9
@@ -2914,157 +4445,13 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA const3eaaaaab<>+0(SB)/4, $0x3eaaaaab
-GLOBL const3eaaaaab<>(SB), RODATA|NOPTR, $4
-
-DATA const3f2aaaab<>+0(SB)/4, $0x3f2aaaab
-GLOBL const3f2aaaab<>(SB), RODATA|NOPTR, $4
-
-// func winogradOutput3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512F
-TEXT ·winogradOutput3AVX512(SB), $1600-80
-	LEAQ         63(SP), AX
-	ANDQ         $-64, AX
-	VBROADCASTSS const40000000<>+0(SB), Z0
-	VBROADCASTSS const40800000<>+0(SB), Z1
-	VBROADCASTSS const41000000<>+0(SB), Z2
-	SHLQ         $0x02, dstRow+32(FP)
-	SHLQ         $0x02, dstCol+40(FP)
-	SHLQ         $0x02, srcRow+48(FP)
-	SHLQ         $0x02, srcCol+56(FP)
-	MOVQ         srcRow+48(FP), CX
-	MOVQ         dstCol+40(FP), DX
-
-loop1:
-	MOVQ    src+8(FP), BX
-	MOVQ    srcTiles+24(FP), SI
-	MOVLQSX (SI), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVQ    dst+0(FP), BX
-	MOVQ    dstTiles+16(FP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    vectors+72(FP), BX
-
-loop2:
-	MOVQ SI, R8
-	MOVQ AX, R9
-	MOVQ $0x00000006, R10
-
-loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z3
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      Z7, Z9
-	VADDPS       Z3, Z9, Z9
-	VADDPS       Z4, Z9, Z9
-	VADDPS       Z5, Z9, Z9
-	VADDPS       Z6, Z9, Z9
-	VMOVUPS      Z9, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z4, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFMADD231PS  Z6, Z0, Z3
-	VFNMADD231PS Z7, Z0, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z5, Z3
-	VADDPS       Z4, Z3, Z3
-	VFMADD231PS  Z6, Z1, Z3
-	VFMADD231PS  Z7, Z1, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z8, Z3
-	VADDPS       Z4, Z3, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFMADD231PS  Z6, Z2, Z3
-	VFNMADD231PS Z7, Z2, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         $0x00000180, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000004, R10
-
-loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z3
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z4
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z7, Z9
-	VADDPS       Z3, Z9, Z9
-	VADDPS       Z4, Z9, Z9
-	VADDPS       Z5, Z9, Z9
-	VADDPS       Z6, Z9, Z9
-	VMOVUPS      Z9, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z4, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFMADD231PS  Z6, Z0, Z3
-	VFNMADD231PS Z7, Z0, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z5, Z3
-	VADDPS       Z4, Z3, Z3
-	VFMADD231PS  Z6, Z1, Z3
-	VFMADD231PS  Z7, Z1, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z8, Z3
-	VADDPS       Z4, Z3, Z3
-	VSUBPS       Z5, Z3, Z3
-	VFMADD231PS  Z6, Z2, Z3
-	VFNMADD231PS Z7, Z2, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000180, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
-	VZEROUPPER
-	RET
-
-DATA const41000000<>+0(SB)/4, $0x41000000
-GLOBL const41000000<>(SB), RODATA|NOPTR, $4
-
 // func winogradOutput5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512F
 TEXT ·winogradOutput5AVX512(SB), $832-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
-	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const3f3504f3<>+0(SB), Z1
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -3091,8 +4478,6 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Z1
-	ADDQ         CX, R11
 	VMOVUPS      (R11), Z2
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z3
@@ -3103,19 +4488,21 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         CX, R11
-	VMOVUPS      Z5, Z7
-	VADDPS       Z1, Z7, Z7
-	VADDPS       Z2, Z7, Z7
-	VADDPS       Z3, Z7, Z7
-	VADDPS       Z4, Z7, Z7
-	VMOVUPS      Z7, (R12)
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      Z6, Z8
+	VADDPS       Z2, Z8, Z8
+	VADDPS       Z3, Z8, Z8
+	VADDPS       Z4, Z8, Z8
+	VADDPS       Z5, Z8, Z8
+	VMOVUPS      Z8, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z6, Z1
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z3, Z1, Z1
-	VFMADD231PS  Z4, Z0, Z1
-	VFNMADD231PS Z5, Z0, Z1
-	VMOVUPS      Z1, (R12)
+	VMOVUPS      Z7, Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VFNMADD231PS Z4, Z0, Z2
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z6, Z1, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000040, R9
@@ -3128,8 +4515,6 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Z1
-	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z2
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z3
@@ -3140,157 +4525,23 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         $0x00000040, R11
-	VMOVUPS      Z5, Z7
-	VADDPS       Z1, Z7, Z7
-	VADDPS       Z2, Z7, Z7
-	VADDPS       Z3, Z7, Z7
-	VADDPS       Z4, Z7, Z7
-	VMOVUPS      Z7, (R12)
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z6, Z8
+	VADDPS       Z2, Z8, Z8
+	VADDPS       Z3, Z8, Z8
+	VADDPS       Z4, Z8, Z8
+	VADDPS       Z5, Z8, Z8
+	VMOVUPS      Z8, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z6, Z1
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z3, Z1, Z1
-	VFMADD231PS  Z4, Z0, Z1
-	VFNMADD231PS Z5, Z0, Z1
-	VMOVUPS      Z1, (R12)
+	VMOVUPS      Z7, Z2
+	VFMADD231PS  Z3, Z0, Z2
+	VFNMADD231PS Z4, Z0, Z2
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z6, Z1, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
-	VZEROUPPER
-	RET
-
-// func winogradOutputGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512F
-TEXT ·winogradOutputGrad3AVX512(SB), $1600-80
-	LEAQ         63(SP), AX
-	ANDQ         $-64, AX
-	VBROADCASTSS const40000000<>+0(SB), Z0
-	VBROADCASTSS const40800000<>+0(SB), Z1
-	VBROADCASTSS const41000000<>+0(SB), Z2
-	SHLQ         $0x02, dstRow+32(FP)
-	SHLQ         $0x02, dstCol+40(FP)
-	SHLQ         $0x02, srcRow+48(FP)
-	SHLQ         $0x02, srcCol+56(FP)
-	MOVQ         srcRow+48(FP), CX
-	MOVQ         dstCol+40(FP), DX
-
-loop1:
-	MOVQ    src+8(FP), BX
-	MOVQ    srcTiles+24(FP), SI
-	MOVLQSX (SI), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVQ    dst+0(FP), BX
-	MOVQ    dstTiles+16(FP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    vectors+72(FP), BX
-
-loop2:
-	MOVQ SI, R8
-	MOVQ AX, R9
-	MOVQ $0x00000004, R10
-
-loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z3
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      Z3, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z6, Z7
-	VADDPS       Z3, Z7, Z7
-	VADDPS       Z4, Z7, Z7
-	VADDPS       Z5, Z7, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z5, Z7
-	VADDPS       Z3, Z7, Z7
-	VSUBPS       Z4, Z7, Z7
-	VSUBPS       Z6, Z7, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z3, Z7
-	VFMADD231PS  Z4, Z0, Z7
-	VFMADD231PS  Z5, Z1, Z7
-	VFMADD231PS  Z6, Z2, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z3, Z3
-	VFNMADD231PS Z4, Z0, Z3
-	VFMADD231PS  Z5, Z1, Z3
-	VFNMADD231PS Z6, Z2, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z6, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         $0x00000100, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
-
-loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z3
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z4
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z3, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z7
-	VADDPS       Z3, Z7, Z7
-	VADDPS       Z4, Z7, Z7
-	VADDPS       Z5, Z7, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z5, Z7
-	VADDPS       Z3, Z7, Z7
-	VSUBPS       Z4, Z7, Z7
-	VSUBPS       Z6, Z7, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z3, Z7
-	VFMADD231PS  Z4, Z0, Z7
-	VFMADD231PS  Z5, Z1, Z7
-	VFMADD231PS  Z6, Z2, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z3, Z3
-	VFNMADD231PS Z4, Z0, Z3
-	VFMADD231PS  Z5, Z1, Z3
-	VFNMADD231PS Z6, Z2, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z3
-	VMOVUPS      Z3, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000100, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4
@@ -3310,7 +4561,8 @@ loop4:
 TEXT ·winogradOutputGrad5AVX512(SB), $832-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
-	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3fb504f3<>+0(SB), Z0
+	VBROADCASTSS const3f3504f3<>+0(SB), Z1
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -3337,31 +4589,31 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Z1
-	ADDQ         CX, R11
 	VMOVUPS      (R11), Z2
 	ADDQ         CX, R11
-	VMOVUPS      Z1, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      (R11), Z3
+	ADDQ         CX, R11
+	VMOVUPS      Z2, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         $0x00000080, R12
-	VMOVUPS      Z2, Z3
-	VADDPS       Z1, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         $0x00000080, R12
-	VMOVUPS      Z1, Z3
-	VSUBPS       Z2, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z2, Z4
+	VFNMADD231PS Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         $0x00000080, R12
-	VMOVUPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         $0x00000080, R12
-	VMOVUPS      Z1, Z1
-	VFNMADD231PS Z2, Z0, Z1
-	VMOVUPS      Z1, (R12)
+	VMOVUPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         $0x00000080, R12
-	VMOVUPS      Z2, Z1
-	VMOVUPS      Z1, (R12)
+	VMOVUPS      Z3, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         $0x00000080, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000040, R9
@@ -3374,162 +4626,33 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Z1
-	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z2
 	ADDQ         $0x00000040, R11
-	VMOVUPS      Z1, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      (R11), Z3
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z2, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z2, Z3
-	VADDPS       Z1, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z1, Z3
-	VSUBPS       Z2, Z3, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z2, Z4
+	VFNMADD231PS Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, (R12)
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VMOVUPS      Z4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z1, Z1
-	VFNMADD231PS Z2, Z0, Z1
-	VMOVUPS      Z1, (R12)
+	VMOVUPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z2, Z1
-	VMOVUPS      Z1, (R12)
+	VMOVUPS      Z3, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000080, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
-	VZEROUPPER
-	RET
-
-// func winogradFilterGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilterGrad3AVX512(SB), $1216-80
-	LEAQ         63(SP), AX
-	ANDQ         $-64, AX
-	VBROADCASTSS const3e800000<>+0(SB), Z0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Z1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
-	VBROADCASTSS const3daaaaab<>+0(SB), Z3
-	SHLQ         $0x02, dstRow+32(FP)
-	SHLQ         $0x02, dstCol+40(FP)
-	SHLQ         $0x02, srcRow+48(FP)
-	SHLQ         $0x02, srcCol+56(FP)
-	MOVQ         srcRow+48(FP), CX
-	MOVQ         dstCol+40(FP), DX
-
-loop1:
-	MOVQ    src+8(FP), BX
-	MOVQ    srcTiles+24(FP), SI
-	MOVLQSX (SI), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVQ    dst+0(FP), BX
-	MOVQ    dstTiles+16(FP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    vectors+72(FP), BX
-
-loop2:
-	MOVQ SI, R8
-	MOVQ AX, R9
-	MOVQ $0x00000006, R10
-
-loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         CX, R11
-	VXORPS       Z10, Z10, Z10
-	VFMADD231PS  Z4, Z0, Z10
-	VFNMADD231PS Z5, Z1, Z10
-	VFNMADD231PS Z6, Z1, Z10
-	VFMADD231PS  Z7, Z2, Z10
-	VFMADD231PS  Z8, Z2, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z4, Z4, Z4
-	VFNMADD231PS Z5, Z1, Z4
-	VFMADD231PS  Z6, Z1, Z4
-	VFMADD231PS  Z7, Z3, Z4
-	VFNMADD231PS Z8, Z3, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z9, Z4
-	VFNMADD231PS Z5, Z1, Z4
-	VFNMADD231PS Z6, Z1, Z4
-	VFMADD231PS  Z7, Z1, Z4
-	VFMADD231PS  Z8, Z1, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         $0x00000180, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000003, R10
-
-loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z4
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         $0x00000040, R11
-	VXORPS       Z10, Z10, Z10
-	VFMADD231PS  Z4, Z0, Z10
-	VFNMADD231PS Z5, Z1, Z10
-	VFNMADD231PS Z6, Z1, Z10
-	VFMADD231PS  Z7, Z2, Z10
-	VFMADD231PS  Z8, Z2, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z4, Z4, Z4
-	VFNMADD231PS Z5, Z1, Z4
-	VFMADD231PS  Z6, Z1, Z4
-	VFMADD231PS  Z7, Z3, Z4
-	VFNMADD231PS Z8, Z3, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z9, Z4
-	VFNMADD231PS Z5, Z1, Z4
-	VFNMADD231PS Z6, Z1, Z4
-	VFMADD231PS  Z7, Z1, Z4
-	VFMADD231PS  Z8, Z1, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000180, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4
@@ -3549,12 +4672,11 @@ loop4:
 TEXT ·winogradFilterGrad5AVX512(SB), $1984-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
-	VBROADCASTSS const3e800000<>+0(SB), Z0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Z1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Z2
-	VBROADCASTSS const3daaaaab<>+0(SB), Z3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Z1
+	VBROADCASTSS const3e715bef<>+0(SB), Z2
+	VBROADCASTSS const3ef15bef<>+0(SB), Z3
 	VBROADCASTSS const3eaaaaab<>+0(SB), Z4
-	VBROADCASTSS const3f2aaaab<>+0(SB), Z5
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -3581,6 +4703,8 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z7
@@ -3591,43 +4715,40 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         CX, R11
-	VXORPS       Z12, Z12, Z12
-	VFMADD231PS  Z6, Z0, Z12
-	VFNMADD231PS Z7, Z1, Z12
-	VFNMADD231PS Z8, Z1, Z12
-	VFMADD231PS  Z9, Z2, Z12
-	VFMADD231PS  Z10, Z2, Z12
-	VMOVUPS      Z12, (R12)
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VFNMADD231PS Z9, Z1, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VXORPS       Z6, Z6, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFMADD231PS  Z8, Z1, Z6
-	VFMADD231PS  Z9, Z3, Z6
-	VFNMADD231PS Z10, Z3, Z6
-	VMOVUPS      Z6, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z2, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VFMADD231PS  Z9, Z3, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VXORPS       Z6, Z6, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFNMADD231PS Z8, Z1, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFMADD231PS  Z10, Z1, Z6
-	VMOVUPS      Z6, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VFMADD231PS  Z7, Z4, Z5
+	VFNMADD231PS Z8, Z4, Z5
+	VFNMADD231PS Z9, Z4, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VXORPS       Z6, Z6, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFMADD231PS  Z8, Z1, Z6
-	VFMADD231PS  Z9, Z4, Z6
-	VFNMADD231PS Z10, Z4, Z6
-	VMOVUPS      Z6, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z3, Z5
+	VFNMADD231PS Z8, Z2, Z5
+	VFMADD231PS  Z9, Z2, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z11, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFNMADD231PS Z8, Z1, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFMADD231PS  Z10, Z5, Z6
-	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z10, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VFMADD231PS  Z7, Z1, Z5
+	VFNMADD231PS Z8, Z0, Z5
+	VFNMADD231PS Z9, Z0, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000040, R9
@@ -3640,6 +4761,8 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z6
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z7
@@ -3650,43 +4773,40 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         $0x00000040, R11
-	VXORPS       Z12, Z12, Z12
-	VFMADD231PS  Z6, Z0, Z12
-	VFNMADD231PS Z7, Z1, Z12
-	VFNMADD231PS Z8, Z1, Z12
-	VFMADD231PS  Z9, Z2, Z12
-	VFMADD231PS  Z10, Z2, Z12
-	VMOVUPS      Z12, (R12)
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VFNMADD231PS Z9, Z1, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z6, Z6, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFMADD231PS  Z8, Z1, Z6
-	VFMADD231PS  Z9, Z3, Z6
-	VFNMADD231PS Z10, Z3, Z6
-	VMOVUPS      Z6, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z2, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VFMADD231PS  Z9, Z3, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z6, Z6, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFNMADD231PS Z8, Z1, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFMADD231PS  Z10, Z1, Z6
-	VMOVUPS      Z6, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VFMADD231PS  Z7, Z4, Z5
+	VFNMADD231PS Z8, Z4, Z5
+	VFNMADD231PS Z9, Z4, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z6, Z6, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFMADD231PS  Z8, Z1, Z6
-	VFMADD231PS  Z9, Z4, Z6
-	VFNMADD231PS Z10, Z4, Z6
-	VMOVUPS      Z6, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z3, Z5
+	VFNMADD231PS Z8, Z2, Z5
+	VFMADD231PS  Z9, Z2, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z11, Z6
-	VFNMADD231PS Z7, Z1, Z6
-	VFNMADD231PS Z8, Z1, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFMADD231PS  Z10, Z5, Z6
-	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z10, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VFMADD231PS  Z7, Z1, Z5
+	VFNMADD231PS Z8, Z0, Z5
+	VFNMADD231PS Z9, Z0, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
 	ADDQ         dstRow+32(FP), R9
@@ -4527,6 +5647,233 @@ done4:
 	VZEROUPPER
 	RET
 
+// func mapAddTaggedAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapAddTaggedAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-16, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Z1
+	VPMOVD2M     Z1, K1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS   (AX)(DI*4), Z1
+	VMOVUPS   (CX)(DI*4), Z2
+	VMOVUPS   (DX)(DI*4), Z3
+	VCMPPS    $0x00, Z0, Z3, K2
+	VMOVAPS.Z Z2, K2, Z2
+	VADDPS    Z2, Z1, Z1
+	VMOVUPS   Z1, (AX)(DI*4)
+	ADDQ      $0x10, DI
+	CMPQ      DI, BX
+	JLT       vector2
+
+tail3:
+	CMPQ      DI, cols+120(FP)
+	JEQ       done4
+	VMOVUPS.Z (AX)(DI*4), K1, Z1
+	VMOVUPS.Z (CX)(DI*4), K1, Z2
+	VMOVUPS.Z (DX)(DI*4), K1, Z3
+	VCMPPS    $0x00, Z0, Z3, K2
+	VMOVAPS.Z Z2, K2, Z2
+	VADDPS    Z2, Z1, Z1
+	VMOVUPS   Z1, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapAddAffineAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapAddAffineAVX512(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Z0
+	VBROADCASTSS scalars_1+132(FP), Z1
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         operands_3+24(FP), BX
+	MOVQ         cols+120(FP), SI
+	MOVQ         cols+120(FP), DI
+	ANDQ         $-16, SI
+	SUBQ         SI, DI
+	MOVQ         DI, R8
+	LEAQ         laneMasks<>+0(SB), DI
+	NEGQ         R8
+	VMOVUPS      64(DI)(R8*4), Z2
+	VPMOVD2M     Z2, K1
+	MOVQ         rows+112(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	TESTQ SI, SI
+	JZ    tail3
+
+vector2:
+	VMOVUPS     (CX)(R8*4), Z2
+	VMOVUPS     (DX)(R8*4), Z3
+	VMOVUPS     (BX)(R8*4), Z4
+	VFMADD231PS Z2, Z3, Z4
+	VMAXPS      Z4, Z0, Z2
+	VMINPS      Z2, Z1, Z2
+	VMOVUPS     (AX)(R8*4), Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVUPS     Z2, (AX)(R8*4)
+	ADDQ        $0x10, R8
+	CMPQ        R8, SI
+	JLT         vector2
+
+tail3:
+	CMPQ        R8, cols+120(FP)
+	JEQ         done4
+	VMOVUPS.Z   (CX)(R8*4), K1, Z2
+	VMOVUPS.Z   (DX)(R8*4), K1, Z3
+	VMOVUPS.Z   (BX)(R8*4), K1, Z4
+	VFMADD231PS Z2, Z3, Z4
+	VMAXPS      Z4, Z0, Z2
+	VMINPS      Z2, Z1, Z2
+	VMOVUPS.Z   (AX)(R8*4), K1, Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVUPS     Z2, K1, (AX)(R8*4)
+
+done4:
+	MOVQ strides_0+56(FP), R8
+	LEAQ (AX)(R8*4), AX
+	MOVQ strides_1+64(FP), R8
+	LEAQ (CX)(R8*4), CX
+	MOVQ strides_2+72(FP), R8
+	LEAQ (DX)(R8*4), DX
+	MOVQ strides_3+80(FP), R8
+	LEAQ (BX)(R8*4), BX
+	DECQ DI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapRootAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapRootAVX512(SB), $0-160
+	MOVQ     operands_0+0(FP), AX
+	MOVQ     operands_1+8(FP), CX
+	MOVQ     cols+120(FP), DX
+	MOVQ     cols+120(FP), BX
+	ANDQ     $-16, DX
+	SUBQ     DX, BX
+	MOVQ     BX, SI
+	LEAQ     laneMasks<>+0(SB), BX
+	NEGQ     SI
+	VMOVUPS  64(BX)(SI*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(SI*4), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, DX
+	JLT     vector2
+
+tail3:
+	CMPQ      SI, cols+120(FP)
+	JEQ       done4
+	VMOVUPS.Z (CX)(SI*4), K1, Z0
+	VSQRTPS   Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapRootGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mapRootGradAVX512(SB), $0-160
+	MOVQ     operands_0+0(FP), AX
+	MOVQ     operands_1+8(FP), CX
+	MOVQ     operands_2+16(FP), DX
+	MOVQ     cols+120(FP), BX
+	MOVQ     cols+120(FP), SI
+	ANDQ     $-16, BX
+	SUBQ     BX, SI
+	MOVQ     SI, DI
+	LEAQ     laneMasks<>+0(SB), SI
+	NEGQ     DI
+	VMOVUPS  64(SI)(DI*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (DX)(DI*4), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (CX)(DI*4), Z1
+	VSQRTPS      Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, BX
+	JLT          vector2
+
+tail3:
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS.Z    (CX)(DI*4), K1, Z1
+	VSQRTPS      Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
 // func mapSubAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·mapSubAVX512(SB), $0-160
@@ -4823,8 +6170,8 @@ GLOBL const3ab60b61<>(SB), RODATA|NOPTR, $4
 DATA const3c088889<>+0(SB)/4, $0x3c088889
 GLOBL const3c088889<>(SB), RODATA|NOPTR, $4
 
-DATA const3f000000<>+0(SB)/4, $0x3f000000
-GLOBL const3f000000<>(SB), RODATA|NOPTR, $4
+DATA const3d2aaaab<>+0(SB)/4, $0x3d2aaaab
+GLOBL const3d2aaaab<>(SB), RODATA|NOPTR, $4
 
 // func mapSigmoidGradAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -5329,9 +6676,12 @@ done4:
 	VZEROUPPER
 	RET
 
-// func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 // Requires: AVX, CMOV, FMA3
-TEXT ·product1AVX2(SB), $0-96
+TEXT ·product1AVX2(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
@@ -5614,88 +6964,93 @@ done2:
 	VZEROUPPER
 	RET
 
-// func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, CMOV, FMA3
-TEXT ·product2AVX2(SB), $0-96
+// func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·product2AVX2(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
-	MOVQ    bias+24(FP), AX
-	TESTQ   AX, AX
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
 	JZ      skip3
-	VMOVUPS (AX), Y0
-	VMOVUPS 32(AX), Y1
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
 
 skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
+	MOVQ    a+8(FP), CX
+	MOVQ    rows+40(FP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), SI
+	LEAQ    (CX)(SI*4), SI
 	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
+	CMOVQLE BX, SI
 	VMOVUPS Y0, Y2
 	VMOVUPS Y1, Y3
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
+	MOVLQSX 8(DX), DI
+	LEAQ    (CX)(DI*4), DI
 	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
+	CMOVQLE BX, DI
 	VMOVUPS Y0, Y4
 	VMOVUPS Y1, Y5
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
+	MOVLQSX 12(DX), R8
+	LEAQ    (CX)(R8*4), R8
 	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
+	CMOVQLE BX, R8
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
+	MOVLQSX 16(DX), R9
+	LEAQ    (CX)(R9*4), R9
 	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
+	CMOVQLE BX, R9
 	VMOVUPS Y0, Y8
 	VMOVUPS Y1, Y9
-	MOVLQSX 20(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 20(DX), DX
+	LEAQ    (CX)(DX*4), DX
 	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, CX
+	CMOVQLE BX, DX
 	VMOVUPS Y0, Y10
 	VMOVUPS Y1, Y11
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R9
-	MOVQ    k+64(FP), R10
+	MOVQ    b+16(FP), CX
+	MOVQ    cols+48(FP), R10
+	MOVQ    k+64(FP), R11
 
 loop4:
-	MOVLQSX      (R9), R11
-	VMOVUPS      (AX), Y12
-	VMOVUPS      32(AX), Y13
-	VBROADCASTSS (DX)(R11*4), Y14
+	MOVLQSX      (R10), R12
+	VMOVUPS      (CX), Y12
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (BX)(R12*4), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (BX)(R11*4), Y14
+	VBROADCASTSS (SI)(R12*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R11*4), Y14
+	VBROADCASTSS (DI)(R12*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R11*4), Y14
+	VBROADCASTSS (R8)(R12*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R11*4), Y14
+	VBROADCASTSS (R9)(R12*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (CX)(R11*4), Y14
+	VBROADCASTSS (DX)(R12*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x04, R9
-	ADDQ         $0x00000040, AX
-	DECQ         R10
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R10
+	ADDQ         $0x00000040, CX
+	DECQ         R11
 	JNZ          loop4
-	MOVQ         bounds+32(FP), AX
-	TESTQ        AX, AX
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
 	JZ           skip5
-	VBROADCASTSS (AX), Y12
-	VBROADCASTSS 4(AX), Y13
+	VBROADCASTSS (CX), Y12
+	VBROADCASTSS 4(CX), Y13
 	VMAXPS       Y0, Y12, Y0
 	VMINPS       Y0, Y13, Y0
 	VMAXPS       Y1, Y12, Y1
@@ -5722,180 +7077,180 @@ loop4:
 	VMINPS       Y11, Y13, Y11
 
 skip5:
-	MOVQ    c+0(FP), AX
-	MOVQ    cStride+72(FP), CX
-	SHLQ    $0x02, CX
-	MOVQ    m+56(FP), DX
-	MOVQ    add+88(FP), BX
+	MOVQ    c+0(FP), CX
+	MOVQ    cStride+72(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    m+56(FP), BX
+	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
 	JNE     partial6
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip8
-	VMOVUPS (AX), Y12
+	VMOVUPS (CX), Y12
 	VADDPS  Y12, Y0, Y0
-	VMOVUPS 32(AX), Y12
+	VMOVUPS 32(CX), Y12
 	VADDPS  Y12, Y1, Y1
 
 skip8:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip9
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
 skip9:
-	VMOVUPS Y2, (AX)
-	VMOVUPS Y3, 32(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip10
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y4, Y4
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
 skip10:
-	VMOVUPS Y4, (AX)
-	VMOVUPS Y5, 32(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip11
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y7, Y7
 
 skip11:
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip12
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y8, Y8
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y9, Y9
 
 skip12:
-	VMOVUPS Y8, (AX)
-	VMOVUPS Y9, 32(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y9, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip13
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y10, Y10
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y11, Y11
 
 skip13:
-	VMOVUPS Y10, (AX)
-	VMOVUPS Y11, 32(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y10, (CX)
+	VMOVUPS Y11, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
 	JMP     stored7
 
 partial6:
-	MOVQ       lastLanes+80(FP), DI
-	LEAQ       laneMasks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    64(SI)(DI*4), Y12
-	TESTQ      BX, BX
+	MOVQ       lastLanes+80(FP), R8
+	LEAQ       laneMasks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    64(DI)(R8*4), Y12
+	TESTQ      SI, SI
 	JZ         skip14
-	VMOVUPS    (AX), Y13
+	VMOVUPS    (CX), Y13
 	VADDPS     Y13, Y0, Y0
-	VMASKMOVPS 32(AX), Y12, Y13
+	VMASKMOVPS 32(CX), Y12, Y13
 	VADDPS     Y13, Y1, Y1
 
 skip14:
-	VMOVUPS    Y0, (AX)
-	VMASKMOVPS Y1, Y12, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y12, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip15
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
-	VMASKMOVPS 32(AX), Y12, Y0
+	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y3, Y3
 
 skip15:
-	VMOVUPS    Y2, (AX)
-	VMASKMOVPS Y3, Y12, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y2, (CX)
+	VMASKMOVPS Y3, Y12, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip16
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y4, Y4
-	VMASKMOVPS 32(AX), Y12, Y0
+	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
 skip16:
-	VMOVUPS    Y4, (AX)
-	VMASKMOVPS Y5, Y12, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y4, (CX)
+	VMASKMOVPS Y5, Y12, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip17
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
-	VMASKMOVPS 32(AX), Y12, Y0
+	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y7, Y7
 
 skip17:
-	VMOVUPS    Y6, (AX)
-	VMASKMOVPS Y7, Y12, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y6, (CX)
+	VMASKMOVPS Y7, Y12, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip18
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y8, Y8
-	VMASKMOVPS 32(AX), Y12, Y0
+	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y9, Y9
 
 skip18:
-	VMOVUPS    Y8, (AX)
-	VMASKMOVPS Y9, Y12, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y8, (CX)
+	VMASKMOVPS Y9, Y12, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip19
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y10, Y10
-	VMASKMOVPS 32(AX), Y12, Y0
+	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
 skip19:
-	VMOVUPS    Y10, (AX)
-	VMASKMOVPS Y11, Y12, 32(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y10, (CX)
+	VMASKMOVPS Y11, Y12, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
 
 stored7:
-	MOVQ AX, c+0(FP)
-	MOVQ DX, m+56(FP)
+	MOVQ CX, c+0(FP)
+	MOVQ BX, m+56(FP)
 	ADDQ $0x18, rows+40(FP)
 	JMP  tile1
 
@@ -5903,80 +7258,85 @@ done2:
 	VZEROUPPER
 	RET
 
-// func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
-// Requires: AVX, CMOV, FMA3
-TEXT ·product3AVX2(SB), $0-96
+// func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·product3AVX2(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
-	MOVQ    bias+24(FP), AX
-	TESTQ   AX, AX
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
 	JZ      skip3
-	VMOVUPS (AX), Y0
-	VMOVUPS 32(AX), Y1
-	VMOVUPS 64(AX), Y2
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
 
 skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
+	MOVQ    a+8(FP), CX
+	MOVQ    rows+40(FP), DX
+	MOVLQSX (DX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVLQSX 4(DX), SI
+	LEAQ    (CX)(SI*4), SI
 	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
+	CMOVQLE BX, SI
 	VMOVUPS Y0, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y2, Y5
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
+	MOVLQSX 8(DX), DI
+	LEAQ    (CX)(DI*4), DI
 	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
+	CMOVQLE BX, DI
 	VMOVUPS Y0, Y6
 	VMOVUPS Y1, Y7
 	VMOVUPS Y2, Y8
-	MOVLQSX 12(CX), CX
-	LEAQ    (AX)(CX*4), CX
+	MOVLQSX 12(DX), DX
+	LEAQ    (CX)(DX*4), DX
 	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, CX
+	CMOVQLE BX, DX
 	VMOVUPS Y0, Y9
 	VMOVUPS Y1, Y10
 	VMOVUPS Y2, Y11
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), DI
-	MOVQ    k+64(FP), R8
+	MOVQ    b+16(FP), CX
+	MOVQ    cols+48(FP), R8
+	MOVQ    k+64(FP), R9
 
 loop4:
-	MOVLQSX      (DI), R9
-	VMOVUPS      (AX), Y12
-	VMOVUPS      32(AX), Y13
-	VMOVUPS      64(AX), Y14
-	VBROADCASTSS (DX)(R9*4), Y15
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Y12
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	VBROADCASTSS (BX)(R10*4), Y15
 	VFMADD231PS  Y15, Y12, Y0
 	VFMADD231PS  Y15, Y13, Y1
 	VFMADD231PS  Y15, Y14, Y2
-	VBROADCASTSS (BX)(R9*4), Y15
+	VBROADCASTSS (SI)(R10*4), Y15
 	VFMADD231PS  Y15, Y12, Y3
 	VFMADD231PS  Y15, Y13, Y4
 	VFMADD231PS  Y15, Y14, Y5
-	VBROADCASTSS (SI)(R9*4), Y15
+	VBROADCASTSS (DI)(R10*4), Y15
 	VFMADD231PS  Y15, Y12, Y6
 	VFMADD231PS  Y15, Y13, Y7
 	VFMADD231PS  Y15, Y14, Y8
-	VBROADCASTSS (CX)(R9*4), Y15
+	VBROADCASTSS (DX)(R10*4), Y15
 	VFMADD231PS  Y15, Y12, Y9
 	VFMADD231PS  Y15, Y13, Y10
 	VFMADD231PS  Y15, Y14, Y11
-	ADDQ         $0x04, DI
-	ADDQ         $0x00000060, AX
-	DECQ         R8
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R8
+	ADDQ         $0x00000060, CX
+	DECQ         R9
 	JNZ          loop4
-	MOVQ         bounds+32(FP), AX
-	TESTQ        AX, AX
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
 	JZ           skip5
-	VBROADCASTSS (AX), Y12
-	VBROADCASTSS 4(AX), Y13
+	VBROADCASTSS (CX), Y12
+	VBROADCASTSS 4(CX), Y13
 	VMAXPS       Y0, Y12, Y0
 	VMINPS       Y0, Y13, Y0
 	VMAXPS       Y1, Y12, Y1
@@ -6003,152 +7363,152 @@ loop4:
 	VMINPS       Y11, Y13, Y11
 
 skip5:
-	MOVQ    c+0(FP), AX
-	MOVQ    cStride+72(FP), CX
-	SHLQ    $0x02, CX
-	MOVQ    m+56(FP), DX
-	MOVQ    add+88(FP), BX
+	MOVQ    c+0(FP), CX
+	MOVQ    cStride+72(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    m+56(FP), BX
+	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
 	JNE     partial6
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip8
-	VMOVUPS (AX), Y12
+	VMOVUPS (CX), Y12
 	VADDPS  Y12, Y0, Y0
-	VMOVUPS 32(AX), Y12
+	VMOVUPS 32(CX), Y12
 	VADDPS  Y12, Y1, Y1
-	VMOVUPS 64(AX), Y12
+	VMOVUPS 64(CX), Y12
 	VADDPS  Y12, Y2, Y2
 
 skip8:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip9
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y3, Y3
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y4, Y4
-	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
 skip9:
-	VMOVUPS Y3, (AX)
-	VMOVUPS Y4, 32(AX)
-	VMOVUPS Y5, 64(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y3, (CX)
+	VMOVUPS Y4, 32(CX)
+	VMOVUPS Y5, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip10
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y7, Y7
-	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y8, Y8
 
 skip10:
-	VMOVUPS Y6, (AX)
-	VMOVUPS Y7, 32(AX)
-	VMOVUPS Y8, 64(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	VMOVUPS Y8, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
-	TESTQ   BX, BX
+	TESTQ   SI, SI
 	JZ      skip11
-	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y9, Y9
-	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y10, Y10
-	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y11, Y11
 
 skip11:
-	VMOVUPS Y9, (AX)
-	VMOVUPS Y10, 32(AX)
-	VMOVUPS Y11, 64(AX)
-	ADDQ    CX, AX
-	DECQ    DX
+	VMOVUPS Y9, (CX)
+	VMOVUPS Y10, 32(CX)
+	VMOVUPS Y11, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
 	JZ      done2
 	JMP     stored7
 
 partial6:
-	MOVQ       lastLanes+80(FP), DI
-	LEAQ       laneMasks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    64(SI)(DI*4), Y12
-	TESTQ      BX, BX
+	MOVQ       lastLanes+80(FP), R8
+	LEAQ       laneMasks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    64(DI)(R8*4), Y12
+	TESTQ      SI, SI
 	JZ         skip12
-	VMOVUPS    (AX), Y13
+	VMOVUPS    (CX), Y13
 	VADDPS     Y13, Y0, Y0
-	VMOVUPS    32(AX), Y13
+	VMOVUPS    32(CX), Y13
 	VADDPS     Y13, Y1, Y1
-	VMASKMOVPS 64(AX), Y12, Y13
+	VMASKMOVPS 64(CX), Y12, Y13
 	VADDPS     Y13, Y2, Y2
 
 skip12:
-	VMOVUPS    Y0, (AX)
-	VMOVUPS    Y1, 32(AX)
-	VMASKMOVPS Y2, Y12, 64(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y0, (CX)
+	VMOVUPS    Y1, 32(CX)
+	VMASKMOVPS Y2, Y12, 64(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip13
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y3, Y3
-	VMOVUPS    32(AX), Y0
+	VMOVUPS    32(CX), Y0
 	VADDPS     Y0, Y4, Y4
-	VMASKMOVPS 64(AX), Y12, Y0
+	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
 skip13:
-	VMOVUPS    Y3, (AX)
-	VMOVUPS    Y4, 32(AX)
-	VMASKMOVPS Y5, Y12, 64(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y3, (CX)
+	VMOVUPS    Y4, 32(CX)
+	VMASKMOVPS Y5, Y12, 64(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip14
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
-	VMOVUPS    32(AX), Y0
+	VMOVUPS    32(CX), Y0
 	VADDPS     Y0, Y7, Y7
-	VMASKMOVPS 64(AX), Y12, Y0
+	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y8, Y8
 
 skip14:
-	VMOVUPS    Y6, (AX)
-	VMOVUPS    Y7, 32(AX)
-	VMASKMOVPS Y8, Y12, 64(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y6, (CX)
+	VMOVUPS    Y7, 32(CX)
+	VMASKMOVPS Y8, Y12, 64(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
-	TESTQ      BX, BX
+	TESTQ      SI, SI
 	JZ         skip15
-	VMOVUPS    (AX), Y0
+	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y9, Y9
-	VMOVUPS    32(AX), Y0
+	VMOVUPS    32(CX), Y0
 	VADDPS     Y0, Y10, Y10
-	VMASKMOVPS 64(AX), Y12, Y0
+	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
 skip15:
-	VMOVUPS    Y9, (AX)
-	VMOVUPS    Y10, 32(AX)
-	VMASKMOVPS Y11, Y12, 64(AX)
-	ADDQ       CX, AX
-	DECQ       DX
+	VMOVUPS    Y9, (CX)
+	VMOVUPS    Y10, 32(CX)
+	VMASKMOVPS Y11, Y12, 64(CX)
+	ADDQ       DX, CX
+	DECQ       BX
 	JZ         done2
 
 stored7:
-	MOVQ AX, c+0(FP)
-	MOVQ DX, m+56(FP)
+	MOVQ CX, c+0(FP)
+	MOVQ BX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
@@ -6156,9 +7516,12 @@ done2:
 	VZEROUPPER
 	RET
 
-// func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int)
+// func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 // Requires: AVX, CMOV, FMA3
-TEXT ·channelwiseAVX2(SB), $0-96
+TEXT ·channelwiseAVX2(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
 tile1:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
@@ -7591,9 +8954,11 @@ done4:
 TEXT ·winogradInputAVX2(SB), $1184-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
-	VBROADCASTSS const40800000<>+0(SB), Y0
-	VBROADCASTSS const40a00000<>+0(SB), Y1
-	VBROADCASTSS const40000000<>+0(SB), Y2
+	VBROADCASTSS const40200000<>+0(SB), Y0
+	VBROADCASTSS const3f3504f3<>+0(SB), Y1
+	VBROADCASTSS const3f000000<>+0(SB), Y2
+	VBROADCASTSS const3fb504f3<>+0(SB), Y3
+	VBROADCASTSS const40000000<>+0(SB), Y4
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -7620,10 +8985,6 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Y3
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y4
-	ADDQ         CX, R11
 	VMOVUPS      (R11), Y5
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y6
@@ -7632,39 +8993,43 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y8
 	ADDQ         CX, R11
-	VMOVUPS      Y7, Y9
-	VFMADD231PS  Y3, Y0, Y9
-	VFNMADD231PS Y5, Y1, Y9
-	VMOVUPS      Y9, (R12)
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y9, Y11
+	VADDPS       Y5, Y11, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VMOVUPS      Y11, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y7, Y3
-	VFNMADD231PS Y4, Y0, Y3
-	VFNMADD231PS Y5, Y0, Y3
-	VADDPS       Y6, Y3, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y9, Y5
+	VFNMADD231PS Y6, Y1, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFMADD231PS  Y8, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y7, Y3
-	VFMADD231PS  Y4, Y0, Y3
-	VFNMADD231PS Y5, Y0, Y3
-	VSUBPS       Y6, Y3, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y9, Y5
+	VFMADD231PS  Y6, Y1, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y7, Y3
-	VFNMADD231PS Y4, Y2, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFMADD231PS  Y6, Y2, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y9, Y5
+	VFNMADD231PS Y6, Y3, Y5
+	VFNMADD231PS Y7, Y4, Y5
+	VFMADD231PS  Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y7, Y3
-	VFMADD231PS  Y4, Y2, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFNMADD231PS Y6, Y2, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y9, Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VFNMADD231PS Y7, Y4, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y8, Y3
-	VFMADD231PS  Y4, Y0, Y3
-	VFNMADD231PS Y6, Y1, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y10, Y5
+	VADDPS       Y6, Y5, Y5
+	VFNMADD231PS Y8, Y0, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -7677,8 +9042,572 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Y3
+	VMOVUPS      (R11), Y5
 	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y9, Y11
+	VADDPS       Y5, Y11, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y5
+	VFNMADD231PS Y6, Y1, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFMADD231PS  Y8, Y3, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y5
+	VFMADD231PS  Y6, Y1, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y5
+	VFNMADD231PS Y6, Y3, Y5
+	VFNMADD231PS Y7, Y4, Y5
+	VFMADD231PS  Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VFNMADD231PS Y7, Y4, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y5
+	VADDPS       Y6, Y5, Y5
+	VFNMADD231PS Y8, Y0, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter2AVX2(SB), $416-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3e715bef<>+0(SB), Y1
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000002, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      Y4, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y4, Y0, Y6
+	VFMADD231PS  Y5, Y1, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y4, Y0, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y6, Y6, Y6
+	VFNMADD231PS Y4, Y2, Y6
+	VFNMADD231PS Y5, Y3, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y6, Y6, Y6
+	VFNMADD231PS Y4, Y2, Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y5, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y4, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y4, Y0, Y6
+	VFMADD231PS  Y5, Y1, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y4, Y0, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y6, Y6, Y6
+	VFNMADD231PS Y4, Y2, Y6
+	VFNMADD231PS Y5, Y3, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y6, Y6, Y6
+	VFNMADD231PS Y4, Y2, Y6
+	VFMADD231PS  Y5, Y3, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y5, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000040, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput2AVX2(SB), $992-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const3f3504f3<>+0(SB), Y1
+	VBROADCASTSS const40000000<>+0(SB), Y2
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VBROADCASTSS const403504f3<>+0(SB), Y4
+	VBROADCASTSS const3eb504f3<>+0(SB), Y5
+	VBROADCASTSS const40800000<>+0(SB), Y6
+	VBROADCASTSS const3e800000<>+0(SB), Y7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y13
+	ADDQ         CX, R11
+	VMOVUPS      Y12, Y14
+	VADDPS       Y8, Y14, Y14
+	VADDPS       Y9, Y14, Y14
+	VADDPS       Y10, Y14, Y14
+	VADDPS       Y11, Y14, Y14
+	VMOVUPS      Y14, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y9, Y0, Y8
+	VFNMADD231PS Y10, Y0, Y8
+	VFMADD231PS  Y11, Y1, Y8
+	VFNMADD231PS Y12, Y1, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y9, Y2, Y8
+	VFMADD231PS  Y10, Y2, Y8
+	VFMADD231PS  Y11, Y3, Y8
+	VFMADD231PS  Y12, Y3, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VFNMADD231PS Y10, Y4, Y8
+	VFMADD231PS  Y11, Y5, Y8
+	VFNMADD231PS Y12, Y5, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y13, Y8
+	VFMADD231PS  Y9, Y6, Y8
+	VFMADD231PS  Y10, Y6, Y8
+	VFMADD231PS  Y11, Y7, Y8
+	VFMADD231PS  Y12, Y7, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000005, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y11
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y12
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y13
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y12, Y14
+	VADDPS       Y8, Y14, Y14
+	VADDPS       Y9, Y14, Y14
+	VADDPS       Y10, Y14, Y14
+	VADDPS       Y11, Y14, Y14
+	VMOVUPS      Y14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y9, Y0, Y8
+	VFNMADD231PS Y10, Y0, Y8
+	VFMADD231PS  Y11, Y1, Y8
+	VFNMADD231PS Y12, Y1, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y9, Y2, Y8
+	VFMADD231PS  Y10, Y2, Y8
+	VFMADD231PS  Y11, Y3, Y8
+	VFMADD231PS  Y12, Y3, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VFNMADD231PS Y10, Y4, Y8
+	VFMADD231PS  Y11, Y5, Y8
+	VFNMADD231PS Y12, Y5, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y13, Y8
+	VFMADD231PS  Y9, Y6, Y8
+	VFMADD231PS  Y10, Y6, Y8
+	VFMADD231PS  Y11, Y7, Y8
+	VFMADD231PS  Y12, Y7, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad2AVX2(SB), $992-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const40000000<>+0(SB), Y1
+	VBROADCASTSS const403504f3<>+0(SB), Y2
+	VBROADCASTSS const40800000<>+0(SB), Y3
+	VBROADCASTSS const3f3504f3<>+0(SB), Y4
+	VBROADCASTSS const3f000000<>+0(SB), Y5
+	VBROADCASTSS const3eb504f3<>+0(SB), Y6
+	VBROADCASTSS const3e800000<>+0(SB), Y7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000005, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y12
+	ADDQ         CX, R11
+	VMOVUPS      Y8, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y8, Y13
+	VFMADD231PS  Y9, Y0, Y13
+	VFMADD231PS  Y10, Y1, Y13
+	VFMADD231PS  Y11, Y2, Y13
+	VFMADD231PS  Y12, Y3, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y8, Y13
+	VFNMADD231PS Y9, Y0, Y13
+	VFMADD231PS  Y10, Y1, Y13
+	VFNMADD231PS Y11, Y2, Y13
+	VFMADD231PS  Y12, Y3, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y8, Y13
+	VFMADD231PS  Y9, Y4, Y13
+	VFMADD231PS  Y10, Y5, Y13
+	VFMADD231PS  Y11, Y6, Y13
+	VFMADD231PS  Y12, Y7, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS Y9, Y4, Y8
+	VFMADD231PS  Y10, Y5, Y8
+	VFNMADD231PS Y11, Y6, Y8
+	VFMADD231PS  Y12, Y7, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y12, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x000000a0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y11
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y12
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y8, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y8, Y13
+	VFMADD231PS  Y9, Y0, Y13
+	VFMADD231PS  Y10, Y1, Y13
+	VFMADD231PS  Y11, Y2, Y13
+	VFMADD231PS  Y12, Y3, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y8, Y13
+	VFNMADD231PS Y9, Y0, Y13
+	VFMADD231PS  Y10, Y1, Y13
+	VFNMADD231PS Y11, Y2, Y13
+	VFMADD231PS  Y12, Y3, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y8, Y13
+	VFMADD231PS  Y9, Y4, Y13
+	VFMADD231PS  Y10, Y5, Y13
+	VFMADD231PS  Y11, Y6, Y13
+	VFMADD231PS  Y12, Y7, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y8, Y8
+	VFNMADD231PS Y9, Y4, Y8
+	VFMADD231PS  Y10, Y5, Y8
+	VFNMADD231PS Y11, Y6, Y8
+	VFMADD231PS  Y12, Y7, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y12, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000a0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad2AVX2(SB), $416-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y1
+	VBROADCASTSS const3e715bef<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y5, Y0, Y4
+	VFMADD231PS  Y6, Y0, Y4
+	VFNMADD231PS Y7, Y1, Y4
+	VFNMADD231PS Y8, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y9, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VFNMADD231PS Y6, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y4
+	VFMADD231PS  Y8, Y3, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000002, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
 	VMOVUPS      (R11), Y4
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y5
@@ -7689,39 +9618,21 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y8
 	ADDQ         $0x00000020, R11
-	VMOVUPS      Y7, Y9
-	VFMADD231PS  Y3, Y0, Y9
-	VFNMADD231PS Y5, Y1, Y9
-	VMOVUPS      Y9, (R12)
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y5, Y0, Y4
+	VFMADD231PS  Y6, Y0, Y4
+	VFNMADD231PS Y7, Y1, Y4
+	VFNMADD231PS Y8, Y1, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y7, Y3
-	VFNMADD231PS Y4, Y0, Y3
-	VFNMADD231PS Y5, Y0, Y3
-	VADDPS       Y6, Y3, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y7, Y3
-	VFMADD231PS  Y4, Y0, Y3
-	VFNMADD231PS Y5, Y0, Y3
-	VSUBPS       Y6, Y3, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y7, Y3
-	VFNMADD231PS Y4, Y2, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFMADD231PS  Y6, Y2, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y7, Y3
-	VFMADD231PS  Y4, Y2, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFNMADD231PS Y6, Y2, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y8, Y3
-	VFMADD231PS  Y4, Y0, Y3
-	VFNMADD231PS Y6, Y1, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y9, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VFNMADD231PS Y6, Y2, Y4
+	VFNMADD231PS Y7, Y3, Y4
+	VFMADD231PS  Y8, Y3, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
 	ADDQ         dstRow+32(FP), R9
@@ -7743,10 +9654,827 @@ loop4:
 TEXT ·winogradFilter3AVX2(SB), $608-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
-	VBROADCASTSS const3e800000<>+0(SB), Y0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Y1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Y2
-	VBROADCASTSS const3daaaaab<>+0(SB), Y3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3e715bef<>+0(SB), Y1
+	VBROADCASTSS const3eaaaaab<>+0(SB), Y2
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y3
+	VBROADCASTSS const3ef15bef<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000003, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      Y5, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y0, Y8
+	VFMADD231PS  Y6, Y1, Y8
+	VFMADD231PS  Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y0, Y8
+	VFNMADD231PS Y6, Y1, Y8
+	VFMADD231PS  Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y8, Y8, Y8
+	VFNMADD231PS Y5, Y3, Y8
+	VFNMADD231PS Y6, Y4, Y8
+	VFNMADD231PS Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y8, Y8, Y8
+	VFNMADD231PS Y5, Y3, Y8
+	VFMADD231PS  Y6, Y4, Y8
+	VFNMADD231PS Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000060, R12
+	VMOVUPS      Y7, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x00000060, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y5, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y0, Y8
+	VFMADD231PS  Y6, Y1, Y8
+	VFMADD231PS  Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y0, Y8
+	VFNMADD231PS Y6, Y1, Y8
+	VFMADD231PS  Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFNMADD231PS Y5, Y3, Y8
+	VFNMADD231PS Y6, Y4, Y8
+	VFNMADD231PS Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y8, Y8, Y8
+	VFNMADD231PS Y5, Y3, Y8
+	VFMADD231PS  Y6, Y4, Y8
+	VFNMADD231PS Y7, Y2, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y7, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000060, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput3AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const3f3504f3<>+0(SB), Y1
+	VBROADCASTSS const40000000<>+0(SB), Y2
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VBROADCASTSS const403504f3<>+0(SB), Y4
+	VBROADCASTSS const3eb504f3<>+0(SB), Y5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y11
+	ADDQ         CX, R11
+	VMOVUPS      Y10, Y12
+	VADDPS       Y6, Y12, Y12
+	VADDPS       Y7, Y12, Y12
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y9, Y12, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y7, Y0, Y6
+	VFNMADD231PS Y8, Y0, Y6
+	VFMADD231PS  Y9, Y1, Y6
+	VFNMADD231PS Y10, Y1, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y7, Y2, Y6
+	VFMADD231PS  Y8, Y2, Y6
+	VFMADD231PS  Y9, Y3, Y6
+	VFMADD231PS  Y10, Y3, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y11, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VFNMADD231PS Y8, Y4, Y6
+	VFMADD231PS  Y9, Y5, Y6
+	VFNMADD231PS Y10, Y5, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y11
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y10, Y12
+	VADDPS       Y6, Y12, Y12
+	VADDPS       Y7, Y12, Y12
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y9, Y12, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y7, Y0, Y6
+	VFNMADD231PS Y8, Y0, Y6
+	VFMADD231PS  Y9, Y1, Y6
+	VFNMADD231PS Y10, Y1, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y7, Y2, Y6
+	VFMADD231PS  Y8, Y2, Y6
+	VFMADD231PS  Y9, Y3, Y6
+	VFMADD231PS  Y10, Y3, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VFNMADD231PS Y8, Y4, Y6
+	VFMADD231PS  Y9, Y5, Y6
+	VFNMADD231PS Y10, Y5, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad3AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const40000000<>+0(SB), Y1
+	VBROADCASTSS const403504f3<>+0(SB), Y2
+	VBROADCASTSS const3f3504f3<>+0(SB), Y3
+	VBROADCASTSS const3f000000<>+0(SB), Y4
+	VBROADCASTSS const3eb504f3<>+0(SB), Y5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      Y6, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y6, Y10
+	VFMADD231PS  Y7, Y0, Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VFMADD231PS  Y9, Y2, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y6, Y10
+	VFNMADD231PS Y7, Y0, Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VFNMADD231PS Y9, Y2, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y6, Y10
+	VFMADD231PS  Y7, Y3, Y10
+	VFMADD231PS  Y8, Y4, Y10
+	VFMADD231PS  Y9, Y5, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS Y7, Y3, Y6
+	VFMADD231PS  Y8, Y4, Y6
+	VFNMADD231PS Y9, Y5, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y9, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x00000080, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y6, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y10
+	VFMADD231PS  Y7, Y0, Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VFMADD231PS  Y9, Y2, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y10
+	VFNMADD231PS Y7, Y0, Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VFNMADD231PS Y9, Y2, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y10
+	VFMADD231PS  Y7, Y3, Y10
+	VFMADD231PS  Y8, Y4, Y10
+	VFMADD231PS  Y9, Y5, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y6
+	VFNMADD231PS Y7, Y3, Y6
+	VFMADD231PS  Y8, Y4, Y6
+	VFNMADD231PS Y9, Y5, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000080, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad3AVX2(SB), $608-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y1
+	VBROADCASTSS const3e715bef<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
+	VBROADCASTSS const3eaaaaab<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VFNMADD231PS Y9, Y1, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VFMADD231PS  Y9, Y3, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VFMADD231PS  Y7, Y4, Y5
+	VFNMADD231PS Y8, Y4, Y5
+	VFNMADD231PS Y9, Y4, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VFNMADD231PS Y9, Y1, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VFMADD231PS  Y9, Y3, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VFMADD231PS  Y7, Y4, Y5
+	VFNMADD231PS Y8, Y4, Y5
+	VFNMADD231PS Y9, Y4, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter4AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3e715bef<>+0(SB), Y1
+	VBROADCASTSS const3eaaaaab<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      Y5, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y5, Y0, Y9
+	VFMADD231PS  Y6, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VFMADD231PS  Y8, Y3, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y5, Y0, Y9
+	VFNMADD231PS Y6, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y8, Y3, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y5, Y4, Y9
+	VFNMADD231PS Y6, Y3, Y9
+	VFNMADD231PS Y7, Y2, Y9
+	VFNMADD231PS Y8, Y1, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y5, Y4, Y9
+	VFMADD231PS  Y6, Y3, Y9
+	VFNMADD231PS Y7, Y2, Y9
+	VFMADD231PS  Y8, Y1, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y8, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x00000080, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y5, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y5, Y0, Y9
+	VFMADD231PS  Y6, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VFMADD231PS  Y8, Y3, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y5, Y0, Y9
+	VFNMADD231PS Y6, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VFNMADD231PS Y8, Y3, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y5, Y4, Y9
+	VFNMADD231PS Y6, Y3, Y9
+	VFNMADD231PS Y7, Y2, Y9
+	VFNMADD231PS Y8, Y1, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y5, Y4, Y9
+	VFMADD231PS  Y6, Y3, Y9
+	VFNMADD231PS Y7, Y2, Y9
+	VFMADD231PS  Y8, Y1, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y8, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000080, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput4AVX2(SB), $608-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const3f3504f3<>+0(SB), Y1
+	VBROADCASTSS const40000000<>+0(SB), Y2
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      Y8, Y10
+	VADDPS       Y4, Y10, Y10
+	VADDPS       Y5, Y10, Y10
+	VADDPS       Y6, Y10, Y10
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y4, Y4, Y4
+	VFMADD231PS  Y5, Y0, Y4
+	VFNMADD231PS Y6, Y0, Y4
+	VFMADD231PS  Y7, Y1, Y4
+	VFNMADD231PS Y8, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y9, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VFMADD231PS  Y6, Y2, Y4
+	VFMADD231PS  Y7, Y3, Y4
+	VFMADD231PS  Y8, Y3, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y8, Y10
+	VADDPS       Y4, Y10, Y10
+	VADDPS       Y5, Y10, Y10
+	VADDPS       Y6, Y10, Y10
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y4, Y4, Y4
+	VFMADD231PS  Y5, Y0, Y4
+	VFNMADD231PS Y6, Y0, Y4
+	VFMADD231PS  Y7, Y1, Y4
+	VFNMADD231PS Y8, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y4
+	VFMADD231PS  Y5, Y2, Y4
+	VFMADD231PS  Y6, Y2, Y4
+	VFMADD231PS  Y7, Y3, Y4
+	VFMADD231PS  Y8, Y3, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad4AVX2(SB), $608-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const40000000<>+0(SB), Y1
+	VBROADCASTSS const3f3504f3<>+0(SB), Y2
+	VBROADCASTSS const3f000000<>+0(SB), Y3
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -7779,33 +10507,28 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         CX, R11
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y0, Y7
+	VMOVUPS      Y4, Y7
 	VMOVUPS      Y7, (R12)
 	ADDQ         $0x00000060, R12
-	VXORPS       Y7, Y7, Y7
-	VFNMADD231PS Y4, Y1, Y7
-	VFNMADD231PS Y5, Y1, Y7
-	VFNMADD231PS Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000060, R12
-	VXORPS       Y7, Y7, Y7
-	VFNMADD231PS Y4, Y1, Y7
-	VFMADD231PS  Y5, Y1, Y7
-	VFNMADD231PS Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000060, R12
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y2, Y7
-	VFMADD231PS  Y5, Y3, Y7
+	VMOVUPS      Y4, Y7
+	VFMADD231PS  Y5, Y0, Y7
 	VFMADD231PS  Y6, Y1, Y7
 	VMOVUPS      Y7, (R12)
 	ADDQ         $0x00000060, R12
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y2, Y7
-	VFNMADD231PS Y5, Y3, Y7
+	VMOVUPS      Y4, Y7
+	VFNMADD231PS Y5, Y0, Y7
 	VFMADD231PS  Y6, Y1, Y7
 	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000060, R12
+	VMOVUPS      Y4, Y7
+	VFMADD231PS  Y5, Y2, Y7
+	VFMADD231PS  Y6, Y3, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000060, R12
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y5, Y2, Y4
+	VFMADD231PS  Y6, Y3, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         $0x00000060, R12
 	VMOVUPS      Y6, Y4
 	VMOVUPS      Y4, (R12)
@@ -7827,33 +10550,28 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         $0x00000020, R11
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y0, Y7
+	VMOVUPS      Y4, Y7
 	VMOVUPS      Y7, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y7, Y7, Y7
-	VFNMADD231PS Y4, Y1, Y7
-	VFNMADD231PS Y5, Y1, Y7
-	VFNMADD231PS Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VXORPS       Y7, Y7, Y7
-	VFNMADD231PS Y4, Y1, Y7
-	VFMADD231PS  Y5, Y1, Y7
-	VFNMADD231PS Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y2, Y7
-	VFMADD231PS  Y5, Y3, Y7
+	VMOVUPS      Y4, Y7
+	VFMADD231PS  Y5, Y0, Y7
 	VFMADD231PS  Y6, Y1, Y7
 	VMOVUPS      Y7, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y2, Y7
-	VFNMADD231PS Y5, Y3, Y7
+	VMOVUPS      Y4, Y7
+	VFNMADD231PS Y5, Y0, Y7
 	VFMADD231PS  Y6, Y1, Y7
 	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y7
+	VFMADD231PS  Y5, Y2, Y7
+	VFMADD231PS  Y6, Y3, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y4
+	VFNMADD231PS Y5, Y2, Y4
+	VFMADD231PS  Y6, Y3, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y6, Y4
 	VMOVUPS      Y4, (R12)
@@ -7873,17 +10591,158 @@ loop4:
 	VZEROUPPER
 	RET
 
+// func winogradFilterGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad4AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y1
+	VBROADCASTSS const3e715bef<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
+	VBROADCASTSS const3eaaaaab<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VFNMADD231PS Y9, Y1, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VFMADD231PS  Y9, Y3, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VFMADD231PS  Y7, Y4, Y5
+	VFNMADD231PS Y8, Y4, Y5
+	VFNMADD231PS Y9, Y4, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VFNMADD231PS Y7, Y3, Y5
+	VFNMADD231PS Y8, Y2, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VFNMADD231PS Y9, Y1, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VFMADD231PS  Y9, Y3, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VFMADD231PS  Y7, Y4, Y5
+	VFNMADD231PS Y8, Y4, Y5
+	VFNMADD231PS Y9, Y4, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VFNMADD231PS Y7, Y3, Y5
+	VFNMADD231PS Y8, Y2, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
 // func winogradFilter5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
 TEXT ·winogradFilter5AVX2(SB), $992-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
-	VBROADCASTSS const3e800000<>+0(SB), Y0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Y1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Y2
-	VBROADCASTSS const3daaaaab<>+0(SB), Y3
-	VBROADCASTSS const3eaaaaab<>+0(SB), Y4
-	VBROADCASTSS const3f2aaaab<>+0(SB), Y5
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3e715bef<>+0(SB), Y1
+	VBROADCASTSS const3eaaaaab<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y4
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -7910,6 +10769,8 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y7
@@ -7918,46 +10779,43 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y9
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Y10
-	ADDQ         CX, R11
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y6, Y0, Y11
-	VMOVUPS      Y11, (R12)
+	VMOVUPS      Y5, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         $0x000000a0, R12
-	VXORPS       Y11, Y11, Y11
-	VFNMADD231PS Y6, Y1, Y11
-	VFNMADD231PS Y7, Y1, Y11
-	VFNMADD231PS Y8, Y1, Y11
-	VFNMADD231PS Y9, Y1, Y11
-	VFNMADD231PS Y10, Y1, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y5, Y0, Y10
+	VFMADD231PS  Y6, Y1, Y10
+	VFMADD231PS  Y7, Y2, Y10
+	VFMADD231PS  Y8, Y3, Y10
+	VFMADD231PS  Y9, Y4, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         $0x000000a0, R12
-	VXORPS       Y11, Y11, Y11
-	VFNMADD231PS Y6, Y1, Y11
-	VFMADD231PS  Y7, Y1, Y11
-	VFNMADD231PS Y8, Y1, Y11
-	VFMADD231PS  Y9, Y1, Y11
-	VFNMADD231PS Y10, Y1, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y5, Y0, Y10
+	VFNMADD231PS Y6, Y1, Y10
+	VFMADD231PS  Y7, Y2, Y10
+	VFNMADD231PS Y8, Y3, Y10
+	VFMADD231PS  Y9, Y4, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         $0x000000a0, R12
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y6, Y2, Y11
-	VFMADD231PS  Y7, Y3, Y11
-	VFMADD231PS  Y8, Y1, Y11
-	VFMADD231PS  Y9, Y4, Y11
-	VFMADD231PS  Y10, Y5, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y5, Y4, Y10
+	VFNMADD231PS Y6, Y3, Y10
+	VFNMADD231PS Y7, Y2, Y10
+	VFNMADD231PS Y8, Y1, Y10
+	VFNMADD231PS Y9, Y0, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         $0x000000a0, R12
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y6, Y2, Y11
-	VFNMADD231PS Y7, Y3, Y11
-	VFMADD231PS  Y8, Y1, Y11
-	VFNMADD231PS Y9, Y4, Y11
-	VFMADD231PS  Y10, Y5, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y5, Y4, Y10
+	VFMADD231PS  Y6, Y3, Y10
+	VFNMADD231PS Y7, Y2, Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VFNMADD231PS Y9, Y0, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         $0x000000a0, R12
-	VMOVUPS      Y10, Y6
-	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y9, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000a0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -7970,6 +10828,8 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y7
@@ -7978,184 +10838,45 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y9
 	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y10
-	ADDQ         $0x00000020, R11
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y6, Y0, Y11
-	VMOVUPS      Y11, (R12)
+	VMOVUPS      Y5, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y11, Y11, Y11
-	VFNMADD231PS Y6, Y1, Y11
-	VFNMADD231PS Y7, Y1, Y11
-	VFNMADD231PS Y8, Y1, Y11
-	VFNMADD231PS Y9, Y1, Y11
-	VFNMADD231PS Y10, Y1, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y5, Y0, Y10
+	VFMADD231PS  Y6, Y1, Y10
+	VFMADD231PS  Y7, Y2, Y10
+	VFMADD231PS  Y8, Y3, Y10
+	VFMADD231PS  Y9, Y4, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y11, Y11, Y11
-	VFNMADD231PS Y6, Y1, Y11
-	VFMADD231PS  Y7, Y1, Y11
-	VFNMADD231PS Y8, Y1, Y11
-	VFMADD231PS  Y9, Y1, Y11
-	VFNMADD231PS Y10, Y1, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y5, Y0, Y10
+	VFNMADD231PS Y6, Y1, Y10
+	VFMADD231PS  Y7, Y2, Y10
+	VFNMADD231PS Y8, Y3, Y10
+	VFMADD231PS  Y9, Y4, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y6, Y2, Y11
-	VFMADD231PS  Y7, Y3, Y11
-	VFMADD231PS  Y8, Y1, Y11
-	VFMADD231PS  Y9, Y4, Y11
-	VFMADD231PS  Y10, Y5, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y5, Y4, Y10
+	VFNMADD231PS Y6, Y3, Y10
+	VFNMADD231PS Y7, Y2, Y10
+	VFNMADD231PS Y8, Y1, Y10
+	VFNMADD231PS Y9, Y0, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y6, Y2, Y11
-	VFNMADD231PS Y7, Y3, Y11
-	VFMADD231PS  Y8, Y1, Y11
-	VFNMADD231PS Y9, Y4, Y11
-	VFMADD231PS  Y10, Y5, Y11
-	VMOVUPS      Y11, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y5, Y4, Y10
+	VFMADD231PS  Y6, Y3, Y10
+	VFNMADD231PS Y7, Y2, Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VFNMADD231PS Y9, Y0, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y10, Y6
-	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y9, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000a0, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000020, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
-	VZEROUPPER
-	RET
-
-// func winogradOutput3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·winogradOutput3AVX2(SB), $800-80
-	LEAQ         31(SP), AX
-	ANDQ         $-32, AX
-	VBROADCASTSS const40000000<>+0(SB), Y0
-	VBROADCASTSS const40800000<>+0(SB), Y1
-	VBROADCASTSS const41000000<>+0(SB), Y2
-	SHLQ         $0x02, dstRow+32(FP)
-	SHLQ         $0x02, dstCol+40(FP)
-	SHLQ         $0x02, srcRow+48(FP)
-	SHLQ         $0x02, srcCol+56(FP)
-	MOVQ         srcRow+48(FP), CX
-	MOVQ         dstCol+40(FP), DX
-
-loop1:
-	MOVQ    src+8(FP), BX
-	MOVQ    srcTiles+24(FP), SI
-	MOVLQSX (SI), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVQ    dst+0(FP), BX
-	MOVQ    dstTiles+16(FP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    vectors+72(FP), BX
-
-loop2:
-	MOVQ SI, R8
-	MOVQ AX, R9
-	MOVQ $0x00000006, R10
-
-loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y3
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         CX, R11
-	VMOVUPS      Y7, Y9
-	VADDPS       Y3, Y9, Y9
-	VADDPS       Y4, Y9, Y9
-	VADDPS       Y5, Y9, Y9
-	VADDPS       Y6, Y9, Y9
-	VMOVUPS      Y9, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y4, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFMADD231PS  Y6, Y0, Y3
-	VFNMADD231PS Y7, Y0, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y5, Y3
-	VADDPS       Y4, Y3, Y3
-	VFMADD231PS  Y6, Y1, Y3
-	VFMADD231PS  Y7, Y1, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y8, Y3
-	VADDPS       Y4, Y3, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFMADD231PS  Y6, Y2, Y3
-	VFNMADD231PS Y7, Y2, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         $0x000000c0, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000020, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000004, R10
-
-loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y3
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y4
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y7, Y9
-	VADDPS       Y3, Y9, Y9
-	VADDPS       Y4, Y9, Y9
-	VADDPS       Y5, Y9, Y9
-	VADDPS       Y6, Y9, Y9
-	VMOVUPS      Y9, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y4, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFMADD231PS  Y6, Y0, Y3
-	VFNMADD231PS Y7, Y0, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y5, Y3
-	VADDPS       Y4, Y3, Y3
-	VFMADD231PS  Y6, Y1, Y3
-	VFMADD231PS  Y7, Y1, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y8, Y3
-	VADDPS       Y4, Y3, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFMADD231PS  Y6, Y2, Y3
-	VFNMADD231PS Y7, Y2, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x000000c0, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4
@@ -8175,7 +10896,8 @@ loop4:
 TEXT ·winogradOutput5AVX2(SB), $416-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
-	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const3f3504f3<>+0(SB), Y1
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -8202,8 +10924,6 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Y1
-	ADDQ         CX, R11
 	VMOVUPS      (R11), Y2
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y3
@@ -8214,19 +10934,21 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         CX, R11
-	VMOVUPS      Y5, Y7
-	VADDPS       Y1, Y7, Y7
-	VADDPS       Y2, Y7, Y7
-	VADDPS       Y3, Y7, Y7
-	VADDPS       Y4, Y7, Y7
-	VMOVUPS      Y7, (R12)
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      Y6, Y8
+	VADDPS       Y2, Y8, Y8
+	VADDPS       Y3, Y8, Y8
+	VADDPS       Y4, Y8, Y8
+	VADDPS       Y5, Y8, Y8
+	VMOVUPS      Y8, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y6, Y1
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y3, Y1, Y1
-	VFMADD231PS  Y4, Y0, Y1
-	VFNMADD231PS Y5, Y0, Y1
-	VMOVUPS      Y1, (R12)
+	VMOVUPS      Y7, Y2
+	VFMADD231PS  Y3, Y0, Y2
+	VFNMADD231PS Y4, Y0, Y2
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y6, Y1, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -8239,8 +10961,6 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Y1
-	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y2
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y3
@@ -8251,157 +10971,23 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         $0x00000020, R11
-	VMOVUPS      Y5, Y7
-	VADDPS       Y1, Y7, Y7
-	VADDPS       Y2, Y7, Y7
-	VADDPS       Y3, Y7, Y7
-	VADDPS       Y4, Y7, Y7
-	VMOVUPS      Y7, (R12)
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y6, Y8
+	VADDPS       Y2, Y8, Y8
+	VADDPS       Y3, Y8, Y8
+	VADDPS       Y4, Y8, Y8
+	VADDPS       Y5, Y8, Y8
+	VMOVUPS      Y8, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y6, Y1
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y3, Y1, Y1
-	VFMADD231PS  Y4, Y0, Y1
-	VFNMADD231PS Y5, Y0, Y1
-	VMOVUPS      Y1, (R12)
+	VMOVUPS      Y7, Y2
+	VFMADD231PS  Y3, Y0, Y2
+	VFNMADD231PS Y4, Y0, Y2
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y6, Y1, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000020, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
-	VZEROUPPER
-	RET
-
-// func winogradOutputGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·winogradOutputGrad3AVX2(SB), $800-80
-	LEAQ         31(SP), AX
-	ANDQ         $-32, AX
-	VBROADCASTSS const40000000<>+0(SB), Y0
-	VBROADCASTSS const40800000<>+0(SB), Y1
-	VBROADCASTSS const41000000<>+0(SB), Y2
-	SHLQ         $0x02, dstRow+32(FP)
-	SHLQ         $0x02, dstCol+40(FP)
-	SHLQ         $0x02, srcRow+48(FP)
-	SHLQ         $0x02, srcCol+56(FP)
-	MOVQ         srcRow+48(FP), CX
-	MOVQ         dstCol+40(FP), DX
-
-loop1:
-	MOVQ    src+8(FP), BX
-	MOVQ    srcTiles+24(FP), SI
-	MOVLQSX (SI), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVQ    dst+0(FP), BX
-	MOVQ    dstTiles+16(FP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    vectors+72(FP), BX
-
-loop2:
-	MOVQ SI, R8
-	MOVQ AX, R9
-	MOVQ $0x00000004, R10
-
-loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y3
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         CX, R11
-	VMOVUPS      Y3, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y6, Y7
-	VADDPS       Y3, Y7, Y7
-	VADDPS       Y4, Y7, Y7
-	VADDPS       Y5, Y7, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y5, Y7
-	VADDPS       Y3, Y7, Y7
-	VSUBPS       Y4, Y7, Y7
-	VSUBPS       Y6, Y7, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y3, Y7
-	VFMADD231PS  Y4, Y0, Y7
-	VFMADD231PS  Y5, Y1, Y7
-	VFMADD231PS  Y6, Y2, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS Y4, Y0, Y3
-	VFMADD231PS  Y5, Y1, Y3
-	VFNMADD231PS Y6, Y2, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y6, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         $0x00000080, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000020, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
-
-loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y3
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y4
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y3, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y7
-	VADDPS       Y3, Y7, Y7
-	VADDPS       Y4, Y7, Y7
-	VADDPS       Y5, Y7, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y5, Y7
-	VADDPS       Y3, Y7, Y7
-	VSUBPS       Y4, Y7, Y7
-	VSUBPS       Y6, Y7, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y3, Y7
-	VFMADD231PS  Y4, Y0, Y7
-	VFMADD231PS  Y5, Y1, Y7
-	VFMADD231PS  Y6, Y2, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y3, Y3
-	VFNMADD231PS Y4, Y0, Y3
-	VFMADD231PS  Y5, Y1, Y3
-	VFNMADD231PS Y6, Y2, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y3
-	VMOVUPS      Y3, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000080, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4
@@ -8421,7 +11007,8 @@ loop4:
 TEXT ·winogradOutputGrad5AVX2(SB), $416-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
-	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3fb504f3<>+0(SB), Y0
+	VBROADCASTSS const3f3504f3<>+0(SB), Y1
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -8448,31 +11035,31 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Y1
-	ADDQ         CX, R11
 	VMOVUPS      (R11), Y2
 	ADDQ         CX, R11
-	VMOVUPS      Y1, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         $0x00000040, R12
-	VMOVUPS      Y2, Y3
-	VADDPS       Y1, Y3, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         $0x00000040, R12
-	VMOVUPS      Y1, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y2, Y4
+	VFNMADD231PS Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         $0x00000040, R12
-	VMOVUPS      Y1, Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         $0x00000040, R12
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS Y2, Y0, Y1
-	VMOVUPS      Y1, (R12)
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         $0x00000040, R12
-	VMOVUPS      Y2, Y1
-	VMOVUPS      Y1, (R12)
+	VMOVUPS      Y3, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         $0x00000040, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -8485,162 +11072,33 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
-	VMOVUPS      (R11), Y1
-	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y2
 	ADDQ         $0x00000020, R11
-	VMOVUPS      Y1, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y2, Y3
-	VADDPS       Y1, Y3, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y1, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y2, Y4
+	VFNMADD231PS Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y1, Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      Y4, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y1, Y1
-	VFNMADD231PS Y2, Y0, Y1
-	VMOVUPS      Y1, (R12)
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y2, Y1
-	VMOVUPS      Y1, (R12)
+	VMOVUPS      Y3, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000040, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000020, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
-	VZEROUPPER
-	RET
-
-// func winogradFilterGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·winogradFilterGrad3AVX2(SB), $608-80
-	LEAQ         31(SP), AX
-	ANDQ         $-32, AX
-	VBROADCASTSS const3e800000<>+0(SB), Y0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Y1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Y2
-	VBROADCASTSS const3daaaaab<>+0(SB), Y3
-	SHLQ         $0x02, dstRow+32(FP)
-	SHLQ         $0x02, dstCol+40(FP)
-	SHLQ         $0x02, srcRow+48(FP)
-	SHLQ         $0x02, srcCol+56(FP)
-	MOVQ         srcRow+48(FP), CX
-	MOVQ         dstCol+40(FP), DX
-
-loop1:
-	MOVQ    src+8(FP), BX
-	MOVQ    srcTiles+24(FP), SI
-	MOVLQSX (SI), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVQ    dst+0(FP), BX
-	MOVQ    dstTiles+16(FP), DI
-	MOVLQSX (DI), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVQ    vectors+72(FP), BX
-
-loop2:
-	MOVQ SI, R8
-	MOVQ AX, R9
-	MOVQ $0x00000006, R10
-
-loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y9
-	ADDQ         CX, R11
-	VXORPS       Y10, Y10, Y10
-	VFMADD231PS  Y4, Y0, Y10
-	VFNMADD231PS Y5, Y1, Y10
-	VFNMADD231PS Y6, Y1, Y10
-	VFMADD231PS  Y7, Y2, Y10
-	VFMADD231PS  Y8, Y2, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         $0x000000c0, R12
-	VXORPS       Y4, Y4, Y4
-	VFNMADD231PS Y5, Y1, Y4
-	VFMADD231PS  Y6, Y1, Y4
-	VFMADD231PS  Y7, Y3, Y4
-	VFNMADD231PS Y8, Y3, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y9, Y4
-	VFNMADD231PS Y5, Y1, Y4
-	VFNMADD231PS Y6, Y1, Y4
-	VFMADD231PS  Y7, Y1, Y4
-	VFMADD231PS  Y8, Y1, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         $0x000000c0, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000020, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000003, R10
-
-loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y4
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y9
-	ADDQ         $0x00000020, R11
-	VXORPS       Y10, Y10, Y10
-	VFMADD231PS  Y4, Y0, Y10
-	VFNMADD231PS Y5, Y1, Y10
-	VFNMADD231PS Y6, Y1, Y10
-	VFMADD231PS  Y7, Y2, Y10
-	VFMADD231PS  Y8, Y2, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         DX, R12
-	VXORPS       Y4, Y4, Y4
-	VFNMADD231PS Y5, Y1, Y4
-	VFMADD231PS  Y6, Y1, Y4
-	VFMADD231PS  Y7, Y3, Y4
-	VFNMADD231PS Y8, Y3, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y9, Y4
-	VFNMADD231PS Y5, Y1, Y4
-	VFNMADD231PS Y6, Y1, Y4
-	VFMADD231PS  Y7, Y1, Y4
-	VFMADD231PS  Y8, Y1, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x000000c0, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4
@@ -8660,12 +11118,11 @@ loop4:
 TEXT ·winogradFilterGrad5AVX2(SB), $992-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
-	VBROADCASTSS const3e800000<>+0(SB), Y0
-	VBROADCASTSS const3e2aaaab<>+0(SB), Y1
-	VBROADCASTSS const3d2aaaab<>+0(SB), Y2
-	VBROADCASTSS const3daaaaab<>+0(SB), Y3
+	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
+	VBROADCASTSS const3f2aaaab<>+0(SB), Y1
+	VBROADCASTSS const3e715bef<>+0(SB), Y2
+	VBROADCASTSS const3ef15bef<>+0(SB), Y3
 	VBROADCASTSS const3eaaaaab<>+0(SB), Y4
-	VBROADCASTSS const3f2aaaab<>+0(SB), Y5
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -8692,6 +11149,8 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y7
@@ -8702,43 +11161,40 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         CX, R11
-	VXORPS       Y12, Y12, Y12
-	VFMADD231PS  Y6, Y0, Y12
-	VFNMADD231PS Y7, Y1, Y12
-	VFNMADD231PS Y8, Y1, Y12
-	VFMADD231PS  Y9, Y2, Y12
-	VFMADD231PS  Y10, Y2, Y12
-	VMOVUPS      Y12, (R12)
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VFNMADD231PS Y9, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y6, Y6, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFMADD231PS  Y8, Y1, Y6
-	VFMADD231PS  Y9, Y3, Y6
-	VFNMADD231PS Y10, Y3, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VFMADD231PS  Y9, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y6, Y6, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFNMADD231PS Y8, Y1, Y6
-	VFMADD231PS  Y9, Y1, Y6
-	VFMADD231PS  Y10, Y1, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VFMADD231PS  Y7, Y4, Y5
+	VFNMADD231PS Y8, Y4, Y5
+	VFNMADD231PS Y9, Y4, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y6, Y6, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFMADD231PS  Y8, Y1, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VFNMADD231PS Y10, Y4, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VFNMADD231PS Y7, Y3, Y5
+	VFNMADD231PS Y8, Y2, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y11, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFNMADD231PS Y8, Y1, Y6
-	VFMADD231PS  Y9, Y5, Y6
-	VFMADD231PS  Y10, Y5, Y6
-	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y1, Y5
+	VFMADD231PS  Y7, Y1, Y5
+	VFNMADD231PS Y8, Y0, Y5
+	VFNMADD231PS Y9, Y0, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -8751,6 +11207,8 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y7
@@ -8761,43 +11219,40 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         $0x00000020, R11
-	VXORPS       Y12, Y12, Y12
-	VFMADD231PS  Y6, Y0, Y12
-	VFNMADD231PS Y7, Y1, Y12
-	VFNMADD231PS Y8, Y1, Y12
-	VFMADD231PS  Y9, Y2, Y12
-	VFMADD231PS  Y10, Y2, Y12
-	VMOVUPS      Y12, (R12)
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VFNMADD231PS Y9, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y6, Y6, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFMADD231PS  Y8, Y1, Y6
-	VFMADD231PS  Y9, Y3, Y6
-	VFNMADD231PS Y10, Y3, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VFNMADD231PS Y7, Y2, Y5
+	VFNMADD231PS Y8, Y3, Y5
+	VFMADD231PS  Y9, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y6, Y6, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFNMADD231PS Y8, Y1, Y6
-	VFMADD231PS  Y9, Y1, Y6
-	VFMADD231PS  Y10, Y1, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VFMADD231PS  Y7, Y4, Y5
+	VFNMADD231PS Y8, Y4, Y5
+	VFNMADD231PS Y9, Y4, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y6, Y6, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFMADD231PS  Y8, Y1, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VFNMADD231PS Y10, Y4, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y3, Y5
+	VFNMADD231PS Y7, Y3, Y5
+	VFNMADD231PS Y8, Y2, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y11, Y6
-	VFNMADD231PS Y7, Y1, Y6
-	VFNMADD231PS Y8, Y1, Y6
-	VFMADD231PS  Y9, Y5, Y6
-	VFMADD231PS  Y10, Y5, Y6
-	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y1, Y5
+	VFMADD231PS  Y7, Y1, Y5
+	VFNMADD231PS Y8, Y0, Y5
+	VFNMADD231PS Y9, Y0, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
 	ADDQ         dstRow+32(FP), R9
@@ -9621,6 +12076,229 @@ done4:
 	MOVQ strides_3+80(FP), R8
 	LEAQ (BX)(R8*4), BX
 	DECQ DI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapAddTaggedAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapAddTaggedAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         cols+120(FP), BX
+	MOVQ         cols+120(FP), SI
+	ANDQ         $-8, BX
+	SUBQ         BX, SI
+	MOVQ         SI, DI
+	LEAQ         laneMasks<>+0(SB), SI
+	NEGQ         DI
+	VMOVUPS      64(SI)(DI*4), Y1
+	MOVQ         rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (AX)(DI*4), Y2
+	VMOVUPS (CX)(DI*4), Y3
+	VMOVUPS (DX)(DI*4), Y4
+	VCMPPS  $0x00, Y0, Y4, Y4
+	VANDPS  Y4, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, BX
+	JLT     vector2
+
+tail3:
+	CMPQ       DI, cols+120(FP)
+	JEQ        done4
+	VMASKMOVPS (AX)(DI*4), Y1, Y2
+	VMASKMOVPS (CX)(DI*4), Y1, Y3
+	VMASKMOVPS (DX)(DI*4), Y1, Y4
+	VCMPPS     $0x00, Y0, Y4, Y4
+	VANDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMASKMOVPS Y2, Y1, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapAddAffineAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX, FMA3
+TEXT ·mapAddAffineAVX2(SB), $0-160
+	VBROADCASTSS scalars_0+128(FP), Y0
+	VBROADCASTSS scalars_1+132(FP), Y1
+	MOVQ         operands_0+0(FP), AX
+	MOVQ         operands_1+8(FP), CX
+	MOVQ         operands_2+16(FP), DX
+	MOVQ         operands_3+24(FP), BX
+	MOVQ         cols+120(FP), SI
+	MOVQ         cols+120(FP), DI
+	ANDQ         $-8, SI
+	SUBQ         SI, DI
+	MOVQ         DI, R8
+	LEAQ         laneMasks<>+0(SB), DI
+	NEGQ         R8
+	VMOVUPS      64(DI)(R8*4), Y2
+	MOVQ         rows+112(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	TESTQ SI, SI
+	JZ    tail3
+
+vector2:
+	VMOVUPS     (CX)(R8*4), Y3
+	VMOVUPS     (DX)(R8*4), Y4
+	VMOVUPS     (BX)(R8*4), Y5
+	VFMADD231PS Y3, Y4, Y5
+	VMAXPS      Y5, Y0, Y3
+	VMINPS      Y3, Y1, Y3
+	VMOVUPS     (AX)(R8*4), Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVUPS     Y3, (AX)(R8*4)
+	ADDQ        $0x08, R8
+	CMPQ        R8, SI
+	JLT         vector2
+
+tail3:
+	CMPQ        R8, cols+120(FP)
+	JEQ         done4
+	VMASKMOVPS  (CX)(R8*4), Y2, Y3
+	VMASKMOVPS  (DX)(R8*4), Y2, Y4
+	VMASKMOVPS  (BX)(R8*4), Y2, Y5
+	VFMADD231PS Y3, Y4, Y5
+	VMAXPS      Y5, Y0, Y3
+	VMINPS      Y3, Y1, Y3
+	VMASKMOVPS  (AX)(R8*4), Y2, Y4
+	VADDPS      Y4, Y3, Y3
+	VMASKMOVPS  Y3, Y2, (AX)(R8*4)
+
+done4:
+	MOVQ strides_0+56(FP), R8
+	LEAQ (AX)(R8*4), AX
+	MOVQ strides_1+64(FP), R8
+	LEAQ (CX)(R8*4), CX
+	MOVQ strides_2+72(FP), R8
+	LEAQ (DX)(R8*4), DX
+	MOVQ strides_3+80(FP), R8
+	LEAQ (BX)(R8*4), BX
+	DECQ DI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapRootAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapRootAVX2(SB), $0-160
+	MOVQ    operands_0+0(FP), AX
+	MOVQ    operands_1+8(FP), CX
+	MOVQ    cols+120(FP), DX
+	MOVQ    cols+120(FP), BX
+	ANDQ    $-8, DX
+	SUBQ    DX, BX
+	MOVQ    BX, SI
+	LEAQ    laneMasks<>+0(SB), BX
+	NEGQ    SI
+	VMOVUPS 64(BX)(SI*4), Y0
+	MOVQ    rows+112(FP), BX
+
+loop1:
+	XORQ  SI, SI
+	TESTQ DX, DX
+	JZ    tail3
+
+vector2:
+	VMOVUPS (CX)(SI*4), Y1
+	VSQRTPS Y1, Y1
+	VMOVUPS Y1, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, DX
+	JLT     vector2
+
+tail3:
+	CMPQ       SI, cols+120(FP)
+	JEQ        done4
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VSQRTPS    Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
+
+done4:
+	MOVQ strides_0+56(FP), SI
+	LEAQ (AX)(SI*4), AX
+	MOVQ strides_1+64(FP), SI
+	LEAQ (CX)(SI*4), CX
+	DECQ BX
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+// func mapRootGradAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
+// Requires: AVX
+TEXT ·mapRootGradAVX2(SB), $0-160
+	MOVQ    operands_0+0(FP), AX
+	MOVQ    operands_1+8(FP), CX
+	MOVQ    operands_2+16(FP), DX
+	MOVQ    cols+120(FP), BX
+	MOVQ    cols+120(FP), SI
+	ANDQ    $-8, BX
+	SUBQ    BX, SI
+	MOVQ    SI, DI
+	LEAQ    laneMasks<>+0(SB), SI
+	NEGQ    DI
+	VMOVUPS 64(SI)(DI*4), Y0
+	MOVQ    rows+112(FP), SI
+
+loop1:
+	XORQ  DI, DI
+	TESTQ BX, BX
+	JZ    tail3
+
+vector2:
+	VMOVUPS      (DX)(DI*4), Y1
+	VBROADCASTSS const3f000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      (CX)(DI*4), Y2
+	VSQRTPS      Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, BX
+	JLT          vector2
+
+tail3:
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	VBROADCASTSS const3f000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   (CX)(DI*4), Y0, Y2
+	VSQRTPS      Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+
+done4:
+	MOVQ strides_0+56(FP), DI
+	LEAQ (AX)(DI*4), AX
+	MOVQ strides_1+64(FP), DI
+	LEAQ (CX)(DI*4), CX
+	MOVQ strides_2+72(FP), DI
+	LEAQ (DX)(DI*4), DX
+	DECQ SI
 	JNZ  loop1
 	VZEROUPPER
 	RET

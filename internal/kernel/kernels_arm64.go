@@ -23,13 +23,21 @@ var neon = Tier{
 	maxPool: maxPoolNEON,
 	transforms: []transformFunc{
 		winogradInputNEON,
+		winogradFilter2NEON,
+		winogradOutput2NEON,
+		winogradOutputGrad2NEON,
+		winogradFilterGrad2NEON,
 		winogradFilter3NEON,
-		winogradFilter5NEON,
 		winogradOutput3NEON,
-		winogradOutput5NEON,
 		winogradOutputGrad3NEON,
-		winogradOutputGrad5NEON,
 		winogradFilterGrad3NEON,
+		winogradFilter4NEON,
+		winogradOutput4NEON,
+		winogradOutputGrad4NEON,
+		winogradFilterGrad4NEON,
+		winogradFilter5NEON,
+		winogradOutput5NEON,
+		winogradOutputGrad5NEON,
 		winogradFilterGrad5NEON,
 	},
 	maps: []mapFunc{
@@ -46,6 +54,10 @@ var neon = Tier{
 		mapNormGradSums:  mapNormGradSumsNEON,
 		mapNormGrad:      mapNormGradNEON,
 		mapAdam:          mapAdamNEON,
+		mapAddTagged:     mapAddTaggedNEON,
+		mapAddAffine:     mapAddAffineNEON,
+		mapRoot:          mapRootNEON,
+		mapRootGrad:      mapRootGradNEON,
 		mapSub:           mapSubNEON,
 		mapDiv:           mapDivNEON,
 		mapLeaky:         mapLeakyNEON,
@@ -59,16 +71,16 @@ var neon = Tier{
 }
 
 //go:noescape
-func product1NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func product1NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
 
 //go:noescape
-func product2NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func product2NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
 
 //go:noescape
-func product3NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func product3NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
 
 //go:noescape
-func channelwiseNEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+func channelwiseNEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
 
 //go:noescape
 func gather1NEON(dst, src, values *float32, offsets, counts, dstRows, pieces *int32, rows, capacity int)
@@ -101,25 +113,49 @@ func maxPoolNEON(dst *float32, winners *int32, src *float32, windows, taps, tags
 func winogradInputNEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilter3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilter2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilter5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutput2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
 func winogradOutput3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutput5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-
-//go:noescape
 func winogradOutputGrad3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutputGrad5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilterGrad3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilterGrad3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilter4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
 func winogradFilterGrad5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
@@ -162,6 +198,18 @@ func mapNormGradNEON(operands [7]*float32, strides [7]int, rows, cols int, scala
 
 //go:noescape
 func mapAdamNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)
+
+//go:noescape
+func mapAddTaggedNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)
+
+//go:noescape
+func mapAddAffineNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)
+
+//go:noescape
+func mapRootNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)
+
+//go:noescape
+func mapRootGradNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)
 
 //go:noescape
 func mapSubNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)

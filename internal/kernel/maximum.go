@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 type (
 	maxPoolFunc func(dst *float32, winners *int32, src *float32, windows, taps, tags *int32, m, area, n int, low,
 		high float32)
@@ -43,6 +45,16 @@ func (p *MaxPool) Run(dst []float32, winners []int32, src []float32, windows Off
 				winners[i*n+j] = p.Tags.at[winner]
 			}
 		}
+	}
+}
+
+// Spread adds each gradient of n windows to the pixel that won. The windows'
+// corners are the rows of dst.
+func (p *MaxPool) Spread(n int, dst Matrix, grad []float32, winners []int32) {
+	for i, tap := range p.Taps.at {
+		mapAddTagged.run(Size{n, p.Channels}, scalars{math.Float32frombits(uint32(p.Tags.at[i]))},
+			dst.From(0, int(tap)),
+			Rows(grad, p.Channels), Rows(asWords(winners), p.Channels))
 	}
 }
 

@@ -1,6 +1,7 @@
 package kernel
 
-type productFunc func(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add int)
+type productFunc func(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead,
+	aheadStep int)
 
 // depthBlock is how many rows of a panel are used before the next panel: few
 // enough that they stay in cache while the rows of A pass.
@@ -51,6 +52,8 @@ func (p *Product) Run() {
 	}
 }
 
+// runPanel uses k rows of a panel. Meanwhile it fetches the next k, as this
+// product or the one after it will soon want those.
 func (p *Product) runPanel(i, k0, k int, bounds *float32) {
 	b, col, n := p.B.Panel(i)
 	b, c := b.From(p.FirstRow+k0, 0), p.C.From(0, col)
@@ -76,7 +79,8 @@ func (p *Product) runPanel(i, k0, k int, bounds *float32) {
 		biasStart = firstWithSlack(bias, n)
 	}
 	routine(c.first(m, n), a, b.first(k, b.Stride), biasStart, bounds, &p.Rows.at[0], &p.Cols.at[k0],
-		m, k, c.Stride, n-(vectors-1)*active.lanes, boolToInt(add))
+		m, k, c.Stride, n-(vectors-1)*active.lanes, boolToInt(add), 4*k*b.Stride,
+		min(64, CeilDiv(4*b.Stride, CeilDiv(m, active.tileRows))))
 }
 
 func (p *Product) panelGo(c, b Matrix, bias []float32, cols []int32, col, n int, add bool) {

@@ -15,6 +15,29 @@ type Sparse struct {
 	highest         int // bound on the offsets
 }
 
+// Entry is a value in a row of a [Sparse], and its column.
+type Entry struct {
+	Offset int
+	Value  float32
+}
+
+// NewSparse returns the matrix that has the given rows.
+func NewSparse(rows [][]Entry) (s Sparse) {
+	longest := 0
+	for _, row := range rows {
+		longest = max(longest, len(row))
+	}
+	s.reset(len(rows), longest)
+	for i, row := range rows {
+		s.counts[i] = int32(len(row))
+		for j, e := range row {
+			s.values[i*s.capacity+j], s.offsets[i*s.capacity+j] = e.Value, int32(e.Offset)
+			s.highest = max(s.highest, e.Offset)
+		}
+	}
+	return s
+}
+
 // reset empties s and gives it rows with room for capacity entries each.
 func (s *Sparse) reset(rows, capacity int) {
 	// Fill stores whole vectors, so each row needs slack of its own.

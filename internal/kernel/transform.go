@@ -6,6 +6,18 @@ type transformFunc func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, ds
 // Transform is a small fixed matrix M that turns a square tile X into M·X·Mᵀ.
 type Transform int
 
+// WinogradInput transforms a 6×6 tile of an image, whatever the filter.
+const WinogradInput Transform = 0
+
+// Winograd holds the transforms that depend on the filter's side.
+type Winograd struct{ Filter, Output, OutputGrad, FilterGrad Transform }
+
+// WinogradFor returns the transforms for square filters of 2×2 to 5×5.
+func WinogradFor(side int) (w Winograd, ok bool) {
+	t := Transform(1 + 4*(side-2))
+	return Winograd{t, t + 1, t + 2, t + 3}, t > 0 && int(t) < len(transformMatrices)
+}
+
 // Tiles are square blocks of pixels: tile t has the pixel in row i and column
 // j at Data[Corners[t] + i·Row + j·Col].
 type Tiles struct {

@@ -1,7 +1,5 @@
 package kernel
 
-import "unsafe"
-
 type transposeFunc func(dst, src *float32, dstStride, srcStride, blocks int)
 
 // Transpose sets dst[j][i] = src[i][j], where src has the given size.
@@ -36,6 +34,5 @@ func Transpose(s Size, dst, src Matrix) {
 
 // TransposeWords transposes a contiguous matrix of the given size.
 func TransposeWords[T Word](s Size, dst, src []T) {
-	floats := func(words []T) []float32 { return unsafe.Slice((*float32)(unsafe.Pointer(&words[0])), len(words)) }
-	Transpose(s, Rows(floats(dst), s.Rows), Rows(floats(src), s.Cols))
+	Transpose(s, Rows(asWords(dst), s.Rows), Rows(asWords(src), s.Cols))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
@@ -299,10 +300,10 @@ func TestDepthwiseConv(t *testing.T) {
 	})
 }
 
-// Wide layers of 3×3 and 5×5 filters at stride 1 go through Winograd's transforms.
+// Wide layers of 2×2 to 5×5 filters at stride 1 go through Winograd's transforms.
 func TestWideConv(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		g, side, pad := drawTwinGraph(t), rapid.SampledFrom([]int{3, 3, 5}).Draw(t, "kernel"), rapid.IntRange(0, 2)
+		g, side, pad := drawTwinGraph(t), rapid.SampledFrom([]int{2, 3, 4, 5}).Draw(t, "kernel"), rapid.IntRange(0, 2)
 		g.signal = false
 		w := window{kernel: [2]int{side, side}, stride: [2]int{1, 1}, dilation: [2]int{1, 1}}
 		for i := range 2 {
@@ -328,5 +329,39 @@ func TestPooling(t *testing.T) {
 			g.then("AveragePool", attrs)
 		}
 		g.compare(t, w.pool(x, kind >= 0, kind == 1), []string{"x"})
+	})
+}
+
+func TestPoolingOfRectifiedValues(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g, channels := drawTwinGraph(t), rapid.IntRange(1, 40).Draw(t, "channels")
+		g.signal = false
+		x, scale := g.images(t, channels, 1), g.input("scale", 1, channels, 1, 1)
+		scaled := newNaive(x.shape...)
+		for i, v := range x.value {
+			scaled.value[i] = v * scale.value[i/graph.Size(x.shape[2:])%channels]
+		}
+		w := drawWindow(t, x.shape, false, true)
+		w.fit(x.shape, false)
+		g.then("Mul", nil, "scale")
+		g.then("Relu", nil)
+		g.then("AveragePool", w.attrs(false))
+		g.Input = graph.Input{Name: "x", Shape: x.shape[1:]}
+		r, err := NewRunner(g.Model, g.Output, op.Plain, x.shape[0], parallel.New(3), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		area := graph.Size(x.shape[2:])
+		for i, v := range x.value {
+			r.Input[(i/area/channels*area+i%area)*channels+i/area%channels] = float32(v)
+		}
+		if err := r.Run(); err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range w.pool(relu(scaled), true, false).value {
+			if math.Abs(float64(r.Output[i])-want) > 1e-5 {
+				t.Fatalf("mean %d is %v, want %v", i, r.Output[i], want)
+			}
+		}
 	})
 }

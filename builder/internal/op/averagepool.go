@@ -8,14 +8,29 @@ import (
 func init() {
 	register("AveragePool", 1, 1, func(c *Call) (Result, error) {
 		w, err := readWindow(c, attr[[]int](c, "kernel_shape", nil), attr(c, "ceil_mode", 0) != 0)
-		return w.result(w.Channels, &averagePool{c.Env, w, attr(c, "count_include_pad", 0) != 0}), err
+		return w.result(w.Channels, &averagePool{Env: c.Env, window: w,
+			countPads: attr(c, "count_include_pad", 0) != 0}), err
 	}).limits("signals and images")
 }
 
+// averagePool takes means down the windows' rows, and then across their columns.
 type averagePool struct {
 	*Env
 	window
 	countPads bool
+	// before, unless it is nil, is applied to each value as it is read.
+	before *channelAffine
+
+	down, across []extent
+	columns      kernel.Sparse
+	means        kernel.Offsets
+	pixel        kernel.Footprint
+}
+
+// extent is the part of a window that lies in the image, along one axis.
+type extent struct {
+	first, taps int
+	weight      float32
 }
 
 // tapsWithin returns the first of a window's taps along one axis that lies in
@@ -25,59 +40,95 @@ func tapsWithin(start, taps, dilation, low, high int) (first, count int) {
 	return start + skipped*dilation, max(0, min(taps, kernel.CeilDiv(high-start, dilation))-skipped)
 }
 
-// covered returns, for one window, the offset of its first pixel in the image,
-// its rows and columns there, and the weight of each in the mean.
-func (p *averagePool) covered(position int) (offset int, taps patch.XY, weight float32) {
-	y, x := position/p.Out.X%p.Out.Y*p.Stride.Y-p.Pad.Y, position%p.Out.X*p.Stride.X-p.Pad.X
-	top, rows := tapsWithin(y, p.Kernel.Y, p.Dilation.Y, 0, p.In.Y)
-	left, cols := tapsWithin(x, p.Kernel.X, p.Dilation.X, 0, p.In.X)
-	counted := patch.XY{Y: rows, X: cols}
-	if p.countPads && p.Opset < 19 { // until then ONNX Runtime also counts what ceil_mode adds
-		counted = p.Kernel
-	} else if p.countPads {
-		_, counted.Y = tapsWithin(y, p.Kernel.Y, p.Dilation.Y, y, p.In.Y+p.padEnd.Y)
-		_, counted.X = tapsWithin(x, p.Kernel.X, p.Dilation.X, x, p.In.X+p.padEnd.X)
+func (p *averagePool) extents(axis func(patch.XY) int) []extent {
+	all, taps, dilation := make([]extent, axis(p.Out)), axis(p.Kernel), axis(p.Dilation)
+	for i := range all {
+		start := i*axis(p.Stride) - axis(p.Pad)
+		first, within := tapsWithin(start, taps, dilation, 0, axis(p.In))
+		counted := within
+		if p.countPads && p.Opset < 19 { // until then ONNX Runtime also counts what ceil_mode adds
+			counted = taps
+		} else if p.countPads {
+			_, counted = tapsWithin(start, taps, dilation, start, axis(p.In)+axis(p.padEnd))
+		}
+		all[i] = extent{min(first, axis(p.In)-1), within, 1 / float32(max(1, counted))}
 	}
-	if cols == 0 {
-		rows = 0
-	}
-	return ((position/p.Out.Area()*p.In.Y+top)*p.In.X + left) * p.Channels, patch.XY{Y: rows, X: cols},
-		1 / float32(max(1, counted.Area()))
+	return all
 }
 
-// row returns the pixels of one row of a window.
-func (p *averagePool) row(images []float32, offset, row int) kernel.Matrix {
-	return kernel.Rows(images[offset+row*p.Dilation.Y*p.In.X*p.Channels:], p.Dilation.X*p.Channels)
+func (p *averagePool) start() {
+	p.down, p.across = p.extents(func(s patch.XY) int { return s.Y }), p.extents(func(s patch.XY) int { return s.X })
+	entries := make([][]kernel.Entry, p.Out.X)
+	for x, e := range p.across {
+		for tap := range e.taps {
+			column := e.first + tap*p.Dilation.X
+			entries[x] = append(entries[x], kernel.Entry{Offset: column * p.Channels, Value: e.weight})
+		}
+	}
+	p.columns, p.means = kernel.NewSparse(entries), kernel.Strided(p.Out.X, p.Channels)
+	p.pixel = kernel.NewFootprint(origin, origin, p.Channels)
+}
+
+// covered returns the rows of images that a row of windows covers, counted through all images.
+func (p *averagePool) covered(images []float32, y int) (kernel.Size, kernel.Matrix, float32) {
+	e, width := p.down[y%p.Out.Y], p.In.X*p.Channels
+	return kernel.Size{Rows: e.taps, Cols: width},
+		kernel.Rows(images[(y/p.Out.Y*p.In.Y+e.first)*width:], p.Dilation.Y*width), e.weight
 }
 
 func (p *averagePool) Forward(in [][]float32, out []float32) {
-	p.pool.Split(p.Images*p.Out.Area(), func(_, lo, hi int) {
-		for position := lo; position < hi; position++ {
-			offset, taps, weight := p.covered(position)
-			mean := out[position*p.Channels:][:p.Channels]
-			clear(mean)
-			for y := range taps.Y {
-				kernel.Accumulate(kernel.Size{Rows: taps.X, Cols: p.Channels}, kernel.Row(mean),
-					p.row(in[0], offset, y))
+	if p.down == nil {
+		p.start()
+	}
+	p.pool.Split(p.Images*p.Out.Y, func(part, lo, hi int) {
+		// Gathering touches the floats after its own, which in out may be another thread's.
+		s := &p.scratch[part]
+		means := kernel.Grow(&s.result, p.Out.X*p.Channels)
+		for y := lo; y < hi; y++ {
+			size, rows, weight := p.covered(in[0], y)
+			sums := rows.Data
+			if size.Rows != 1 || p.before != nil {
+				sums = kernel.Grow(&s.band, size.Cols)
+				p.sumRows(size, sums, rows)
 			}
-			kernel.Scale(mean, weight, mean)
+			clear(means)
+			p.columns.Gather(means, p.means, sums, p.pixel)
+			kernel.Scale(out[y*len(means):][:len(means)], weight, means)
 		}
 	})
+}
+
+func (p *averagePool) sumRows(size kernel.Size, sums []float32, rows kernel.Matrix) {
+	clear(sums)
+	if a := p.before; a != nil {
+		kernel.AddAffine(size, kernel.Row(sums), rows, kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)
+	} else {
+		kernel.Accumulate(size, kernel.Row(sums), rows)
+	}
 }
 
 func (p *averagePool) Backward(_ [][]float32, _, outGrad []float32, inGrad [][]float32) {
 	image := p.In.Area() * p.Channels
 	p.pool.Split(p.Images, func(part, lo, hi int) {
-		share := kernel.Grow(&p.scratch[part].result, p.Channels)
-		for position := lo * p.Out.Area(); position < hi*p.Out.Area(); position++ {
-			if position%p.Out.Area() == 0 {
-				clear(inGrad[0][position/p.Out.Area()*image:][:image])
+		s := &p.scratch[part]
+		share := kernel.Grow(&s.result, p.Channels)
+		for y := lo * p.Out.Y; y < hi*p.Out.Y; y++ {
+			if y%p.Out.Y == 0 {
+				clear(inGrad[0][y/p.Out.Y*image:][:image])
 			}
-			offset, taps, weight := p.covered(position)
-			kernel.Scale(share, weight, outGrad[position*p.Channels:])
-			for y := range taps.Y {
-				kernel.Accumulate(kernel.Size{Rows: taps.X, Cols: p.Channels}, p.row(inGrad[0], offset, y),
-					kernel.Row(share))
+			size, rows, weight := p.covered(inGrad[0], y)
+			sums := rows.Data
+			if size.Rows != 1 {
+				sums = kernel.Grow(&s.band, size.Cols)
+				clear(sums)
+			}
+			for x, e := range p.across {
+				kernel.Scale(share, weight*e.weight, outGrad[(y*p.Out.X+x)*p.Channels:])
+				kernel.Accumulate(kernel.Size{Rows: e.taps, Cols: p.Channels},
+					kernel.Rows(sums[e.first*p.Channels:], p.Dilation.X*p.Channels), kernel.Row(share))
+			}
+			if size.Rows != 1 {
+				kernel.Accumulate(size, rows, kernel.Row(sums))
 			}
 		}
 	})

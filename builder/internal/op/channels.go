@@ -52,6 +52,8 @@ type channelAffine struct {
 	scale, shift       []float32
 	clamp              kernel.Range
 	scaleRow, shiftRow []float32
+	learning           bool
+	average            *averagePool // takes the result, which then never reaches memory
 }
 
 // withChannelConstant prepares a binary operator that has a constant with one
@@ -82,7 +84,8 @@ func withChannelConstant(c *Call, affine func(v float32, first bool) (scale, shi
 }
 
 func newChannelAffine(c *Call, input int, channel func(i int) (scale, shift float32)) Result {
-	a := &channelAffine{channelRows: newChannelRows(c, input), input: input, clamp: kernel.Unbounded}
+	a := &channelAffine{channelRows: newChannelRows(c, input), input: input, clamp: kernel.Unbounded,
+		learning: c.In[input].NeedsGrad}
 	a.scale, a.shift = make([]float32, a.channels), make([]float32, a.channels)
 	for i := range a.channels {
 		a.scale[i], a.shift[i] = channel(i)
@@ -99,7 +102,15 @@ func (a *channelAffine) after(scale, shift []float32) (newScale, newShift []floa
 }
 
 func (a *channelAffine) Fuse(next Kernel) bool {
+	if a.average != nil {
+		return false
+	}
 	switch next := next.(type) {
+	case *averagePool:
+		if !a.learning && next.Channels == a.channels && next.In.Y > 1 {
+			a.average, next.before, a.width = next, a, next.In.X*a.channels
+			return true
+		}
 	case *clamp:
 		return next.fuseInto(&a.clamp)
 	case *channelAffine:
@@ -115,6 +126,10 @@ func (a *channelAffine) Forward(in [][]float32, out []float32) {
 	if a.scaleRow == nil {
 		a.spread(&a.scaleRow, func(i int) float32 { return a.scale[i] })
 		a.spread(&a.shiftRow, func(i int) float32 { return a.shift[i] })
+	}
+	if a.average != nil {
+		a.average.Forward(in[a.input:], out)
+		return
 	}
 	a.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
 		kernel.Affine(size, rows(out), rows(in[a.input]), kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)

@@ -94,16 +94,12 @@ func (c *conv) Fuse(next Kernel) bool {
 func (c *conv) Forward(in [][]float32, out []float32) {
 	first := c.forward == nil
 	if first {
-		c.forward = newCorrelation(c.Env, c.Geometry, c.filters, c.groups, c.pool, c.fixed)
-		if c.pool != patch.One {
-			c.pooling = newPooling(c)
-		}
+		c.start()
 	}
 	if !c.fixed {
 		c.pack(in)
 	} else if first {
-		_, transformed := c.forward.method.(*winograd)
-		p := Cached(c.Cache, packedKey{c.output, transformed}, func() packedWeights { return c.pack(in) })
+		p := Cached(c.Cache, packedKey{c.output, c.forward.transforms()}, func() packedWeights { return c.pack(in) })
 		c.forward.panels, c.bias = p.panels, p.bias
 		if !c.learning {
 			c.scaled = nil
@@ -118,6 +114,20 @@ func (c *conv) Forward(in [][]float32, out []float32) {
 		residual = in[len(in)-1]
 	}
 	c.forward.run(c.forward.contiguous(out), in[0], c.bias, residual, c.clamp)
+}
+
+// start plans the work, once all that will be fused is known.
+func (c *conv) start() {
+	positions, g := bandPositions, c.Geometry
+	if c.pool != patch.One {
+		// The result is pooled at once, so it can stay in the first-level cache.
+		positions = min(max(6144/c.filters, 64), bandPositions)
+	}
+	g.Out = patch.XY{Y: g.Out.Y / c.pool.Y * c.pool.Y, X: g.Out.X / c.pool.X * c.pool.X} // whole windows only
+	c.forward = newCorrelation(c.Env, g, c.filters, c.groups, c.fixed, positions, c.pool.Y)
+	if c.pool != patch.One {
+		c.pooling = newPooling(c)
+	}
 }
 
 type packedKey struct {

@@ -10,10 +10,13 @@ func (c *conv) Backward(in [][]float32, out, outGrad []float32, inGrad [][]float
 	if c.hasBias {
 		biasGrad = inGrad[2]
 	}
-	if c.pooling != nil {
+	if c.pooling != nil && c.pooling.sparse() {
 		c.pooling.backward(in, out, outGrad, inGrad)
 	} else {
 		grad := c.passClamp(out, outGrad, inGrad, biasGrad != nil)
+		if c.pooling != nil {
+			grad = c.pooling.spread(grad)
+		}
 		if inGrad[1] != nil {
 			c.forward.weightGrad(inGrad[1], in[0], grad)
 		}
@@ -112,7 +115,7 @@ func (c *conv) splitPhases() []phase {
 				continue
 			}
 			g := patch.Geometry{
-				Images: c.Images, Channels: c.filters, In: c.Out, Stride: patch.One,
+				Images: c.Images, Channels: c.filters, In: c.forward.out, Stride: patch.One,
 				Out:    patch.XY{Y: kernel.CeilDiv(c.In.Y-y, c.Stride.Y), X: kernel.CeilDiv(c.In.X-x, c.Stride.X)},
 				Kernel: patch.XY{Y: len(rows), X: len(cols)}, Dilation: patch.XY{Y: dilationY, X: dilationX},
 				Pad: patch.XY{Y: padY, X: padX},
@@ -120,7 +123,7 @@ func (c *conv) splitPhases() []phase {
 			taps := kernel.NewOffsets(g.Kernel.Area(), func(i int) int {
 				return (rows[i/len(cols)]*c.Kernel.X + cols[i%len(cols)]) * c.Channels / c.groups
 			})
-			phases = append(phases, phase{newCorrelation(c.Env, g, c.Channels, c.groups, patch.One, c.fixed),
+			phases = append(phases, phase{newCorrelation(c.Env, g, c.Channels, c.groups, c.fixed, bandPositions, 1),
 				patch.XY{Y: y, X: x}, taps})
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 // pooling is the max-pooling fused into a convolution. Forward keeps only each
 // window's maximum and which position won. Only winners have a gradient, so
-// backward visits them alone: a quarter of the work behind a 2×2 pool, and
+// backward may visit them alone: a quarter of the work behind a 2×2 pool, and
 // less where ReLU has zeroed some.
 type pooling struct {
 	*conv
@@ -17,7 +17,7 @@ type pooling struct {
 	winners []int32        // the winning patch's offset from its window's first
 
 	grid                  *patch.Grid
-	corners               kernel.Offsets
+	corners, spreadTaps   kernel.Offsets
 	gradRows, alignedRows kernel.Offsets
 	toWeights, toInput    kernel.Footprint
 	aligned               []float32 // the weights, each run starting on a vector
@@ -26,7 +26,7 @@ type pooling struct {
 func newPooling(c *conv) *pooling {
 	p := &pooling{conv: c, out: patch.XY{Y: c.Out.Y / c.pool.Y, X: c.Out.X / c.pool.X}}
 	g := c.Geometry
-	g.Out = patch.XY{Y: p.out.Y * c.pool.Y, X: p.out.X * c.pool.X}
+	g.Out = c.forward.out
 	p.grid = patch.NewGrid(g, bandPositions, c.pool.Y)
 
 	result, pixel := c.forward.grid, c.forward.pixel
@@ -47,6 +47,9 @@ func newPooling(c *conv) *pooling {
 	if c.learning {
 		p.winners = kernel.Alloc[int32](c.Images * p.out.Area() * c.filters)
 		p.corners = p.grid.Corners(c.pool)
+		p.spreadTaps = kernel.NewOffsets(c.pool.Area(), func(i int) int {
+			return (i/c.pool.X*g.Out.X + i%c.pool.X) * c.filters
+		})
 		runs, length := p.grid.Runs()
 		p.gradRows = kernel.Strided(c.filters, c.patchSize())
 		p.toWeights = kernel.NewFootprint(kernel.Strided(runs.Len(), length), runs, length)
@@ -72,6 +75,34 @@ func (p *pooling) forward(x, out []float32) {
 		}
 		p.maxPool.Run(out[start:], winners, correlation.band(part, b, nil, x, p.bias, nil), p.windows.Head(windows))
 	})
+}
+
+// sparse reports whether visiting the winners is faster than products over all
+// positions. Each of its multiplications costs about three of a product's.
+func (p *pooling) sparse() bool {
+	visits, products := 3/float32(p.pool.Area()), float32(1)
+	if p.clamp != kernel.Unbounded {
+		visits /= 2
+	}
+	if p.conv.forward.transforms() {
+		products /= 2
+	}
+	return visits < products
+}
+
+// spread returns the gradient before pooling, which is zero except at the winners.
+func (p *pooling) spread(grad []float32) []float32 {
+	row := p.out.X * p.pool.X * p.filters
+	spread, back := kernel.Grow(&p.spreadGrad, len(grad)*p.pool.Area()), p.maxPool
+	back.Taps = p.spreadTaps
+	p.Env.pool.Split(p.Images*p.out.Y, func(_, lo, hi int) {
+		for y := lo; y < hi; y++ {
+			windows, at := spread[y*p.pool.Y*row:][:p.pool.Y*row], y*p.out.X*p.filters
+			clear(windows)
+			back.Spread(p.out.X, kernel.Rows(windows, p.pool.X*p.filters), grad[at:], p.winners[at:])
+		}
+	})
+	return spread
 }
 
 func (p *pooling) backward(in [][]float32, out, outGrad []float32, inGrad [][]float32) {

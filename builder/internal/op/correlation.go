@@ -62,23 +62,31 @@ func (v filterView) pack(e *Env, panels *kernel.Panels, group, inputs int) {
 	})
 }
 
-// newCorrelation chooses a method. Bands hold whole windows of pool, and
-// positions that fill no window are left out.
-func newCorrelation(e *Env, g patch.Geometry, filters, groups int, pool patch.XY, fixed bool) *correlation {
-	g.Out = patch.XY{Y: g.Out.Y / pool.Y * pool.Y, X: g.Out.X / pool.X * pool.X}
+// newCorrelation chooses a method. A band has a multiple of rowMultiple rows and,
+// unless the method needs more, about the given number of positions.
+func newCorrelation(e *Env, g patch.Geometry, filters, groups int, fixed bool, positions,
+	rowMultiple int) *correlation {
 	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters, fixed: fixed}
-	if groups == 1 && winogradPays(g, filters, e.pool.Threads(), fixed) {
-		c.method = newWinograd(c, g, pool.Y)
+	if groups == 1 && c.winogradPays(g) {
+		c.method = newWinograd(c, g, rowMultiple)
 		return c
 	}
-	positions := bandPositions
-	if pool != patch.One {
-		// The result is pooled at once, so it can stay in the first-level cache.
-		positions = min(max(6144/filters, 64), bandPositions)
-	}
-	c.grid = patch.NewGrid(g, positions, pool.Y)
+	c.grid = patch.NewGrid(g, positions, rowMultiple)
 	c.method = newDirect(c, groups)
 	return c
+}
+
+func (c *correlation) transforms() bool {
+	_, ok := c.method.(*winograd)
+	return ok
+}
+
+// bounds returns r, or nil if it changes nothing.
+func bounds(r *kernel.Range) *kernel.Range {
+	if *r == kernel.Unbounded {
+		return nil
+	}
+	return r
 }
 
 // takePanels provides n matrices to pack the filters into.
@@ -121,10 +129,6 @@ func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.
 			kernel.Clamp(size, to, result, clamp)
 		}
 	}
-	bounds := &clamp
-	if clamp == kernel.Unbounded {
-		bounds = nil
-	}
 	inPlace := c.grid.Out == c.out && dst.pixel == c.pixel && dst.row == c.out.X*c.pixel && dst.image == c.out.Y*dst.row
 	c.grid.Each(c.pool, func(part int, b patch.Band) {
 		at := b.Image*dst.image + b.Row*dst.row
@@ -133,7 +137,7 @@ func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.
 			finish(c.grid.Positions(b), at, kernel.Rows(c.band(part, b, dst.data[at:], x, bias, nil), c.pixel))
 			return
 		case inPlace:
-			c.band(part, b, dst.data[at:], x, bias, bounds)
+			c.band(part, b, dst.data[at:], x, bias, bounds(&clamp))
 			return
 		}
 		result := kernel.Rows(c.band(part, b, nil, x, bias, nil), c.pixel)

@@ -8,51 +8,39 @@ import (
 const (
 	tileSide = 6
 	points   = tileSide * tileSide
-	// biasPoint adds equally to every output of a tile.
-	biasPoint = tileSide + 1
 )
 
-// winogradSize holds what differs between 3×3 and 5×5 filters.
-type winogradSize struct {
-	outSide                                int
-	filter, output, outputGrad, filterGrad kernel.Transform
-}
-
-var winogradSizes = map[patch.XY]winogradSize{
-	{Y: 3, X: 3}: {4, kernel.WinogradFilter3, kernel.WinogradOutput3, kernel.WinogradOutputGrad3,
-		kernel.WinogradFilterGrad3},
-	{Y: 5, X: 5}: {2, kernel.WinogradFilter5, kernel.WinogradOutput5, kernel.WinogradOutputGrad5,
-		kernel.WinogradFilterGrad5},
-}
+// outSide returns the side of the outputs that one tile gives.
+func outSide(g patch.Geometry) int { return tileSide + 1 - g.Kernel.X }
 
 // winogradPays compares both methods' costs, counted in multiplications.
-func winogradPays(g patch.Geometry, filters, threads int, fixed bool) bool {
-	size, ok := winogradSizes[g.Kernel]
-	if !ok || g.Stride != patch.One || g.Dilation != patch.One {
+func (c *correlation) winogradPays(g patch.Geometry) bool {
+	_, ok := kernel.WinogradFor(g.Kernel.X)
+	if !ok || g.Kernel.Y != g.Kernel.X || g.Stride != patch.One || g.Dilation != patch.One {
 		return false
 	}
-	const (
-		transform = 12 // a channel of one point of a tile
-		streaming = 10 // a transformed weight, read from beyond the cache
-		repacking = 30 // a weight that changes in every step
-	)
-	tiles := g.Images * kernel.CeilDiv(g.Out.Y, size.outSide) * kernel.CeilDiv(g.Out.X, size.outSide)
+	const transform = 16 // a channel of one point of a tile
+	threads, weights := c.pool.Threads(), g.Channels*kernel.Padded(c.filters)
+	tiles := g.Images * kernel.CeilDiv(g.Out.Y, outSide(g)) * kernel.CeilDiv(g.Out.X, outSide(g))
 	tiles = roundUp(kernel.CeilDiv(tiles, threads), kernel.TileRows())
-	weights := g.Channels * kernel.Padded(filters)
-	cost := tiles*(weights+transform*(kernel.Padded(g.Channels)+kernel.Padded(filters))) + streaming*weights
-	if !fixed {
-		cost += repacking * weights
+	reading := 10 // a transformed weight
+	if points*weights > 1<<20 {
+		reading = 30 // from beyond the cache
+	}
+	cost := tiles*(weights+transform*(kernel.Padded(g.Channels)+kernel.Padded(c.filters))) + reading*weights
+	if !c.fixed {
+		cost += 3 * reading * weights // transforming it anew in every step
 	}
 	return points*cost < kernel.CeilDiv(g.Images*g.Out.Area(), threads)*g.Kernel.Area()*weights
 }
 
 // winograd correlates 6×6 tiles through Winograd's transforms, after which
 // each of the 36 points needs one product over the channels. That is a quarter
-// of the multiplications for 3×3 filters, and 36% for 5×5.
+// of the multiplications for 3×3 and 4×4 filters, and 36% for 2×2 and 5×5.
 type winograd struct {
 	*correlation
-	winogradSize
-	inputs int
+	kernel.Winograd
+	inputs, outSide int
 	// Where a band's tiles start: in its input, its result and the output gradient.
 	inTiles, outTiles, gradTiles kernel.Offsets
 	gradGrid                     *patch.Grid
@@ -62,8 +50,8 @@ type winograd struct {
 }
 
 func newWinograd(c *correlation, g patch.Geometry, poolRows int) *winograd {
-	w := &winograd{correlation: c, winogradSize: winogradSizes[g.Kernel], inputs: g.Channels,
-		panelRows: map[int]kernel.Offsets{}}
+	w := &winograd{correlation: c, inputs: g.Channels, outSide: outSide(g), panelRows: map[int]kernel.Offsets{}}
+	w.Winograd, _ = kernel.WinogradFor(g.Kernel.X)
 	rowMultiple := poolRows
 	for rowMultiple%w.outSide != 0 {
 		rowMultiple += poolRows
@@ -112,7 +100,7 @@ func (w *winograd) setFilters(v filterView) {
 			from, _, _ := plain.Panel(i)
 			to, _, _ := transformed.Panel(i)
 			step := w.inputs * from.Stride
-			w.filter.Apply(wholeTile(to.From(lo, 0).Data, tileSide, step),
+			w.Filter.Apply(wholeTile(to.From(lo, 0).Data, tileSide, step),
 				wholeTile(from.From(lo, 0).Data, w.grid.Kernel.X, step), (hi-lo)*from.Stride)
 		}
 	})
@@ -141,12 +129,13 @@ func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float3
 	for point := range points {
 		p := kernel.Product{C: kernel.Rows(products.Data[point*products.Col:], w.pixel), A: in.Data[point*in.Col:],
 			Rows: w.inRows.Head(n), Cols: w.channels, B: &w.panels[0], FirstRow: point * w.inputs}
-		if point == biasPoint {
-			p.Bias = bias
+		if level := kernel.WinogradLevel[point/tileSide] * kernel.WinogradLevel[point%tileSide]; bias != nil {
+			p.Bias = kernel.Grow(&s.bias, w.filters)
+			kernel.Scale(p.Bias, level, bias)
 		}
 		p.Run()
 	}
-	w.output.Apply(kernel.Tiles{Data: result, Corners: w.outTiles, Row: w.grid.Out.X * w.pixel, Col: w.pixel}, products,
+	w.Output.Apply(kernel.Tiles{Data: result, Corners: w.outTiles, Row: w.grid.Out.X * w.pixel, Col: w.pixel}, products,
 		w.filters)
 	if clamp != nil {
 		kernel.Clamp(kernel.Flat(w.grid.Positions(b)*w.pixel), kernel.Row(result), kernel.Row(result), *clamp)
@@ -162,7 +151,7 @@ func (w *winograd) addWeightGrad(part int, b patch.Band, loaded, outGrad []float
 	for i := range s.panels.Count() {
 		panel, col, cols := s.panels.Panel(i)
 		step := rows * panel.Stride
-		w.outputGrad.Apply(kernel.Tiles{Data: panel.Data, Corners: w.panelRows[panel.Stride], Row: tileSide * step,
+		w.OutputGrad.Apply(kernel.Tiles{Data: panel.Data, Corners: w.panelRows[panel.Stride], Row: tileSide * step,
 			Col: step},
 			kernel.Tiles{Data: grad[col:], Corners: w.gradTiles.Head(n), Row: w.gradGrid.Pitch, Col: w.filters}, cols)
 	}
@@ -178,7 +167,7 @@ func (w *winograd) weightGrad() kernel.Matrix {
 	sums, step := w.weightSums.total(w.Env), w.inputs*w.pixel
 	grads := kernel.Grow(&w.filterGrads, w.grid.Kernel.Area()*step)
 	w.pool.Split(w.inputs, func(_, lo, hi int) {
-		w.filterGrad.Apply(wholeTile(grads[lo*w.pixel:], w.grid.Kernel.X, step),
+		w.FilterGrad.Apply(wholeTile(grads[lo*w.pixel:], w.grid.Kernel.X, step),
 			wholeTile(sums[lo*w.pixel:], tileSide, step), (hi-lo)*w.pixel)
 	})
 	return kernel.Rows(grads, w.pixel)

@@ -27,17 +27,17 @@ type Env struct {
 	// Gradients summed per thread. Kernels run in turn, so one of each will do.
 	weightSums, channelSums partials
 	// So will one of what a convolution makes and uses up in a single pass.
-	packed                  []kernel.Panels
-	plainFilters            kernel.Panels
-	maskedGrad, filterGrads []float32
+	packed                              []kernel.Panels
+	plainFilters                        kernel.Panels
+	maskedGrad, spreadGrad, filterGrads []float32
 }
 
 // scratch is one thread's working memory. Kernels share it to keep it in cache.
 type scratch struct {
-	band, result, gradBand, tiles, products []float32
-	tags                                    []int32
-	panels                                  kernel.Panels
-	sparse                                  kernel.Sparse
+	band, result, gradBand, tiles, products, bias []float32
+	tags                                          []int32
+	panels                                        kernel.Panels
+	sparse                                        kernel.Sparse
 }
 
 // NewEnv returns an environment for inference on the threads of pool.

@@ -57,12 +57,9 @@ func (p *maxPool) Backward(_ [][]float32, _, outGrad []float32, inGrad [][]float
 	p.grid.EachByImage(p.pool, func(part int, b patch.Band) {
 		sums := kernel.Grow(&p.scratch[part].gradBand, p.grid.Size())
 		clear(sums)
-		for i := range p.grid.Positions(b) {
-			window, at := sums[p.corners.At(i):], p.start(b)+i*p.Channels
-			winners := p.winners[at:][:p.Channels]
-			for channel, g := range outGrad[at:][:len(winners)] {
-				window[int(winners[channel])+channel] += g
-			}
+		for i := 0; i < p.grid.Positions(b); i += p.Out.X {
+			windows, at := kernel.Rows(sums[p.corners.At(i):], p.Stride.X*p.Channels), p.start(b)+i*p.Channels
+			p.maxima.Spread(p.Out.X, windows, outGrad[at:], p.winners[at:])
 		}
 		p.grid.AddBack(b, inGrad[0], sums)
 	})

@@ -1,7 +1,7 @@
 package op
 
-import "math"
+import "github.com/wtaonnx/wtaonnx/internal/kernel"
 
 func init() {
-	register("Sqrt", 1, 1, scalarFunction{math.Sqrt, func(x float64) float64 { return 0.5 / math.Sqrt(x) }}.prepare)
+	register("Sqrt", 1, 1, func(c *Call) (Result, error) { return c.activate(kernel.Root()) })
 }

@@ -98,6 +98,17 @@ var maps = []mapping{
 		step := e.do(over, mean, e.do(plus, e.do(root, square), s[4]))
 		e.set(0, e.fma(step, s[5], e.do(times, e.get(0), s[6])))
 	}},
+	{"AddTagged", 3, 1, func(e element) {
+		e.set(0, e.do(plus, e.get(0), e.keep(e.get(1), e.compare(e.get(2), equal, e.scalar[0]))))
+	}},
+	{"AddAffine", 4, 2, func(e element) {
+		y := e.clamp(e.fma(e.get(1), e.get(2), e.get(3)), e.scalar[0], e.scalar[1])
+		e.set(0, e.do(plus, y, e.get(0)))
+	}},
+	{"Root", 2, 0, func(e element) { e.set(0, e.do(root, e.get(1))) }},
+	{"RootGrad", 3, 0, func(e element) {
+		e.set(0, e.do(over, e.do(times, e.get(2), e.constant(0.5)), e.do(root, e.get(1))))
+	}},
 	{"Sub", 3, 0, func(e element) { e.set(0, e.do(minus, e.get(1), e.get(2))) }},
 	{"Div", 3, 0, func(e element) { e.set(0, e.do(over, e.get(1), e.get(2))) }},
 	{"Leaky", 3, 1, func(e element) {

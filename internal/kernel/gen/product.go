@@ -23,6 +23,8 @@ func productName(vectors int, channelwise bool) string {
 func (x isa) product(vectors int, channelwise bool) string {
 	name := x.begin(productName(vectors, channelwise), productSignature)
 	nextTile, done := newLabel("tile"), newLabel("done")
+	ahead := param("ahead")
+	ADDQ(slot("b"), ahead)
 	place(nextTile)
 
 	sums := make([][]vector, x.tileRows(vectors))
@@ -64,6 +66,10 @@ func (x isa) product(vectors int, channelwise bool) string {
 			for v := range vectors {
 				VFMADD231PS(left, right[v], sums[r][v])
 			}
+		}
+		if vectors > 1 {
+			PREFETCHT1(at(ahead))
+			ADDQ(slot("aheadStep"), ahead)
 		}
 		ADDQ(Imm(4), cols)
 		ADDQ(U32(vectors*x.bytes()), b)

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -14,41 +15,66 @@ type transform struct {
 	matrix [][]float32
 }
 
-// The Toom-Cook matrices for the points 0, 1, −1, 2, −2 and ∞. With them a
-// 6×6 tile gives 4×4 outputs of a 3×3 filter, or 2×2 of a 5×5 one.
-var transforms = []transform{
-	{"Input", [][]float32{
-		{4, 0, -5, 0, 1, 0},
-		{0, -4, -4, 1, 1, 0},
-		{0, 4, -4, -1, 1, 0},
-		{0, -2, -1, 2, 1, 0},
-		{0, 2, -1, -2, 1, 0},
-		{0, 4, 0, -5, 0, 1},
-	}},
-	{"Filter3", evaluate(3, filterScales)},
-	{"Filter5", evaluate(5, filterScales)},
-	{"Output3", transposed(evaluate(4, unitScales))},
-	{"Output5", transposed(evaluate(2, unitScales))},
-	{"OutputGrad3", evaluate(4, unitScales)},
-	{"OutputGrad5", evaluate(2, unitScales)},
-	{"FilterGrad3", transposed(evaluate(3, filterScales))},
-	{"FilterGrad5", transposed(evaluate(5, filterScales))},
-}
+// The Toom-Cook matrices for these points and ∞. With them a 6×6 tile gives the
+// outputs of a filter of 2×2 to 5×5. Points that are each other's reciprocals
+// magnify rounding half as much as the usual 0, ±1 and ±2.
+var points = []float64{0, math.Sqrt2, -math.Sqrt2, 1 / math.Sqrt2, -1 / math.Sqrt2}
 
-var (
-	filterScales = [5]float32{1. / 4, -1. / 6, -1. / 6, 1. / 24, 1. / 24}
-	unitScales   = [5]float32{1, 1, 1, 1, 1}
-)
+const tileSide, smallestFilter, largestFilter = 6, 2, 5
 
-// evaluate returns the matrix that evaluates a polynomial at the six points.
-func evaluate(coefficients int, scales [5]float32) [][]float32 {
-	matrix := make([][]float32, 6)
-	for i, point := range []float32{0, 1, -1, 2, -2} {
-		for term := scales[i]; len(matrix[i]) < coefficients; term *= point {
-			matrix[i] = append(matrix[i], term)
+var transforms = func() []transform {
+	all := []transform{{"Input", inputMatrix()}}
+	for side := smallestFilter; side <= largestFilter; side++ {
+		filter := evaluate(side, func(i int) float64 { return 1 / others(i, points[i]) })
+		output := evaluate(tileSide+1-side, func(int) float64 { return 1 })
+		all = append(all, transform{fmt.Sprint("Filter", side), filter},
+			transform{fmt.Sprint("Output", side), transposed(output)},
+			transform{fmt.Sprint("OutputGrad", side), output},
+			transform{fmt.Sprint("FilterGrad", side), transposed(filter)})
+	}
+	return all
+}()
+
+// others evaluates the polynomial that is zero at each point but one.
+func others(but int, x float64) float64 {
+	product := 1.0
+	for i, point := range points {
+		if i != but {
+			product *= x - point
 		}
 	}
-	matrix[5] = append(make([]float32, coefficients-1), 1)
+	return product
+}
+
+// inputMatrix holds the coefficients of those polynomials.
+func inputMatrix() (matrix [][]float32) {
+	for but := range tileSide {
+		coefficients := [tileSide]float64{1}
+		for i, point := range points {
+			for j := tileSide - 1; i != but && j >= 0; j-- {
+				if coefficients[j] *= -point; j > 0 {
+					coefficients[j] += coefficients[j-1]
+				}
+			}
+		}
+		row := make([]float32, tileSide)
+		for j, c := range coefficients {
+			row[j] = float32(math.Round(c*1e12) / 1e12) // so that zeros are exact
+		}
+		matrix = append(matrix, row)
+	}
+	return matrix
+}
+
+// evaluate returns the matrix that evaluates a polynomial at the six points.
+func evaluate(coefficients int, scale func(point int) float64) [][]float32 {
+	matrix := make([][]float32, tileSide)
+	for i, point := range points {
+		for term := scale(i); len(matrix[i]) < coefficients; term *= point {
+			matrix[i] = append(matrix[i], float32(term))
+		}
+	}
+	matrix[tileSide-1] = append(make([]float32, coefficients-1), 1)
 	return matrix
 }
 
@@ -65,14 +91,15 @@ func transposed(m [][]float32) [][]float32 {
 // transformSource declares the transforms and their matrices for the Go twin.
 func transformSource() []byte {
 	var b bytes.Buffer
-	fmt.Fprint(&b, header,
-		"package kernel\n\n// The transforms of Winograd convolution; the digit is the filter's side.\nconst (\n")
-	for i, t := range transforms {
-		fmt.Fprintf(&b, "Winograd%s Transform = %d\n", t.name, i)
+	fmt.Fprint(&b, header, "package kernel\n\n",
+		"// WinogradLevel, as a row and as a column, is the tile whose outputs are all one.\n",
+		"var WinogradLevel = [...]float32{")
+	for i, point := range points {
+		fmt.Fprint(&b, float32(others(i, 1)/others(i, point)), ", ")
 	}
-	fmt.Fprint(&b, ")\n\nvar transformMatrices = [][][]float32{\n")
+	fmt.Fprint(&b, "0}\n\nvar transformMatrices = [][][]float32{\n")
 	for _, t := range transforms {
-		fmt.Fprintf(&b, "Winograd%s: {\n", t.name)
+		fmt.Fprintf(&b, "{ // %s\n", t.name)
 		for _, row := range t.matrix {
 			fmt.Fprintf(&b, "%s,\n", fmt.Sprintf("%#v", row)[len("[]float32"):])
 		}
