@@ -24,7 +24,7 @@ type listed struct {
 }
 
 // applyTables takes splits and labels from the tables that name the files. If
-// any has labels, those of the folders are dropped.
+// any has labels, those of the folders are dropped, unless it only adds to them.
 func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File) error {
 	if len(tables) == 0 {
 		return nil
@@ -59,6 +59,8 @@ func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File)
 		e := &c.entries[i]
 		if row.split != noSplit && (row.split != trainSplit || !e.split.heldOut()) {
 			e.split = row.split
+		} else if e.split == unlabeledSplit && row.label != "" {
+			e.split = trainSplit
 		}
 		e.skip = e.skip && row.entry == entry{}
 		covered[e.split] = covered[e.split] || row.label != ""
@@ -66,8 +68,9 @@ func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File)
 	if labelling == nil {
 		return unclear
 	}
+	adds := addsToFolders(c, said)
 	for i := range c.entries {
-		if e := &c.entries[i]; covered[e.split] || !e.split.heldOut() {
+		if e := &c.entries[i]; e.label == "" || !adds && (covered[e.split] || !e.split.heldOut()) {
 			e.label = said[i].label
 		}
 	}
@@ -75,6 +78,21 @@ func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File)
 	labelled := c.count(func(e entry) bool { return e.label != "" })
 	l.note("%d of %s have labels, from %s", labelled, count(len(paths), "file"), some(fileNames(labelling)))
 	return nil
+}
+
+// addsToFolders reports whether tables go on where class folders end: they list
+// no file in one, and have no labels yet or some of the folders' own.
+func addsToFolders(c *catalogue, said map[int]listed) bool {
+	var labels []string
+	for i, row := range said {
+		if c.entries[i].label != "" {
+			return false
+		}
+		if row.label != "" {
+			labels = append(labels, row.label)
+		}
+	}
+	return labels == nil || slices.Max(MatchClasses(labels, c.labels(anyEntry))) != NoLabel
 }
 
 func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index *table.Index,
