@@ -9,7 +9,7 @@ import (
 
 // maxIntegers bounds the integer values in a model, each of which takes eight
 // bytes of memory for as little as one of the file.
-const maxIntegers = 16 << 20
+const maxIntegers = 64 << 20
 
 // decoder turns ONNX's messages into the types of package graph.
 type decoder struct {
@@ -30,7 +30,9 @@ func (d *decoder) tensor(p *onnxpb.TensorProto) (*graph.Tensor, error) {
 		if d.integers += size; d.integers > maxIntegers {
 			return nil, fmt.Errorf("the model has more than %d integer values", maxIntegers)
 		}
-		t.Ints, err = p.Ints()
+		if t.Ints, err = p.Ints(); p.Type() != onnxpb.TensorProto_INT64 {
+			t.IntType = p.Type().String()
+		}
 	default:
 		t.Unsupported = p.Type().String()
 	}

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,7 +86,7 @@ func encodeAttribute(name string, value any) (*onnxpb.AttributeProto, error) {
 	return a, err
 }
 
-// encodeTensor stores floating-point values as floatType, and integers as int64.
+// encodeTensor stores floating-point values as floatType, and integers in their own type.
 func encodeTensor(name string, t *graph.Tensor, floatType onnxpb.TensorProto_DataType) (*onnxpb.TensorProto, error) {
 	p := &onnxpb.TensorProto{Name: new(name), DataType: new(int32(floatType))}
 	switch {
@@ -93,7 +94,7 @@ func encodeTensor(name string, t *graph.Tensor, floatType onnxpb.TensorProto_Dat
 		p.DataType, p.Dims = new(onnxpb.TensorProto_DataType_value[t.Unsupported]), convert[int64](t.Shape)
 		return p, nil
 	case t.Ints != nil:
-		p.DataType = new(int32(onnxpb.TensorProto_INT64))
+		p.DataType = new(onnxpb.TensorProto_DataType_value[cmp.Or(t.IntType, "INT64")])
 	}
 	return p, overwrite(p, t)
 }

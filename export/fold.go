@@ -30,13 +30,16 @@ type origin struct {
 func (o *origin) isCopy() bool { return o.parent != "" && o.node == nil }
 
 // fold returns the tensor that n computes, if n is a Constant or only copies,
-// casts or rearranges weights. Otherwise it returns nil.
+// casts, dequantises or rearranges weights. Otherwise it returns nil.
 func (f *imported) fold(n *graph.Node, p *onnxpb.NodeProto) (*origin, error) {
 	if len(n.Outputs) != 1 || n.Output() == "" {
 		return nil, nil
 	}
 	if n.Is("Constant") {
 		return constant(n, p)
+	}
+	if n.Is(dequantizeOp) {
+		return f.dequantised(n, p)
 	}
 	parent := f.origins[n.Input(0)]
 	if parent == nil || parent.tensor.Floats == nil && !n.Is("Identity") {
@@ -63,6 +66,38 @@ func (f *imported) fold(n *graph.Node, p *onnxpb.NodeProto) (*origin, error) {
 	}
 	if o.tensor.Shape = slices.Clone(shape); o.perm != nil {
 		o.tensor = transpose(o.tensor, o.perm)
+	}
+	return o, nil
+}
+
+// dequantised returns the floats that stored integers stand for, so that a quantised layer is a layer too.
+func (f *imported) dequantised(n *graph.Node, p *onnxpb.NodeProto) (*origin, error) {
+	x, scale, zero := f.origins[n.Input(0)], f.origins[n.Input(1)], f.origins[n.Input(2)]
+	if x == nil || len(x.tensor.Ints) == 0 || scale == nil || zero == nil && n.Input(2) != "" {
+		return nil, nil
+	}
+	scales, shape, axis := scale.tensor.Floats, x.tensor.Shape, graph.Attr(n, "axis", 1)
+	zeros, inner := make([]int64, len(scales)), 1
+	if zero != nil {
+		zeros = zero.tensor.Ints
+	}
+	if axis < 0 {
+		axis += len(shape)
+	}
+	alongAxis := axis >= 0 && axis < len(shape) && slices.Equal(scale.tensor.Shape, shape[axis:axis+1])
+	if len(zeros) != len(scales) || len(scales) != 1 && !alongAxis || len(scales) == 0 {
+		return nil, nil
+	} else if alongAxis {
+		inner = graph.Size(shape[axis+1:])
+	}
+	o := &origin{elements: scale.elements, node: p, parent: n.Input(0)}
+	if err := f.derive(o); err != nil {
+		return nil, err
+	}
+	o.tensor = graph.NewTensor(graph.Constant, shape...)
+	for i, level := range x.tensor.Ints {
+		c := i / inner % len(scales)
+		o.tensor.Floats[i] = float32(level-zeros[c]) * scales[c]
 	}
 	return o, nil
 }

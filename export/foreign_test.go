@@ -94,7 +94,7 @@ func TestForeignModelsAreUnderstood(t *testing.T) {
 
 func TestForeignModelsThatAreRefused(t *testing.T) {
 	_, err := ReadFile(testenv.Shared(t, "onnx", "cntk_mnist_convinteger.onnx"))
-	wantError(t, err, "convinteger.onnx", "quantised", "QuantizeLinear", "floating-point model")
+	wantError(t, err, "convinteger.onnx", "quantised", "ConvInteger", "floating-point model")
 	_, err = ReadFile(testenv.Shared(t, "onnx", "torch0.2_superres_ir1.onnx"))
 	wantError(t, err, "no opset", "Conv", "exported again")
 }

@@ -34,7 +34,7 @@ func (c *chain) tensor(role graph.Role, low, high float32, shape ...int) string 
 	for i := range t.Floats {
 		t.Floats[i] = low + (high-low)*c.random.Float32()
 	}
-	return c.Model.AddTensor(fmt.Sprint("t", len(c.Tensors)), t)
+	return c.AddTensor(fmt.Sprint("t", len(c.Tensors)), t)
 }
 
 func (c *chain) add(op string, attrs graph.Attrs, inputs ...string) *chain {
@@ -55,7 +55,7 @@ func (c *chain) layer(op string, attrs graph.Attrs, shape ...int) *chain {
 	c.shape[0] = shape[0]
 	c.add(op, attrs, c.tensor(graph.Parameter, -bound, bound, shape...), c.tensor(graph.Parameter, -0.1, 0.3, shape[0]))
 	n := c.Nodes[len(c.Nodes)-1]
-	c.Model.Rename(n.Input(1), n.Name+".weight")
+	c.Rename(n.Input(1), n.Name+".weight")
 	return c
 }
 

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -54,7 +55,8 @@ func importFile(file *onnxpb.ModelProto) (*imported, error) {
 		return nil, err
 	}
 	readNodes := func() error { return f.readNodes(sorted) }
-	for _, step := range []func() error{f.readInitializers, readNodes, f.assignRoles, f.findOutput, f.findInput} {
+	for _, step := range []func() error{f.readInitializers, readNodes, f.skipStridedViews, f.assignRoles, f.findOutput,
+		f.findInput} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -98,6 +100,9 @@ func (f *imported) readNodes(sorted []*onnxpb.NodeProto) error {
 		n, err := f.node(p)
 		if err != nil {
 			return err
+		}
+		if n.Is(quantizeOp, dequantizeOp) {
+			f.model.Quantised = cmp.Or(f.model.Quantised, describe(p))
 		}
 		o, err := f.fold(n, p)
 		if err != nil {

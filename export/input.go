@@ -128,9 +128,12 @@ func (f *imported) restoreAxes(path []*graph.Node, dims []int, rank int) {
 	}
 	if len(shape) == rank && shape[0] == 1 && slices.Min(shape) >= 0 && graph.Size(shape) == graph.Size(sample) {
 		f.model.Input.Shape = shape[1:]
-		n.Op, n.Inputs, n.Attrs = "Identity", n.Inputs[:1], graph.Attrs{}
+		skip(n)
 	}
 }
+
+// skip makes a node pass its input on. In the file it stays as it is.
+func skip(n *graph.Node) { n.Op, n.Inputs, n.Attrs = "Identity", n.Inputs[:1], graph.Attrs{} }
 
 // broadcasts reports whether n has an operand whose meaning depends on the shape.
 func (f *imported) broadcasts(n *graph.Node) bool {

@@ -96,7 +96,8 @@ func (o outputs) read(output string) reading {
 		case n.Is("Mul", "Div") && o.isFactor(n.Input(1)):
 		case n.Is("Mul") && o.isFactor(from):
 			from = n.Input(1)
-		case !n.Is("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Log", "Exp"):
+		case !n.Is("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Log", "Exp", quantizeOp,
+			dequantizeOp):
 			from = ""
 		}
 		n = o.producers[from]
@@ -108,7 +109,7 @@ func (o outputs) read(output string) reading {
 
 func (o outputs) followsDense(value string) bool {
 	n := o.producers[value]
-	for n.Is("Reshape", "Flatten", "Squeeze", "Identity") {
+	for n.Is("Reshape", "Flatten", "Squeeze", "Identity", quantizeOp, dequantizeOp) {
 		n = o.producers[n.Input(0)]
 	}
 	return n.Is("Gemm", "MatMul", "Add", "GlobalAveragePool") || n.Is("Conv") && o.pooled(&graph.Layer{Node: n})
@@ -131,10 +132,8 @@ func (o outputs) isProbable(n *graph.Node) bool {
 		})
 	}
 	return n.Is("Mul", "Div", "Add", "Sum", "Mean", "Max", "Min", "Clip", "Pow", "Sqrt", "Relu", "MatMul", "Gemm",
-		"ReduceSum",
-		"ReduceMean", "ReduceMax", "GlobalAveragePool", "Concat", "Gather", "Slice", "Transpose", "Identity", "Cast",
-		"Reshape",
-		"Flatten", "Squeeze", "Unsqueeze") &&
+		"ReduceSum", "ReduceMean", "ReduceMax", "GlobalAveragePool", "Concat", "Gather", "Slice", "Transpose",
+		"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze") &&
 		slices.ContainsFunc(n.Inputs, func(name string) bool { return o.probable[name] }) &&
 		!slices.ContainsFunc(n.Inputs, func(name string) bool { return !positive(name) })
 }

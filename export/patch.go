@@ -23,7 +23,8 @@ type patch struct {
 	added bool
 }
 
-func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
+// newPatch reads the source of m, which it takes over.
+func newPatch(m *graph.Model) (*patch, error) {
 	file, err := decodeFile(m.Source)
 	if err != nil {
 		return nil, fmt.Errorf("the model's source: %w", err)
@@ -32,10 +33,16 @@ func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the model's source: %w", err)
 	}
-	p := &patch{imported: source, m: m, detached: map[string]bool{}, removed: map[*onnxpb.NodeProto]bool{}}
-
-	p.model.Unread()
+	source.model.Unread()
 	m.Unread()
+	return &patch{imported: source, m: m, detached: map[string]bool{}, removed: map[*onnxpb.NodeProto]bool{}}, nil
+}
+
+func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
+	p, err := newPatch(m)
+	if err != nil {
+		return nil, err
+	}
 	p.foldNewGains()
 	p.restatePixels()
 	p.adaptToHead()
@@ -44,13 +51,19 @@ func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 			return nil, err
 		}
 	}
+	return p.write()
+}
+
+// write returns the source with all the differences in it.
+func (p *patch) write() (*onnxpb.ModelProto, error) {
+	file, m := p.file, p.m
 	for _, step := range []func() error{p.writeChangedTensors, p.writeNewTensors, p.writeNodes, p.prune} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	file.MetadataProps = slices.DeleteFunc(file.MetadataProps, func(entry *onnxpb.StringStringEntryProto) bool {
-		_, had := source.model.Metadata[entry.GetKey()]
+		_, had := p.model.Metadata[entry.GetKey()]
 		_, has := m.Metadata[entry.GetKey()]
 		return had && !has
 	})

@@ -99,7 +99,7 @@ func recognise(r io.ReaderAt, otherwise error) error {
 	return otherwise
 }
 
-// decodeFile decodes a model and refuses the kinds that cannot be trained.
+// decodeFile decodes a model and refuses the kinds that cannot be run.
 func decodeFile(data []byte) (*onnxpb.ModelProto, error) {
 	if len(data) == 0 {
 		return nil, errors.New("the file is empty")
@@ -120,17 +120,15 @@ func decodeFile(data []byte) (*onnxpb.ModelProto, error) {
 		return nil, fmt.Errorf("the model states no opset of the standard operators, so %s have no defined meaning: "+
 			"it is truncated, or too old and must be exported again with a current tool", what)
 	}
-	if i := slices.IndexFunc(nodes, isQuantised); i >= 0 {
-		return nil, fmt.Errorf("the model is quantised (%s), and integer weights cannot be trained: "+
+	if i := slices.IndexFunc(nodes, computesOnIntegers); i >= 0 {
+		return nil, fmt.Errorf("the model is quantised (%s), and only the QDQ form of that runs here: "+
 			"start from the floating-point model, and quantise the result", describe(nodes[i]))
 	}
 	return file, nil
 }
 
-func isQuantised(p *onnxpb.NodeProto) bool {
+func computesOnIntegers(p *onnxpb.NodeProto) bool {
 	op := p.GetOpType()
-	return strings.HasPrefix(op, "QLinear") || slices.Contains([]string{
-		"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "DynamicQuantizeMatMul",
-		"ConvInteger", "MatMulInteger", "MatMulIntegerToFloat", "MatMulNBits", "QGemm",
-	}, op)
+	return strings.HasPrefix(op, "QLinear") || slices.Contains([]string{"DynamicQuantizeLinear",
+		"DynamicQuantizeMatMul", "ConvInteger", "MatMulInteger", "MatMulIntegerToFloat", "MatMulNBits", "QGemm"}, op)
 }

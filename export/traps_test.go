@@ -30,7 +30,7 @@ func (c *chain) derived(op string, attrs graph.Attrs, inputs ...string) string {
 }
 
 func (c *chain) ints(values ...int64) string {
-	return c.Model.AddTensor("ints", &graph.Tensor{Shape: []int{len(values)}, Ints: values})
+	return c.AddTensor("ints", &graph.Tensor{Shape: []int{len(values)}, Ints: values})
 }
 
 func TestSharedWeightsAreSeparated(t *testing.T) {

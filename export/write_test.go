@@ -29,7 +29,8 @@ func TestContract(t *testing.T) {
 		"recipe": "whitened", "seed": "1", formatKey: "1",
 		classesKey: `["cat","\"dog\", \u003cb\u003e","été"]`,
 		inputKey:   `{"name":"image","kind":"image","layout":"NCHW","shape":[3,10,10],"channel_order":"RGB","scale":1}`,
-		competitiveKey: `[{"layer":"conv2","weight":"conv2.weight","norm":1},{"layer":"conv6","weight":"conv6.weight","norm":1},` +
+		competitiveKey: `[{"layer":"conv2","weight":"conv2.weight","norm":1},` +
+			`{"layer":"conv6","weight":"conv6.weight","norm":1},` +
 			`{"layer":"gemm12","weight":"gemm12.weight","norm":1}]`,
 	}
 	if got := metadataOf(file); !reflect.DeepEqual(got, want) {

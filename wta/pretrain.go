@@ -102,6 +102,9 @@ func PretrainLayers(ctx context.Context, m *graph.Model, layers []graph.Layer, u
 
 // Layers returns the layers that [Pretrain] learns for a choice of Options.Layers.
 func Layers(m *graph.Model, choice string) ([]graph.Layer, error) {
+	if err := m.CheckLearns(); err != nil {
+		return nil, err
+	}
 	layers, err := m.Select(cmp.Or(choice, "first"))
 	lone := func(l graph.Layer) bool {
 		groups, _ := l.Attrs["group"].(int)

@@ -46,6 +46,11 @@ func gainOf(m *Model, l Layer, mul *Node) []float32 {
 		slices.ContainsFunc(t.Floats, func(g float32) bool { return g <= 0 || g-g != 0 }) {
 		return nil
 	}
+	return l.perFilter(t)
+}
+
+// perFilter returns the value that each filter's output meets when t is broadcast to it, or nil if there are several.
+func (l Layer) perFilter(t *Tensor) []float32 {
 	// Shapes broadcast from the right, and the result has the weight's rank.
 	channelAxis := len(t.Shape) - len(l.Weight.Shape) + 1
 	switch {

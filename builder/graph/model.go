@@ -2,6 +2,7 @@ package graph
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -27,6 +28,8 @@ type Model struct {
 	Source []byte
 	// SideFiles are the paths from which the file took weights, which Source now holds.
 	SideFiles []string
+	// Quantised names a node that shows Source to be quantised. Such a model runs, but cannot learn.
+	Quantised string
 }
 
 // Clone returns a copy that can be trained or edited without changing m.
@@ -122,6 +125,15 @@ func (m *Model) uses(name string) bool {
 	return name == m.Input.Name || m.Tensors[name] != nil || slices.ContainsFunc(m.Nodes, func(n *Node) bool {
 		return n.Name == name || slices.Contains(n.Outputs, name)
 	})
+}
+
+// CheckLearns returns an error if the model is quantised.
+func (m *Model) CheckLearns() error {
+	if m.Quantised == "" {
+		return nil
+	}
+	return fmt.Errorf("the model is quantised (%s), and integer weights cannot be trained: "+
+		"start from the floating-point model, and quantise the result", m.Quantised)
 }
 
 // ParameterCount returns how many values backprop can change.

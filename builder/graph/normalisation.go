@@ -6,17 +6,12 @@ import "slices"
 // onnx-go lacks. It goes into the dense layer before it, or where that layer is
 // competitive or absent, into a Mul and an Add.
 func (m *Model) RemoveFlatNormalisation(n *Node) {
-	gamma, beta, mean, variance := m.Tensors[n.Input(1)], m.Tensors[n.Input(2)], m.Tensors[n.Input(3)],
-		m.Tensors[n.Input(4)]
-	if gamma == nil || !allOfSize(len(gamma.Floats), beta, mean, variance) {
+	scale, shift := m.normalising(n)
+	if scale == nil {
 		return
 	}
-	scale, shift := make([]float32, len(gamma.Floats)), make([]float32, len(gamma.Floats))
-	for c := range scale {
-		scale[c] = gamma.Floats[c] / deviation(n, variance.Floats[c])
-		shift[c] = beta.Floats[c] - scale[c]*mean.Floats[c]
-	}
-	if dense := m.Producer(n.Input(0)); dense.Is("Gemm") && m.Next(dense) == n && scaleOutputs(m, dense, scale, shift) {
+	if dense := m.Producer(n.Input(0)); dense.Is("Gemm") && m.Next(dense) == n && !competitive(m, dense) &&
+		scaleOutputs(m, dense, scale, shift) {
 		m.Bypass(n, n.Input(0))
 		return
 	}
@@ -24,10 +19,29 @@ func (m *Model) RemoveFlatNormalisation(n *Node) {
 	m.Nodes = slices.Replace(m.Nodes, i, i+1, m.affine(n.Name, n.Input(0), n.Output(), 1, scale, shift)...)
 }
 
-// scaleOutputs makes a Gemm give scale·y + shift where it gave y.
+func competitive(m *Model, n *Node) bool {
+	w := m.Tensors[n.Input(1)]
+	return w != nil && w.FilterNorm > 0
+}
+
+// normalising returns a batch normalisation as scale·x + shift, or nil.
+func (m *Model) normalising(n *Node) (scale, shift []float32) {
+	gamma, beta, mean, variance := m.Tensors[n.Input(1)], m.Tensors[n.Input(2)], m.Tensors[n.Input(3)],
+		m.Tensors[n.Input(4)]
+	if gamma == nil || !allOfSize(len(gamma.Floats), beta, mean, variance) {
+		return nil, nil
+	}
+	for c, g := range gamma.Floats {
+		scale = append(scale, g/deviation(n, variance.Floats[c]))
+		shift = append(shift, beta.Floats[c]-scale[c]*mean.Floats[c])
+	}
+	return scale, shift
+}
+
+// scaleOutputs makes a Conv or a Gemm with a bias give scale·y + shift where it gave y.
 func scaleOutputs(m *Model, n *Node, scale, shift []float32) bool {
 	l, bias := Layer{Node: n, Weight: m.Owned(n, 1)}, m.Owned(n, 2)
-	if l.Weight == nil || len(l.Weight.Shape) != 2 || l.Weight.FilterNorm > 0 || l.Filters() != len(scale) ||
+	if l.Weight == nil || len(l.Weight.Shape) < 2 || l.Filters() != len(scale) ||
 		!allOfSize(len(scale), bias) || Attr[float32](n, "beta", 1) != 1 {
 		return false
 	}

@@ -25,6 +25,8 @@ type Tensor struct {
 	// type. The other is nil. Both are nil where Unsupported is set.
 	Floats []float32
 	Ints   []int64
+	// IntType names the type of Ints as ONNX does, such as UINT8. Empty means INT64.
+	IntType string
 	// Unsupported names the element type of a tensor that cannot be computed
 	// with. It is an obstacle only to the nodes that read it.
 	Unsupported string

@@ -138,8 +138,6 @@ func roughly(d time.Duration) string {
 	return fmt.Sprintf("%.0f min", d.Minutes())
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
-
 // printable quotes a name from a file if it could upset a terminal or a table.
 func printable(name string) string {
 	if strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }) {

@@ -27,6 +27,7 @@ def tensor(proto: onnx.TensorProto) -> dict[str, Any]:
     elif proto.data_type in INTEGERS:
         values = onnx.numpy_helper.to_array(proto)
         result["Ints"] = values.ravel().astype(np.int64).tolist()
+        result["IntType"] = Proto.DataType.Name(proto.data_type)
     else:
         result["Unsupported"] = Proto.DataType.Name(proto.data_type)
     return result
@@ -71,6 +72,10 @@ def main(operators: list[str]) -> None:
                 {"Name": v.name, **load(v, data / f"{side}_{i}.pb")}
                 for i, v in enumerate(values)
             ]
+        if graph.node[0].op_type == "QuantizeLinear":  # its integers are held as floats
+            result = case["outputs"][0]
+            levels = np.array(result.pop("Ints", []), np.float32)
+            result["Bits"] = levels.view(np.uint32).tolist()
         print(json.dumps(case))
 
 

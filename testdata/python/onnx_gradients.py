@@ -59,19 +59,23 @@ def apply(op: str, v: list[Any], a: Attrs, batch: int) -> Any:
             return x.mean(axes, keepdim=bool(a.get("keepdims", 1)))
         case "BatchNormalization":
             return F.batch_norm(x, None, None, v[1], v[2], True, eps=a["epsilon"])
+        case "LayerNormalization":
+            return F.layer_norm(x, v[1].shape, v[1], v[2], a["epsilon"])
+        case "Gather":  # only ConvNeXt has one, which undoes a Reshape of its pooled features
+            return x[:, :, None, None]
         case "Gemm":
             return F.linear(x, v[1] if a.get("transB") else v[1].T, v[2])
         case "Clip":
             return F.hardtanh(x, v[1].item(), v[2].item())
         case "HardSigmoid":
             return F.hardtanh(x * a.get("alpha", 0.2) + a.get("beta", 0.5), 0, 1)
-        case "HardSwish":
-            return F.hardswish(x)
+        case "HardSwish" | "Gelu":
+            return getattr(F, op.lower())(x)
         case "ImageScaler":
             return x * a["scale"] + torch.tensor(a["bias"]).reshape(-1, 1, 1)
         case "Add" | "Sub" | "Mul" | "Div" | "MatMul":
             return getattr(torch, op.lower())(x, v[1])
-        case "Relu" | "Sigmoid":
+        case "Relu" | "Sigmoid" | "Erf":
             return getattr(torch, op.lower())(x)
         case "Identity" | "Dropout" | "Cast":
             return x
@@ -100,10 +104,9 @@ def gradients(job: dict[str, Any]) -> list[Tensor]:
     for node in graph.node:
         out = node.output[0]
         if all(name in constants for name in node.input if name):
-            feed = {name: constants[name] for name in node.input if name}
             alone = onnx.GraphProto(node=[node])
-            results: Any = ReferenceEvaluator(alone, opsets).run([out], feed)
-            constants[out] = results[0]
+            results: Any = ReferenceEvaluator(alone, opsets).run(list(node.output), constants)
+            constants.update(zip(node.output, results, strict=True))
             continue
         if node.op_type == "Shape" or not any(name in values for name in node.input):
             continue  # only Reshape reads such values here, and it needs none

@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from torch import nn
 from torchvision import models
-from torchvision.models import efficientnet, mobilenetv3, resnet, vgg
+from torchvision.models import convnext, efficientnet, mobilenetv3, resnet, vgg
 
 CLASSES = 10
 
@@ -42,6 +42,13 @@ def narrow_efficientnet() -> nn.Module:
     return model
 
 
+def narrow_convnext() -> nn.Module:
+    stage = convnext.CNBlockConfig
+    stages = [stage(8, 16, 1), stage(16, None, 1)]
+    model: nn.Module = models.ConvNeXt(stages, layer_scale=0.5, num_classes=CLASSES)
+    return model
+
+
 # For each name: the opset for TorchScript, and the narrow variant.
 NETWORKS: dict[str, tuple[int, Callable[[], nn.Module]]] = {
     "resnet18": (7, lambda: models.ResNet(resnet.BasicBlock, [1] * 4, CLASSES)),
@@ -54,6 +61,7 @@ NETWORKS: dict[str, tuple[int, Callable[[], nn.Module]]] = {
     ),
     "mobilenet_v3_small": (13, narrow_mobilenet_v3),
     "efficientnet_b0": (20, narrow_efficientnet),
+    "convnext_tiny": (17, narrow_convnext),
 }
 
 

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -113,7 +114,8 @@ func Inspect(model string, opts InspectOptions) (*Inspection, error) {
 	}
 	r.OutputShape, r.Run, r.Train = shapeOf(m.Output), ability(summarise(e.Obstacles(m.Output))),
 		ability(summarise(e.TrainingObstacles()))
-	if _, err := builder.Classes(m); err != nil && r.Train.Possible {
+	if _, err := builder.Classes(m); m.Quantised != "" || err != nil && r.Train.Possible {
+		err = cmp.Or(m.CheckLearns(), err)
 		r.Train = ability([]string{err.Error()})
 	}
 	targets, err := targetLayers(m, opts.Layers)

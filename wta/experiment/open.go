@@ -28,7 +28,7 @@ type ModelOptions struct {
 	Observer Observer
 }
 
-func (o ModelOptions) check() error { return cmp.Or(o.Reading.check(o.Threads), o.Pixels.Check()) }
+func (o ModelOptions) check() error { return cmp.Or(o.Reading.check(o.Threads), o.Check()) }
 
 // checkUnits refuses to feed a model of images what is not pixels.
 func checkUnits(m *graph.Model, set *dataset.Set) error {

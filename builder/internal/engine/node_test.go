@@ -99,7 +99,7 @@ func (c nodeCase) check(computed []string, layout op.Layout) error {
 			}
 		}
 		// Floor and Ceil have steps, where no slope can be measured.
-		if p.out.NeedsGrad && !m.Nodes[0].Is("Floor", "Ceil") {
+		if p.out.NeedsGrad && !m.Nodes[0].Is("Floor", "Ceil", "Round") {
 			if err := p.checkSlopes(); err != nil {
 				return err
 			}

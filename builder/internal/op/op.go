@@ -109,6 +109,9 @@ func Check(n *graph.Node) error {
 	switch {
 	case n.Domain != "":
 		return fmt.Errorf("the operator, of the domain %q, is %w", n.Domain, ErrUnsupported)
+	case n.Is("Loop", "If", "Scan"):
+		return fmt.Errorf("control flow is %w: export with fixed sizes, and from PyTorch with dynamo=False",
+			ErrUnsupported)
 	case !ok:
 		return fmt.Errorf("the operator is %w", ErrUnsupported)
 	case len(n.Inputs) > def.maxInputs:
