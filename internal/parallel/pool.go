@@ -5,14 +5,10 @@ package parallel
 import (
 	"cmp"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 )
-
-// patience is how long a worker waits for the next loop before it exits. It
-// spans the gaps inside a training step, and spares a Pool a Close method.
-// Sleeping sooner would cost more, as a sleep can last a millisecond.
-const patience = 2 * time.Millisecond
 
 // Pool spreads one loop at a time over its threads. A caller that finds it busy
 // runs its own loop alone, in the same parts, so sharing it adds no threads.
@@ -21,20 +17,28 @@ type Pool struct {
 	parts   []part
 	n       int
 	body    func(part, lo, hi int)
+	start   time.Time
 	pending atomic.Int32
+	done    sync.WaitGroup // counts with pending, for a caller that has spun enough
 	failure atomic.Pointer[any]
 }
 
+// part is a share of the current loop. The first is the caller's, and each other has a worker.
 type part struct {
 	ready   atomic.Bool // has work that nobody has claimed
 	staffed atomic.Bool // has a live worker
-	_       [120]byte   // keeps neighbours off this cache line
+	// Which thread ran it, and when, counted from the loop's start.
+	runner       int
+	began, ended time.Duration
+	account      account
+	_            [80]byte // keeps neighbours off this cache line
 }
 
-// New returns a pool of the given number of threads, or of all if that is zero.
+// New returns a pool of the given number of threads, or of all that can run
+// at once if that is fewer or the number is zero.
 func New(threads int) *Pool {
-	if threads <= 0 {
-		threads = runtime.GOMAXPROCS(0)
+	if all := runtime.GOMAXPROCS(0); threads <= 0 || threads > all {
+		threads = all
 	}
 	return &Pool{parts: make([]part, threads)}
 }
@@ -57,23 +61,20 @@ func (p *Pool) Split(n int, body func(part, lo, hi int)) {
 		return
 	}
 	defer p.busy.Store(false)
-	p.n, p.body = n, body
-	p.pending.Store(int32(parts))
+	p.n, p.body, p.start = n, body, time.Now()
+	p.pending.Add(int32(parts))
+	p.done.Add(parts)
 	for i := 1; i < parts; i++ {
 		p.parts[i].ready.Store(true)
 		if p.parts[i].staffed.CompareAndSwap(false, true) {
 			go p.work(i)
 		}
 	}
-	p.run(0)
-	// On a busy machine a worker may not have started: do its part for it.
-	for i := 1; i < parts; i++ {
-		p.claim(i)
-	}
-	finished := func() bool { return p.pending.Load() == 0 }
-	for !spin(finished) {
-		time.Sleep(patience / 20)
-	}
+	p.run(0, 0)
+	p.claimAll(0)
+	spin(func() bool { return p.pending.Load() == 0 })
+	p.done.Wait()
+	p.settle(parts)
 	if failure := p.failure.Swap(nil); failure != nil {
 		panic(*failure)
 	}
@@ -101,38 +102,47 @@ func (p *Pool) Try(n int, body func(part, i int) error) error {
 }
 
 func (p *Pool) work(i int) {
-	for spin(p.parts[i].ready.Load) {
-		p.claim(i)
+	own := &p.parts[i]
+	for spin(own.ready.Load) {
+		own.account.rest()
+		p.claimAll(i)
 	}
-	p.parts[i].staffed.Store(false)
+	own.staffed.Store(false)
 }
 
-func (p *Pool) claim(i int) {
-	if p.parts[i].ready.CompareAndSwap(true, false) {
-		p.run(i)
+// claimAll runs a thread's own part, and then those whose workers have not come.
+func (p *Pool) claimAll(thread int) {
+	for step := range p.parts {
+		i := (thread + step) % len(p.parts)
+		if ready := &p.parts[i].ready; ready.Load() && ready.CompareAndSwap(true, false) {
+			p.run(i, thread)
+		}
 	}
 }
 
-func (p *Pool) run(i int) {
+func (p *Pool) run(i, thread int) {
+	own, parts := &p.parts[i], p.Parts(p.n)
+	own.runner, own.began = thread, time.Since(p.start)
 	defer func() {
 		if r := recover(); r != nil {
 			failure := r
 			p.failure.Store(&failure)
 		}
+		own.ended = time.Since(p.start)
+		p.done.Done()
 		p.pending.Add(-1)
 	}()
-	parts := p.Parts(p.n)
 	p.body(i, i*p.n/parts, (i+1)*p.n/parts)
 }
 
-// spin waits for a condition without sleeping, and gives up after patience.
-func spin(condition func() bool) bool {
-	for start := time.Now(); time.Since(start) < patience; runtime.Gosched() {
-		for range 10000 {
-			if condition() {
-				return true
-			}
+// settle credits each worker with what it saved the caller in the last loop.
+// Parts are even, so the shorter of two is what either takes undisturbed.
+func (p *Pool) settle(parts int) {
+	first := &p.parts[0]
+	for i := 1; i < parts; i++ {
+		if other := &p.parts[i]; other.runner != 0 {
+			alone := 2 * min(first.ended-first.began, other.ended-other.began)
+			p.parts[other.runner].account.add(alone - max(first.ended, other.ended))
 		}
 	}
-	return false
 }

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func eachNetwork(b *testing.B, side int, prepare func(m *graph.Model) (input []f
 
 func BenchmarkInference(b *testing.B) {
 	eachNetwork(b, 224, func(m *graph.Model) ([]float32, func() error, error) {
-		r, err := engine.NewRunner(m, m.Output, op.Plain, 1, parallel.New(0), nil)
+		r, err := engine.NewRunner(m, m.Output, op.Plain, 1, parallel.New(runtime.NumCPU()), nil)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -55,7 +56,7 @@ func BenchmarkInference(b *testing.B) {
 func BenchmarkGradients(b *testing.B) {
 	const batch = 16
 	eachNetwork(b, 128, func(m *graph.Model) ([]float32, func() error, error) {
-		t, err := engine.NewTrainer(m, func(string) bool { return true }, nil, batch, 1, parallel.New(0))
+		t, err := engine.NewTrainer(m, func(string) bool { return true }, nil, batch, 1, parallel.New(runtime.NumCPU()))
 		if err != nil {
 			return nil, nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -18,7 +19,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	_ = flag.Set("rapid.seed", "1")              // the command line can still choose another
+	runtime.GOMAXPROCS(max(runtime.NumCPU(), 5)) // loops get uneven parts on any machine
 	os.Exit(m.Run())
 }
 
