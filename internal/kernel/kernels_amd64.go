@@ -14,6 +14,9 @@ func product2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *f
 func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
+func product4AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+
+//go:noescape
 func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape

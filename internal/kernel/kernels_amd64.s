@@ -321,57 +321,59 @@ TEXT ·product1AVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (AX), Z0
 
-skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
-	VMOVUPS Z0, Z1
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
-	VMOVUPS Z0, Z2
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
-	VMOVUPS Z0, Z3
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
-	VMOVUPS Z0, Z4
-	MOVLQSX 20(CX), R9
-	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, R9
-	VMOVUPS Z0, Z5
-	MOVLQSX 24(CX), R10
-	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+56(FP), $0x06
-	CMOVQLE DX, R10
-	VMOVUPS Z0, Z6
-	MOVLQSX 28(CX), CX
-	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+56(FP), $0x07
-	CMOVQLE DX, CX
-	VMOVUPS Z0, Z7
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R11
-	MOVQ    k+64(FP), R12
-
-loop4:
+skip4:
+	MOVQ         a+8(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVLQSX      (CX), DX
+	LEAQ         (AX)(DX*4), DX
+	MOVLQSX      4(CX), BX
+	LEAQ         (AX)(BX*4), BX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      DX, BX
+	VMOVUPS      Z0, Z1
+	MOVLQSX      8(CX), SI
+	LEAQ         (AX)(SI*4), SI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      DX, SI
+	VMOVUPS      Z0, Z2
+	MOVLQSX      12(CX), DI
+	LEAQ         (AX)(DI*4), DI
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      DX, DI
+	VMOVUPS      Z0, Z3
+	MOVLQSX      16(CX), R8
+	LEAQ         (AX)(R8*4), R8
+	CMPQ         m+56(FP), $0x04
+	CMOVQLE      DX, R8
+	VMOVUPS      Z0, Z4
+	MOVLQSX      20(CX), R9
+	LEAQ         (AX)(R9*4), R9
+	CMPQ         m+56(FP), $0x05
+	CMOVQLE      DX, R9
+	VMOVUPS      Z0, Z5
+	MOVLQSX      24(CX), R10
+	LEAQ         (AX)(R10*4), R10
+	CMPQ         m+56(FP), $0x06
+	CMOVQLE      DX, R10
+	VMOVUPS      Z0, Z6
+	MOVLQSX      28(CX), CX
+	LEAQ         (AX)(CX*4), CX
+	CMPQ         m+56(FP), $0x07
+	CMOVQLE      DX, CX
+	VMOVUPS      Z0, Z7
+	MOVQ         b+16(FP), AX
+	MOVQ         cols+48(FP), R11
+	MOVQ         k+64(FP), R12
+	TESTQ        $0x00000001, R12
+	JZ           even5
 	MOVLQSX      (R11), R13
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (DX)(R13*4), Z9
@@ -392,11 +394,58 @@ loop4:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         $0x04, R11
 	ADDQ         $0x00000040, AX
+
+even5:
+	SHRQ  $0x01, R12
+	TESTQ R12, R12
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R11), R13
+	VMOVUPS      (AX), Z8
+	VBROADCASTSS (DX)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VBROADCASTSS (BX)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VBROADCASTSS (SI)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (DI)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VBROADCASTSS (R8)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS (R9)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VBROADCASTSS (R10)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VBROADCASTSS (CX)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	MOVLQSX      4(R11), R13
+	VMOVUPS      64(AX), Z8
+	VBROADCASTSS (DX)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VBROADCASTSS (BX)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VBROADCASTSS (SI)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (DI)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VBROADCASTSS (R8)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VBROADCASTSS (R9)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VBROADCASTSS (R10)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VBROADCASTSS (CX)(R13*4), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         $0x08, R11
+	ADDQ         $0x00000080, AX
 	DECQ         R12
-	JNZ          loop4
+	JNZ          loop7
+
+skip6:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (AX), Z8
 	VBROADCASTSS 4(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -416,7 +465,7 @@ loop4:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip5:
+skip8:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -428,81 +477,81 @@ skip5:
 	VMOVUPS   64(SI)(DI*4), Z8
 	VPMOVD2M  Z8, K1
 	TESTQ     BX, BX
-	JZ        skip8
+	JZ        skip11
 	VMOVUPS.Z (AX), K1, Z8
 	VADDPS    Z8, Z0, Z0
 
-skip8:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip9
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
-
-skip9:
-	VMOVUPS   Z1, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip10
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-
-skip10:
-	VMOVUPS   Z2, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip11
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-
 skip11:
-	VMOVUPS   Z3, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip12
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z1, Z1
 
 skip12:
-	VMOVUPS   Z4, K1, (AX)
+	VMOVUPS   Z1, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip13
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z2, Z2
 
 skip13:
-	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   Z2, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip14
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z6, Z6
+	VADDPS    Z0, Z3, Z3
 
 skip14:
-	VMOVUPS   Z6, K1, (AX)
+	VMOVUPS   Z3, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip15
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z7, Z7
+	VADDPS    Z0, Z4, Z4
 
 skip15:
+	VMOVUPS   Z4, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip16
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip16:
+	VMOVUPS   Z5, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip17
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z6, Z6
+
+skip17:
+	VMOVUPS   Z6, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip18
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip18:
 	VMOVUPS Z7, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -512,6 +561,259 @@ skip15:
 	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower19
+	VXORPS  Z0, Z0, Z0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip20
+	VMOVUPS (AX), Z0
+
+skip20:
+	MOVQ         a+8(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVLQSX      (CX), DX
+	LEAQ         (AX)(DX*4), DX
+	MOVLQSX      4(CX), BX
+	LEAQ         (AX)(BX*4), BX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      DX, BX
+	VMOVUPS      Z0, Z1
+	MOVLQSX      8(CX), SI
+	LEAQ         (AX)(SI*4), SI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      DX, SI
+	VMOVUPS      Z0, Z2
+	MOVLQSX      12(CX), CX
+	LEAQ         (AX)(CX*4), CX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      DX, CX
+	VMOVUPS      Z0, Z3
+	MOVQ         b+16(FP), AX
+	MOVQ         cols+48(FP), DI
+	MOVQ         k+64(FP), R8
+	TESTQ        $0x00000001, R8
+	JZ           even21
+	MOVLQSX      (DI), R9
+	VMOVUPS      (AX), Z4
+	VBROADCASTSS (DX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (BX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS (SI)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (CX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $0x04, DI
+	ADDQ         $0x00000040, AX
+
+even21:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip22
+
+loop23:
+	MOVLQSX      (DI), R9
+	VMOVUPS      (AX), Z4
+	VBROADCASTSS (DX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (BX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS (SI)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (CX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	MOVLQSX      4(DI), R9
+	VMOVUPS      64(AX), Z4
+	VBROADCASTSS (DX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (BX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS (SI)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (CX)(R9*4), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $0x08, DI
+	ADDQ         $0x00000080, AX
+	DECQ         R8
+	JNZ          loop23
+
+skip22:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip24
+	VBROADCASTSS (AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+skip24:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z4
+	VPMOVD2M  Z4, K1
+	TESTQ     BX, BX
+	JZ        skip27
+	VMOVUPS.Z (AX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+
+skip27:
+	VMOVUPS   Z0, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip28
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+
+skip28:
+	VMOVUPS   Z1, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip29
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+
+skip29:
+	VMOVUPS   Z2, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip30
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip30:
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower19:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower31
+	VXORPS  Z0, Z0, Z0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip32
+	VMOVUPS (AX), Z0
+
+skip32:
+	MOVQ         a+8(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVLQSX      (CX), DX
+	LEAQ         (AX)(DX*4), DX
+	MOVLQSX      4(CX), CX
+	LEAQ         (AX)(CX*4), CX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      DX, CX
+	VMOVUPS      Z0, Z1
+	MOVQ         b+16(FP), AX
+	MOVQ         cols+48(FP), BX
+	MOVQ         k+64(FP), SI
+	TESTQ        $0x00000001, SI
+	JZ           even33
+	MOVLQSX      (BX), DI
+	VMOVUPS      (AX), Z2
+	VBROADCASTSS (DX)(DI*4), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS (CX)(DI*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $0x04, BX
+	ADDQ         $0x00000040, AX
+
+even33:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip34
+
+loop35:
+	MOVLQSX      (BX), DI
+	VMOVUPS      (AX), Z2
+	VBROADCASTSS (DX)(DI*4), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS (CX)(DI*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	MOVLQSX      4(BX), DI
+	VMOVUPS      64(AX), Z2
+	VBROADCASTSS (DX)(DI*4), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS (CX)(DI*4), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $0x08, BX
+	ADDQ         $0x00000080, AX
+	DECQ         SI
+	JNZ          loop35
+
+skip34:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip36
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+
+skip36:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z2
+	VPMOVD2M  Z2, K1
+	TESTQ     BX, BX
+	JZ        skip39
+	VMOVUPS.Z (AX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+
+skip39:
+	VMOVUPS   Z0, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip40
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+
+skip40:
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower31:
 done2:
 	VZEROUPPER
 	RET
@@ -523,66 +825,68 @@ TEXT ·product2AVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 
-skip3:
-	MOVQ    a+8(FP), CX
-	MOVQ    rows+40(FP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE BX, SI
-	VMOVUPS Z0, Z2
-	VMOVUPS Z1, Z3
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE BX, DI
-	VMOVUPS Z0, Z4
-	VMOVUPS Z1, Z5
-	MOVLQSX 12(DX), R8
-	LEAQ    (CX)(R8*4), R8
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE BX, R8
-	VMOVUPS Z0, Z6
-	VMOVUPS Z1, Z7
-	MOVLQSX 16(DX), R9
-	LEAQ    (CX)(R9*4), R9
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE BX, R9
-	VMOVUPS Z0, Z8
-	VMOVUPS Z1, Z9
-	MOVLQSX 20(DX), R10
-	LEAQ    (CX)(R10*4), R10
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE BX, R10
-	VMOVUPS Z0, Z10
-	VMOVUPS Z1, Z11
-	MOVLQSX 24(DX), R11
-	LEAQ    (CX)(R11*4), R11
-	CMPQ    m+56(FP), $0x06
-	CMOVQLE BX, R11
-	VMOVUPS Z0, Z12
-	VMOVUPS Z1, Z13
-	MOVLQSX 28(DX), DX
-	LEAQ    (CX)(DX*4), DX
-	CMPQ    m+56(FP), $0x07
-	CMOVQLE BX, DX
-	VMOVUPS Z0, Z14
-	VMOVUPS Z1, Z15
-	MOVQ    b+16(FP), CX
-	MOVQ    cols+48(FP), R12
-	MOVQ    k+64(FP), R13
-
-loop4:
+skip4:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z1, Z3
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z1, Z5
+	MOVLQSX      12(DX), R8
+	LEAQ         (CX)(R8*4), R8
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, R8
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z1, Z7
+	MOVLQSX      16(DX), R9
+	LEAQ         (CX)(R9*4), R9
+	CMPQ         m+56(FP), $0x04
+	CMOVQLE      BX, R9
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z1, Z9
+	MOVLQSX      20(DX), R10
+	LEAQ         (CX)(R10*4), R10
+	CMPQ         m+56(FP), $0x05
+	CMOVQLE      BX, R10
+	VMOVUPS      Z0, Z10
+	VMOVUPS      Z1, Z11
+	MOVLQSX      24(DX), R11
+	LEAQ         (CX)(R11*4), R11
+	CMPQ         m+56(FP), $0x06
+	CMOVQLE      BX, R11
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z1, Z13
+	MOVLQSX      28(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x07
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z14
+	VMOVUPS      Z1, Z15
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R12
+	MOVQ         k+64(FP), R13
+	TESTQ        $0x00000001, R13
+	JZ           even5
 	MOVLQSX      (R12), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -614,11 +918,78 @@ loop4:
 	ADDQ         aheadStep+104(FP), AX
 	ADDQ         $0x04, R12
 	ADDQ         $0x00000080, CX
+
+even5:
+	SHRQ  $0x01, R13
+	TESTQ R13, R13
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R12), R14
+	VMOVUPS      (CX), Z16
+	VMOVUPS      64(CX), Z17
+	VBROADCASTSS (BX)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSS (SI)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z3
+	VBROADCASTSS (DI)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (R8)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z7
+	VBROADCASTSS (R9)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSS (R10)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R11)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSS (DX)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z14
+	VFMADD231PS  Z18, Z17, Z15
+	MOVLQSX      4(R12), R14
+	VMOVUPS      128(CX), Z16
+	VMOVUPS      192(CX), Z17
+	VBROADCASTSS (BX)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSS (SI)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z3
+	VBROADCASTSS (DI)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (R8)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z7
+	VBROADCASTSS (R9)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSS (R10)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R11)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSS (DX)(R14*4), Z18
+	VFMADD231PS  Z18, Z16, Z14
+	VFMADD231PS  Z18, Z17, Z15
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R12
+	ADDQ         $0x00000100, CX
 	DECQ         R13
-	JNZ          loop4
+	JNZ          loop7
+
+skip6:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (CX), Z16
 	VBROADCASTSS 4(CX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -654,7 +1025,7 @@ loop4:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip5:
+skip8:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -666,104 +1037,104 @@ skip5:
 	VMOVUPS   64(DI)(R8*4), Z16
 	VPMOVD2M  Z16, K1
 	TESTQ     SI, SI
-	JZ        skip8
+	JZ        skip11
 	VMOVUPS   (CX), Z16
 	VADDPS    Z16, Z0, Z0
 	VMOVUPS.Z 64(CX), K1, Z16
 	VADDPS    Z16, Z1, Z1
 
-skip8:
+skip11:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip9
+	JZ        skip12
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 
-skip9:
+skip12:
 	VMOVUPS   Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip10
+	JZ        skip13
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip10:
+skip13:
 	VMOVUPS   Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip11
+	JZ        skip14
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip11:
+skip14:
 	VMOVUPS   Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip12
+	JZ        skip15
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 
-skip12:
+skip15:
 	VMOVUPS   Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip13
+	JZ        skip16
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip13:
+skip16:
 	VMOVUPS   Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip14
+	JZ        skip17
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z13, Z13
 
-skip14:
+skip17:
 	VMOVUPS   Z12, (CX)
 	VMOVUPS   Z13, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip15
+	JZ        skip18
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 
-skip15:
+skip18:
 	VMOVUPS Z14, (CX)
 	VMOVUPS Z15, K1, 64(CX)
 	ADDQ    DX, CX
@@ -774,6 +1145,329 @@ skip15:
 	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower19
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip20
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+
+skip20:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z1, Z3
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z1, Z5
+	MOVLQSX      12(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z1, Z7
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R8
+	MOVQ         k+64(FP), R9
+	TESTQ        $0x00000001, R9
+	JZ           even21
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Z8
+	VMOVUPS      64(CX), Z9
+	VBROADCASTSS (BX)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (SI)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (DI)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R8
+	ADDQ         $0x00000080, CX
+
+even21:
+	SHRQ  $0x01, R9
+	TESTQ R9, R9
+	JZ    skip22
+
+loop23:
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Z8
+	VMOVUPS      64(CX), Z9
+	VBROADCASTSS (BX)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (SI)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (DI)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	MOVLQSX      4(R8), R10
+	VMOVUPS      128(CX), Z8
+	VMOVUPS      192(CX), Z9
+	VBROADCASTSS (BX)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (SI)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (DI)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX)(R10*4), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R8
+	ADDQ         $0x00000100, CX
+	DECQ         R9
+	JNZ          loop23
+
+skip22:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip24
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip24:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z8
+	VPMOVD2M  Z8, K1
+	TESTQ     SI, SI
+	JZ        skip27
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+
+skip27:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip28
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip28:
+	VMOVUPS   Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip29
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip29:
+	VMOVUPS   Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip30
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip30:
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower19:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower31
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip32
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+
+skip32:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z1, Z3
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), SI
+	MOVQ         k+64(FP), DI
+	TESTQ        $0x00000001, DI
+	JZ           even33
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Z4
+	VMOVUPS      64(CX), Z5
+	VBROADCASTSS (BX)(R8*4), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (DX)(R8*4), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, SI
+	ADDQ         $0x00000080, CX
+
+even33:
+	SHRQ  $0x01, DI
+	TESTQ DI, DI
+	JZ    skip34
+
+loop35:
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Z4
+	VMOVUPS      64(CX), Z5
+	VBROADCASTSS (BX)(R8*4), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (DX)(R8*4), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	MOVLQSX      4(SI), R8
+	VMOVUPS      128(CX), Z4
+	VMOVUPS      192(CX), Z5
+	VBROADCASTSS (BX)(R8*4), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (DX)(R8*4), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, SI
+	ADDQ         $0x00000100, CX
+	DECQ         DI
+	JNZ          loop35
+
+skip34:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip36
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+skip36:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z4
+	VPMOVD2M  Z4, K1
+	TESTQ     SI, SI
+	JZ        skip39
+	VMOVUPS   (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+
+skip39:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip40
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip40:
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower31:
 done2:
 	VZEROUPPER
 	RET
@@ -785,75 +1479,77 @@ TEXT ·product3AVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 
-skip3:
-	MOVQ    a+8(FP), CX
-	MOVQ    rows+40(FP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE BX, SI
-	VMOVUPS Z0, Z3
-	VMOVUPS Z1, Z4
-	VMOVUPS Z2, Z5
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE BX, DI
-	VMOVUPS Z0, Z6
-	VMOVUPS Z1, Z7
-	VMOVUPS Z2, Z8
-	MOVLQSX 12(DX), R8
-	LEAQ    (CX)(R8*4), R8
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE BX, R8
-	VMOVUPS Z0, Z9
-	VMOVUPS Z1, Z10
-	VMOVUPS Z2, Z11
-	MOVLQSX 16(DX), R9
-	LEAQ    (CX)(R9*4), R9
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE BX, R9
-	VMOVUPS Z0, Z12
-	VMOVUPS Z1, Z13
-	VMOVUPS Z2, Z14
-	MOVLQSX 20(DX), R10
-	LEAQ    (CX)(R10*4), R10
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE BX, R10
-	VMOVUPS Z0, Z15
-	VMOVUPS Z1, Z16
-	VMOVUPS Z2, Z17
-	MOVLQSX 24(DX), R11
-	LEAQ    (CX)(R11*4), R11
-	CMPQ    m+56(FP), $0x06
-	CMOVQLE BX, R11
-	VMOVUPS Z0, Z18
-	VMOVUPS Z1, Z19
-	VMOVUPS Z2, Z20
-	MOVLQSX 28(DX), DX
-	LEAQ    (CX)(DX*4), DX
-	CMPQ    m+56(FP), $0x07
-	CMOVQLE BX, DX
-	VMOVUPS Z0, Z21
-	VMOVUPS Z1, Z22
-	VMOVUPS Z2, Z23
-	MOVQ    b+16(FP), CX
-	MOVQ    cols+48(FP), R12
-	MOVQ    k+64(FP), R13
-
-loop4:
+skip4:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z1, Z4
+	VMOVUPS      Z2, Z5
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z2, Z8
+	MOVLQSX      12(DX), R8
+	LEAQ         (CX)(R8*4), R8
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, R8
+	VMOVUPS      Z0, Z9
+	VMOVUPS      Z1, Z10
+	VMOVUPS      Z2, Z11
+	MOVLQSX      16(DX), R9
+	LEAQ         (CX)(R9*4), R9
+	CMPQ         m+56(FP), $0x04
+	CMOVQLE      BX, R9
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z1, Z13
+	VMOVUPS      Z2, Z14
+	MOVLQSX      20(DX), R10
+	LEAQ         (CX)(R10*4), R10
+	CMPQ         m+56(FP), $0x05
+	CMOVQLE      BX, R10
+	VMOVUPS      Z0, Z15
+	VMOVUPS      Z1, Z16
+	VMOVUPS      Z2, Z17
+	MOVLQSX      24(DX), R11
+	LEAQ         (CX)(R11*4), R11
+	CMPQ         m+56(FP), $0x06
+	CMOVQLE      BX, R11
+	VMOVUPS      Z0, Z18
+	VMOVUPS      Z1, Z19
+	VMOVUPS      Z2, Z20
+	MOVLQSX      28(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x07
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z21
+	VMOVUPS      Z1, Z22
+	VMOVUPS      Z2, Z23
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R12
+	MOVQ         k+64(FP), R13
+	TESTQ        $0x00000001, R13
+	JZ           even5
 	MOVLQSX      (R12), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -894,11 +1590,96 @@ loop4:
 	ADDQ         aheadStep+104(FP), AX
 	ADDQ         $0x04, R12
 	ADDQ         $0x000000c0, CX
+
+even5:
+	SHRQ  $0x01, R13
+	TESTQ R13, R13
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R12), R14
+	VMOVUPS      (CX), Z24
+	VMOVUPS      64(CX), Z25
+	VMOVUPS      128(CX), Z26
+	VBROADCASTSS (BX)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z1
+	VFMADD231PS  Z27, Z26, Z2
+	VBROADCASTSS (SI)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z4
+	VFMADD231PS  Z27, Z26, Z5
+	VBROADCASTSS (DI)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z7
+	VFMADD231PS  Z27, Z26, Z8
+	VBROADCASTSS (R8)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z11
+	VBROADCASTSS (R9)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z14
+	VBROADCASTSS (R10)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z15
+	VFMADD231PS  Z27, Z25, Z16
+	VFMADD231PS  Z27, Z26, Z17
+	VBROADCASTSS (R11)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z18
+	VFMADD231PS  Z27, Z25, Z19
+	VFMADD231PS  Z27, Z26, Z20
+	VBROADCASTSS (DX)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z21
+	VFMADD231PS  Z27, Z25, Z22
+	VFMADD231PS  Z27, Z26, Z23
+	MOVLQSX      4(R12), R14
+	VMOVUPS      192(CX), Z24
+	VMOVUPS      256(CX), Z25
+	VMOVUPS      320(CX), Z26
+	VBROADCASTSS (BX)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VFMADD231PS  Z27, Z25, Z1
+	VFMADD231PS  Z27, Z26, Z2
+	VBROADCASTSS (SI)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z4
+	VFMADD231PS  Z27, Z26, Z5
+	VBROADCASTSS (DI)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z7
+	VFMADD231PS  Z27, Z26, Z8
+	VBROADCASTSS (R8)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z11
+	VBROADCASTSS (R9)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z12
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z14
+	VBROADCASTSS (R10)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z15
+	VFMADD231PS  Z27, Z25, Z16
+	VFMADD231PS  Z27, Z26, Z17
+	VBROADCASTSS (R11)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z18
+	VFMADD231PS  Z27, Z25, Z19
+	VFMADD231PS  Z27, Z26, Z20
+	VBROADCASTSS (DX)(R14*4), Z27
+	VFMADD231PS  Z27, Z24, Z21
+	VFMADD231PS  Z27, Z25, Z22
+	VFMADD231PS  Z27, Z26, Z23
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R12
+	ADDQ         $0x00000180, CX
 	DECQ         R13
-	JNZ          loop4
+	JNZ          loop7
+
+skip6:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (CX), Z24
 	VBROADCASTSS 4(CX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -950,7 +1731,7 @@ loop4:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip5:
+skip8:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -962,7 +1743,7 @@ skip5:
 	VMOVUPS   64(DI)(R8*4), Z24
 	VPMOVD2M  Z24, K1
 	TESTQ     SI, SI
-	JZ        skip8
+	JZ        skip11
 	VMOVUPS   (CX), Z24
 	VADDPS    Z24, Z0, Z0
 	VMOVUPS   64(CX), Z24
@@ -970,7 +1751,7 @@ skip5:
 	VMOVUPS.Z 128(CX), K1, Z24
 	VADDPS    Z24, Z2, Z2
 
-skip8:
+skip11:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
@@ -978,7 +1759,7 @@ skip8:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip9
+	JZ        skip12
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMOVUPS   64(CX), Z0
@@ -986,7 +1767,7 @@ skip8:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip9:
+skip12:
 	VMOVUPS   Z3, (CX)
 	VMOVUPS   Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
@@ -994,7 +1775,7 @@ skip9:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip10
+	JZ        skip13
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS   64(CX), Z0
@@ -1002,7 +1783,7 @@ skip9:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 
-skip10:
+skip13:
 	VMOVUPS   Z6, (CX)
 	VMOVUPS   Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
@@ -1010,7 +1791,7 @@ skip10:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip11
+	JZ        skip14
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMOVUPS   64(CX), Z0
@@ -1018,7 +1799,7 @@ skip10:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip11:
+skip14:
 	VMOVUPS   Z9, (CX)
 	VMOVUPS   Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
@@ -1026,7 +1807,7 @@ skip11:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip12
+	JZ        skip15
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS   64(CX), Z0
@@ -1034,7 +1815,7 @@ skip11:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 
-skip12:
+skip15:
 	VMOVUPS   Z12, (CX)
 	VMOVUPS   Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
@@ -1042,7 +1823,7 @@ skip12:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip13
+	JZ        skip16
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z15, Z15
 	VMOVUPS   64(CX), Z0
@@ -1050,7 +1831,7 @@ skip12:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z17, Z17
 
-skip13:
+skip16:
 	VMOVUPS   Z15, (CX)
 	VMOVUPS   Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
@@ -1058,7 +1839,7 @@ skip13:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip14
+	JZ        skip17
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMOVUPS   64(CX), Z0
@@ -1066,7 +1847,7 @@ skip13:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z20, Z20
 
-skip14:
+skip17:
 	VMOVUPS   Z18, (CX)
 	VMOVUPS   Z19, 64(CX)
 	VMOVUPS   Z20, K1, 128(CX)
@@ -1074,7 +1855,7 @@ skip14:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip15
+	JZ        skip18
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMOVUPS   64(CX), Z0
@@ -1082,7 +1863,7 @@ skip14:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 
-skip15:
+skip18:
 	VMOVUPS Z21, (CX)
 	VMOVUPS Z22, 64(CX)
 	VMOVUPS Z23, K1, 128(CX)
@@ -1094,6 +1875,1221 @@ skip15:
 	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower19
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip20
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+
+skip20:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z1, Z4
+	VMOVUPS      Z2, Z5
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z2, Z8
+	MOVLQSX      12(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z9
+	VMOVUPS      Z1, Z10
+	VMOVUPS      Z2, Z11
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R8
+	MOVQ         k+64(FP), R9
+	TESTQ        $0x00000001, R9
+	JZ           even21
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VBROADCASTSS (BX)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (SI)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z5
+	VBROADCASTSS (DI)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (DX)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z9
+	VFMADD231PS  Z15, Z13, Z10
+	VFMADD231PS  Z15, Z14, Z11
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R8
+	ADDQ         $0x000000c0, CX
+
+even21:
+	SHRQ  $0x01, R9
+	TESTQ R9, R9
+	JZ    skip22
+
+loop23:
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VBROADCASTSS (BX)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (SI)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z5
+	VBROADCASTSS (DI)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (DX)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z9
+	VFMADD231PS  Z15, Z13, Z10
+	VFMADD231PS  Z15, Z14, Z11
+	MOVLQSX      4(R8), R10
+	VMOVUPS      192(CX), Z12
+	VMOVUPS      256(CX), Z13
+	VMOVUPS      320(CX), Z14
+	VBROADCASTSS (BX)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (SI)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z5
+	VBROADCASTSS (DI)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (DX)(R10*4), Z15
+	VFMADD231PS  Z15, Z12, Z9
+	VFMADD231PS  Z15, Z13, Z10
+	VFMADD231PS  Z15, Z14, Z11
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R8
+	ADDQ         $0x00000180, CX
+	DECQ         R9
+	JNZ          loop23
+
+skip22:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip24
+	VBROADCASTSS (CX), Z12
+	VBROADCASTSS 4(CX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip24:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z12
+	VPMOVD2M  Z12, K1
+	TESTQ     SI, SI
+	JZ        skip27
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS   64(CX), Z12
+	VADDPS    Z12, Z1, Z1
+	VMOVUPS.Z 128(CX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+
+skip27:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip28
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 128(CX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip28:
+	VMOVUPS   Z3, (CX)
+	VMOVUPS   Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip29
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMOVUPS.Z 128(CX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+
+skip29:
+	VMOVUPS   Z6, (CX)
+	VMOVUPS   Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip30
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 128(CX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip30:
+	VMOVUPS Z9, (CX)
+	VMOVUPS Z10, 64(CX)
+	VMOVUPS Z11, K1, 128(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower19:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower31
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip32
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+
+skip32:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z1, Z4
+	VMOVUPS      Z2, Z5
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), SI
+	MOVQ         k+64(FP), DI
+	TESTQ        $0x00000001, DI
+	JZ           even33
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Z6
+	VMOVUPS      64(CX), Z7
+	VMOVUPS      128(CX), Z8
+	VBROADCASTSS (BX)(R8*4), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (DX)(R8*4), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z9, Z8, Z5
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, SI
+	ADDQ         $0x000000c0, CX
+
+even33:
+	SHRQ  $0x01, DI
+	TESTQ DI, DI
+	JZ    skip34
+
+loop35:
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Z6
+	VMOVUPS      64(CX), Z7
+	VMOVUPS      128(CX), Z8
+	VBROADCASTSS (BX)(R8*4), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (DX)(R8*4), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z9, Z8, Z5
+	MOVLQSX      4(SI), R8
+	VMOVUPS      192(CX), Z6
+	VMOVUPS      256(CX), Z7
+	VMOVUPS      320(CX), Z8
+	VBROADCASTSS (BX)(R8*4), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (DX)(R8*4), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z9, Z8, Z5
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, SI
+	ADDQ         $0x00000180, CX
+	DECQ         DI
+	JNZ          loop35
+
+skip34:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip36
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+skip36:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z6
+	VPMOVD2M  Z6, K1
+	TESTQ     SI, SI
+	JZ        skip39
+	VMOVUPS   (CX), Z6
+	VADDPS    Z6, Z0, Z0
+	VMOVUPS   64(CX), Z6
+	VADDPS    Z6, Z1, Z1
+	VMOVUPS.Z 128(CX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+
+skip39:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip40
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 128(CX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip40:
+	VMOVUPS Z3, (CX)
+	VMOVUPS Z4, 64(CX)
+	VMOVUPS Z5, K1, 128(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower31:
+done2:
+	VZEROUPPER
+	RET
+
+// func product4AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·product4AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
+tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip4
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+
+skip4:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z2, Z6
+	VMOVUPS      Z3, Z7
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z1, Z9
+	VMOVUPS      Z2, Z10
+	VMOVUPS      Z3, Z11
+	MOVLQSX      12(DX), R8
+	LEAQ         (CX)(R8*4), R8
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, R8
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z1, Z13
+	VMOVUPS      Z2, Z14
+	VMOVUPS      Z3, Z15
+	MOVLQSX      16(DX), R9
+	LEAQ         (CX)(R9*4), R9
+	CMPQ         m+56(FP), $0x04
+	CMOVQLE      BX, R9
+	VMOVUPS      Z0, Z16
+	VMOVUPS      Z1, Z17
+	VMOVUPS      Z2, Z18
+	VMOVUPS      Z3, Z19
+	MOVLQSX      20(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x05
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z20
+	VMOVUPS      Z1, Z21
+	VMOVUPS      Z2, Z22
+	VMOVUPS      Z3, Z23
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R10
+	MOVQ         k+64(FP), R11
+	TESTQ        $0x00000001, R11
+	JZ           even5
+	MOVLQSX      (R10), R12
+	VMOVUPS      (CX), Z24
+	VMOVUPS      64(CX), Z25
+	VMOVUPS      128(CX), Z26
+	VMOVUPS      192(CX), Z27
+	VBROADCASTSS (BX)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS (SI)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS (DI)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS (R8)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS (R9)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (DX)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R10
+	ADDQ         $0x00000100, CX
+
+even5:
+	SHRQ  $0x01, R11
+	TESTQ R11, R11
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R10), R12
+	VMOVUPS      (CX), Z24
+	VMOVUPS      64(CX), Z25
+	VMOVUPS      128(CX), Z26
+	VMOVUPS      192(CX), Z27
+	VBROADCASTSS (BX)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS (SI)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS (DI)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS (R8)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS (R9)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (DX)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	MOVLQSX      4(R10), R12
+	VMOVUPS      256(CX), Z24
+	VMOVUPS      320(CX), Z25
+	VMOVUPS      384(CX), Z26
+	VMOVUPS      448(CX), Z27
+	VBROADCASTSS (BX)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS (SI)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS (DI)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS (R8)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS (R9)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (DX)(R12*4), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R10
+	ADDQ         $0x00000200, CX
+	DECQ         R11
+	JNZ          loop7
+
+skip6:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip8
+	VBROADCASTSS (CX), Z24
+	VBROADCASTSS 4(CX), Z25
+	VMAXPS       Z0, Z24, Z0
+	VMINPS       Z0, Z25, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMINPS       Z1, Z25, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMINPS       Z2, Z25, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMINPS       Z3, Z25, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMINPS       Z4, Z25, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMINPS       Z5, Z25, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMINPS       Z6, Z25, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMINPS       Z7, Z25, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMINPS       Z8, Z25, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMINPS       Z9, Z25, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMINPS       Z10, Z25, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMINPS       Z11, Z25, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMINPS       Z12, Z25, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMINPS       Z13, Z25, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMINPS       Z14, Z25, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMINPS       Z15, Z25, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMINPS       Z16, Z25, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMINPS       Z17, Z25, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMINPS       Z18, Z25, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMINPS       Z19, Z25, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMINPS       Z20, Z25, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMINPS       Z21, Z25, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMINPS       Z22, Z25, Z22
+	VMAXPS       Z23, Z24, Z23
+	VMINPS       Z23, Z25, Z23
+
+skip8:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z24
+	VPMOVD2M  Z24, K1
+	TESTQ     SI, SI
+	JZ        skip11
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS   64(CX), Z24
+	VADDPS    Z24, Z1, Z1
+	VMOVUPS   128(CX), Z24
+	VADDPS    Z24, Z2, Z2
+	VMOVUPS.Z 192(CX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+
+skip11:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip12
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip12:
+	VMOVUPS   Z4, (CX)
+	VMOVUPS   Z5, 64(CX)
+	VMOVUPS   Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip13
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip13:
+	VMOVUPS   Z8, (CX)
+	VMOVUPS   Z9, 64(CX)
+	VMOVUPS   Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip14
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+
+skip14:
+	VMOVUPS   Z12, (CX)
+	VMOVUPS   Z13, 64(CX)
+	VMOVUPS   Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip15
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z17, Z17
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z19, Z19
+
+skip15:
+	VMOVUPS   Z16, (CX)
+	VMOVUPS   Z17, 64(CX)
+	VMOVUPS   Z18, 128(CX)
+	VMOVUPS   Z19, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip16
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z20, Z20
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z21, Z21
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z22, Z22
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z23, Z23
+
+skip16:
+	VMOVUPS Z20, (CX)
+	VMOVUPS Z21, 64(CX)
+	VMOVUPS Z22, 128(CX)
+	VMOVUPS Z23, K1, 192(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x18, rows+40(FP)
+	JMP     tile1
+
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower17
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip18
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+
+skip18:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z2, Z6
+	VMOVUPS      Z3, Z7
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z1, Z9
+	VMOVUPS      Z2, Z10
+	VMOVUPS      Z3, Z11
+	MOVLQSX      12(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z1, Z13
+	VMOVUPS      Z2, Z14
+	VMOVUPS      Z3, Z15
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R8
+	MOVQ         k+64(FP), R9
+	TESTQ        $0x00000001, R9
+	JZ           even19
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Z16
+	VMOVUPS      64(CX), Z17
+	VMOVUPS      128(CX), Z18
+	VMOVUPS      192(CX), Z19
+	VBROADCASTSS (BX)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS (SI)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS (DI)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (DX)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R8
+	ADDQ         $0x00000100, CX
+
+even19:
+	SHRQ  $0x01, R9
+	TESTQ R9, R9
+	JZ    skip20
+
+loop21:
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Z16
+	VMOVUPS      64(CX), Z17
+	VMOVUPS      128(CX), Z18
+	VMOVUPS      192(CX), Z19
+	VBROADCASTSS (BX)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS (SI)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS (DI)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (DX)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	MOVLQSX      4(R8), R10
+	VMOVUPS      256(CX), Z16
+	VMOVUPS      320(CX), Z17
+	VMOVUPS      384(CX), Z18
+	VMOVUPS      448(CX), Z19
+	VBROADCASTSS (BX)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS (SI)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS (DI)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (DX)(R10*4), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R8
+	ADDQ         $0x00000200, CX
+	DECQ         R9
+	JNZ          loop21
+
+skip20:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip22
+	VBROADCASTSS (CX), Z16
+	VBROADCASTSS 4(CX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+
+skip22:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z16
+	VPMOVD2M  Z16, K1
+	TESTQ     SI, SI
+	JZ        skip25
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS   64(CX), Z16
+	VADDPS    Z16, Z1, Z1
+	VMOVUPS   128(CX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS.Z 192(CX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+
+skip25:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip26
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip26:
+	VMOVUPS   Z4, (CX)
+	VMOVUPS   Z5, 64(CX)
+	VMOVUPS   Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip27
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip27:
+	VMOVUPS   Z8, (CX)
+	VMOVUPS   Z9, 64(CX)
+	VMOVUPS   Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip28
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+
+skip28:
+	VMOVUPS Z12, (CX)
+	VMOVUPS Z13, 64(CX)
+	VMOVUPS Z14, 128(CX)
+	VMOVUPS Z15, K1, 192(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower17:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower29
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip30
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+
+skip30:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, DX
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z2, Z6
+	VMOVUPS      Z3, Z7
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), SI
+	MOVQ         k+64(FP), DI
+	TESTQ        $0x00000001, DI
+	JZ           even31
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Z8
+	VMOVUPS      64(CX), Z9
+	VMOVUPS      128(CX), Z10
+	VMOVUPS      192(CX), Z11
+	VBROADCASTSS (BX)(R8*4), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (DX)(R8*4), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, SI
+	ADDQ         $0x00000100, CX
+
+even31:
+	SHRQ  $0x01, DI
+	TESTQ DI, DI
+	JZ    skip32
+
+loop33:
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Z8
+	VMOVUPS      64(CX), Z9
+	VMOVUPS      128(CX), Z10
+	VMOVUPS      192(CX), Z11
+	VBROADCASTSS (BX)(R8*4), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (DX)(R8*4), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	MOVLQSX      4(SI), R8
+	VMOVUPS      256(CX), Z8
+	VMOVUPS      320(CX), Z9
+	VMOVUPS      384(CX), Z10
+	VMOVUPS      448(CX), Z11
+	VBROADCASTSS (BX)(R8*4), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (DX)(R8*4), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, SI
+	ADDQ         $0x00000200, CX
+	DECQ         DI
+	JNZ          loop33
+
+skip32:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip34
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip34:
+	MOVQ      c+0(FP), CX
+	MOVQ      cStride+72(FP), DX
+	SHLQ      $0x02, DX
+	MOVQ      m+56(FP), BX
+	MOVQ      add+88(FP), SI
+	MOVQ      lastLanes+80(FP), R8
+	LEAQ      laneMasks<>+0(SB), DI
+	NEGQ      R8
+	VMOVUPS   64(DI)(R8*4), Z8
+	VPMOVD2M  Z8, K1
+	TESTQ     SI, SI
+	JZ        skip37
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS   64(CX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS   128(CX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS.Z 192(CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+
+skip37:
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      DX, CX
+	DECQ      BX
+	JZ        done2
+	TESTQ     SI, SI
+	JZ        skip38
+	VMOVUPS   (CX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS   64(CX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   128(CX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 192(CX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip38:
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, 64(CX)
+	VMOVUPS Z6, 128(CX)
+	VMOVUPS Z7, K1, 192(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	MOVQ    CX, c+0(FP)
+	MOVQ    BX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower29:
 done2:
 	VZEROUPPER
 	RET
@@ -1105,74 +3101,107 @@ TEXT ·channelwiseAVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (AX), Z0
 
-skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
-	VMOVUPS Z0, Z1
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
-	VMOVUPS Z0, Z2
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
-	VMOVUPS Z0, Z3
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
-	VMOVUPS Z0, Z4
-	MOVLQSX 20(CX), R9
-	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, R9
-	VMOVUPS Z0, Z5
-	MOVLQSX 24(CX), R10
-	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+56(FP), $0x06
-	CMOVQLE DX, R10
-	VMOVUPS Z0, Z6
-	MOVLQSX 28(CX), CX
-	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+56(FP), $0x07
-	CMOVQLE DX, CX
-	VMOVUPS Z0, Z7
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R11
-	MOVQ    k+64(FP), R12
+skip4:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z1
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z2
+	MOVLQSX     12(CX), DI
+	LEAQ        (AX)(DI*4), DI
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, DI
+	VMOVUPS     Z0, Z3
+	MOVLQSX     16(CX), R8
+	LEAQ        (AX)(R8*4), R8
+	CMPQ        m+56(FP), $0x04
+	CMOVQLE     DX, R8
+	VMOVUPS     Z0, Z4
+	MOVLQSX     20(CX), R9
+	LEAQ        (AX)(R9*4), R9
+	CMPQ        m+56(FP), $0x05
+	CMOVQLE     DX, R9
+	VMOVUPS     Z0, Z5
+	MOVLQSX     24(CX), R10
+	LEAQ        (AX)(R10*4), R10
+	CMPQ        m+56(FP), $0x06
+	CMOVQLE     DX, R10
+	VMOVUPS     Z0, Z6
+	MOVLQSX     28(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x07
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z7
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), R11
+	MOVQ        k+64(FP), R12
+	TESTQ       $0x00000001, R12
+	JZ          even5
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Z8
+	VFMADD231PS (DX)(R13*4), Z8, Z0
+	VFMADD231PS (BX)(R13*4), Z8, Z1
+	VFMADD231PS (SI)(R13*4), Z8, Z2
+	VFMADD231PS (DI)(R13*4), Z8, Z3
+	VFMADD231PS (R8)(R13*4), Z8, Z4
+	VFMADD231PS (R9)(R13*4), Z8, Z5
+	VFMADD231PS (R10)(R13*4), Z8, Z6
+	VFMADD231PS (CX)(R13*4), Z8, Z7
+	ADDQ        $0x04, R11
+	ADDQ        $0x00000040, AX
 
-loop4:
-	MOVLQSX      (R11), R13
-	VMOVUPS      (AX), Z8
-	VFMADD231PS  (DX)(R13*4), Z8, Z0
-	VFMADD231PS  (BX)(R13*4), Z8, Z1
-	VFMADD231PS  (SI)(R13*4), Z8, Z2
-	VFMADD231PS  (DI)(R13*4), Z8, Z3
-	VFMADD231PS  (R8)(R13*4), Z8, Z4
-	VFMADD231PS  (R9)(R13*4), Z8, Z5
-	VFMADD231PS  (R10)(R13*4), Z8, Z6
-	VFMADD231PS  (CX)(R13*4), Z8, Z7
-	ADDQ         $0x04, R11
-	ADDQ         $0x00000040, AX
-	DECQ         R12
-	JNZ          loop4
+even5:
+	SHRQ  $0x01, R12
+	TESTQ R12, R12
+	JZ    skip6
+
+loop7:
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Z8
+	VFMADD231PS (DX)(R13*4), Z8, Z0
+	VFMADD231PS (BX)(R13*4), Z8, Z1
+	VFMADD231PS (SI)(R13*4), Z8, Z2
+	VFMADD231PS (DI)(R13*4), Z8, Z3
+	VFMADD231PS (R8)(R13*4), Z8, Z4
+	VFMADD231PS (R9)(R13*4), Z8, Z5
+	VFMADD231PS (R10)(R13*4), Z8, Z6
+	VFMADD231PS (CX)(R13*4), Z8, Z7
+	MOVLQSX     4(R11), R13
+	VMOVUPS     64(AX), Z8
+	VFMADD231PS (DX)(R13*4), Z8, Z0
+	VFMADD231PS (BX)(R13*4), Z8, Z1
+	VFMADD231PS (SI)(R13*4), Z8, Z2
+	VFMADD231PS (DI)(R13*4), Z8, Z3
+	VFMADD231PS (R8)(R13*4), Z8, Z4
+	VFMADD231PS (R9)(R13*4), Z8, Z5
+	VFMADD231PS (R10)(R13*4), Z8, Z6
+	VFMADD231PS (CX)(R13*4), Z8, Z7
+	ADDQ        $0x08, R11
+	ADDQ        $0x00000080, AX
+	DECQ        R12
+	JNZ         loop7
+
+skip6:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (AX), Z8
 	VBROADCASTSS 4(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -1192,7 +3221,7 @@ loop4:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip5:
+skip8:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -1204,81 +3233,81 @@ skip5:
 	VMOVUPS   64(SI)(DI*4), Z8
 	VPMOVD2M  Z8, K1
 	TESTQ     BX, BX
-	JZ        skip8
+	JZ        skip11
 	VMOVUPS.Z (AX), K1, Z8
 	VADDPS    Z8, Z0, Z0
 
-skip8:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip9
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
-
-skip9:
-	VMOVUPS   Z1, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip10
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-
-skip10:
-	VMOVUPS   Z2, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip11
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-
 skip11:
-	VMOVUPS   Z3, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip12
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z1, Z1
 
 skip12:
-	VMOVUPS   Z4, K1, (AX)
+	VMOVUPS   Z1, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip13
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z2, Z2
 
 skip13:
-	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   Z2, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip14
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z6, Z6
+	VADDPS    Z0, Z3, Z3
 
 skip14:
-	VMOVUPS   Z6, K1, (AX)
+	VMOVUPS   Z3, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip15
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z7, Z7
+	VADDPS    Z0, Z4, Z4
 
 skip15:
+	VMOVUPS   Z4, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip16
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip16:
+	VMOVUPS   Z5, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip17
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z6, Z6
+
+skip17:
+	VMOVUPS   Z6, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip18
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip18:
 	VMOVUPS Z7, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -1288,6 +3317,241 @@ skip15:
 	ADDQ    $0x20, rows+40(FP)
 	JMP     tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower19
+	VXORPS  Z0, Z0, Z0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip20
+	VMOVUPS (AX), Z0
+
+skip20:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z1
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z2
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z3
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even21
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z4
+	VFMADD231PS (DX)(R9*4), Z4, Z0
+	VFMADD231PS (BX)(R9*4), Z4, Z1
+	VFMADD231PS (SI)(R9*4), Z4, Z2
+	VFMADD231PS (CX)(R9*4), Z4, Z3
+	ADDQ        $0x04, DI
+	ADDQ        $0x00000040, AX
+
+even21:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip22
+
+loop23:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z4
+	VFMADD231PS (DX)(R9*4), Z4, Z0
+	VFMADD231PS (BX)(R9*4), Z4, Z1
+	VFMADD231PS (SI)(R9*4), Z4, Z2
+	VFMADD231PS (CX)(R9*4), Z4, Z3
+	MOVLQSX     4(DI), R9
+	VMOVUPS     64(AX), Z4
+	VFMADD231PS (DX)(R9*4), Z4, Z0
+	VFMADD231PS (BX)(R9*4), Z4, Z1
+	VFMADD231PS (SI)(R9*4), Z4, Z2
+	VFMADD231PS (CX)(R9*4), Z4, Z3
+	ADDQ        $0x08, DI
+	ADDQ        $0x00000080, AX
+	DECQ        R8
+	JNZ         loop23
+
+skip22:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip24
+	VBROADCASTSS (AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+skip24:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z4
+	VPMOVD2M  Z4, K1
+	TESTQ     BX, BX
+	JZ        skip27
+	VMOVUPS.Z (AX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+
+skip27:
+	VMOVUPS   Z0, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip28
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+
+skip28:
+	VMOVUPS   Z1, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip29
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+
+skip29:
+	VMOVUPS   Z2, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip30
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip30:
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower19:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower31
+	VXORPS  Z0, Z0, Z0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip32
+	VMOVUPS (AX), Z0
+
+skip32:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z1
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even33
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z2
+	VFMADD231PS (DX)(DI*4), Z2, Z0
+	VFMADD231PS (CX)(DI*4), Z2, Z1
+	ADDQ        $0x04, BX
+	ADDQ        $0x00000040, AX
+
+even33:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip34
+
+loop35:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z2
+	VFMADD231PS (DX)(DI*4), Z2, Z0
+	VFMADD231PS (CX)(DI*4), Z2, Z1
+	MOVLQSX     4(BX), DI
+	VMOVUPS     64(AX), Z2
+	VFMADD231PS (DX)(DI*4), Z2, Z0
+	VFMADD231PS (CX)(DI*4), Z2, Z1
+	ADDQ        $0x08, BX
+	ADDQ        $0x00000080, AX
+	DECQ        SI
+	JNZ         loop35
+
+skip34:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip36
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS 4(AX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+
+skip36:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z2
+	VPMOVD2M  Z2, K1
+	TESTQ     BX, BX
+	JZ        skip39
+	VMOVUPS.Z (AX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+
+skip39:
+	VMOVUPS   Z0, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip40
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+
+skip40:
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower31:
 done2:
 	VZEROUPPER
 	RET
@@ -6683,57 +8947,59 @@ TEXT ·product1AVX2(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (AX), Y0
 
-skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
-	VMOVUPS Y0, Y1
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
-	VMOVUPS Y0, Y2
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
-	VMOVUPS Y0, Y3
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
-	VMOVUPS Y0, Y4
-	MOVLQSX 20(CX), R9
-	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, R9
-	VMOVUPS Y0, Y5
-	MOVLQSX 24(CX), R10
-	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+56(FP), $0x06
-	CMOVQLE DX, R10
-	VMOVUPS Y0, Y6
-	MOVLQSX 28(CX), CX
-	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+56(FP), $0x07
-	CMOVQLE DX, CX
-	VMOVUPS Y0, Y7
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R11
-	MOVQ    k+64(FP), R12
-
-loop4:
+skip4:
+	MOVQ         a+8(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVLQSX      (CX), DX
+	LEAQ         (AX)(DX*4), DX
+	MOVLQSX      4(CX), BX
+	LEAQ         (AX)(BX*4), BX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      DX, BX
+	VMOVUPS      Y0, Y1
+	MOVLQSX      8(CX), SI
+	LEAQ         (AX)(SI*4), SI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      DX, SI
+	VMOVUPS      Y0, Y2
+	MOVLQSX      12(CX), DI
+	LEAQ         (AX)(DI*4), DI
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      DX, DI
+	VMOVUPS      Y0, Y3
+	MOVLQSX      16(CX), R8
+	LEAQ         (AX)(R8*4), R8
+	CMPQ         m+56(FP), $0x04
+	CMOVQLE      DX, R8
+	VMOVUPS      Y0, Y4
+	MOVLQSX      20(CX), R9
+	LEAQ         (AX)(R9*4), R9
+	CMPQ         m+56(FP), $0x05
+	CMOVQLE      DX, R9
+	VMOVUPS      Y0, Y5
+	MOVLQSX      24(CX), R10
+	LEAQ         (AX)(R10*4), R10
+	CMPQ         m+56(FP), $0x06
+	CMOVQLE      DX, R10
+	VMOVUPS      Y0, Y6
+	MOVLQSX      28(CX), CX
+	LEAQ         (AX)(CX*4), CX
+	CMPQ         m+56(FP), $0x07
+	CMOVQLE      DX, CX
+	VMOVUPS      Y0, Y7
+	MOVQ         b+16(FP), AX
+	MOVQ         cols+48(FP), R11
+	MOVQ         k+64(FP), R12
+	TESTQ        $0x00000001, R12
+	JZ           even5
 	MOVLQSX      (R11), R13
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (DX)(R13*4), Y9
@@ -6754,11 +9020,58 @@ loop4:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         $0x04, R11
 	ADDQ         $0x00000020, AX
+
+even5:
+	SHRQ  $0x01, R12
+	TESTQ R12, R12
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R11), R13
+	VMOVUPS      (AX), Y8
+	VBROADCASTSS (DX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VBROADCASTSS (BX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS (SI)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (DI)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VBROADCASTSS (R8)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VBROADCASTSS (R9)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS (R10)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VBROADCASTSS (CX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	MOVLQSX      4(R11), R13
+	VMOVUPS      32(AX), Y8
+	VBROADCASTSS (DX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VBROADCASTSS (BX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS (SI)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (DI)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VBROADCASTSS (R8)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VBROADCASTSS (R9)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS (R10)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VBROADCASTSS (CX)(R13*4), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         $0x08, R11
+	ADDQ         $0x00000040, AX
 	DECQ         R12
-	JNZ          loop4
+	JNZ          loop7
+
+skip6:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (AX), Y8
 	VBROADCASTSS 4(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -6778,188 +9091,513 @@ loop4:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip5:
+skip8:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial6
+	JNE     partial9
 	TESTQ   BX, BX
-	JZ      skip8
+	JZ      skip11
 	VMOVUPS (AX), Y8
 	VADDPS  Y8, Y0, Y0
 
-skip8:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip9
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
-
-skip9:
-	VMOVUPS Y1, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip10
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
-
-skip10:
-	VMOVUPS Y2, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip11
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
-
 skip11:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip12
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
+	VADDPS  Y0, Y1, Y1
 
 skip12:
-	VMOVUPS Y4, (AX)
+	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip13
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y5, Y5
+	VADDPS  Y0, Y2, Y2
 
 skip13:
-	VMOVUPS Y5, (AX)
+	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip14
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
+	VADDPS  Y0, Y3, Y3
 
 skip14:
-	VMOVUPS Y6, (AX)
+	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip15
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y7, Y7
+	VADDPS  Y0, Y4, Y4
 
 skip15:
+	VMOVUPS Y4, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip16
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip16:
+	VMOVUPS Y5, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip17
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+
+skip17:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip18
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip18:
 	VMOVUPS Y7, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored7
+	JMP     stored10
 
-partial6:
+partial9:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip16
+	JZ         skip19
 	VMASKMOVPS (AX), Y8, Y9
 	VADDPS     Y9, Y0, Y0
 
-skip16:
-	VMASKMOVPS Y0, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip17
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y1, Y1
-
-skip17:
-	VMASKMOVPS Y1, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip18
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y2, Y2
-
-skip18:
-	VMASKMOVPS Y2, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip19
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
-
 skip19:
-	VMASKMOVPS Y3, Y8, (AX)
+	VMASKMOVPS Y0, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip20
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y1, Y1
 
 skip20:
-	VMASKMOVPS Y4, Y8, (AX)
+	VMASKMOVPS Y1, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip21
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y5, Y5
+	VADDPS     Y0, Y2, Y2
 
 skip21:
-	VMASKMOVPS Y5, Y8, (AX)
+	VMASKMOVPS Y2, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip22
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y6, Y6
+	VADDPS     Y0, Y3, Y3
 
 skip22:
-	VMASKMOVPS Y6, Y8, (AX)
+	VMASKMOVPS Y3, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip23
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y7, Y7
+	VADDPS     Y0, Y4, Y4
 
 skip23:
+	VMASKMOVPS Y4, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip24
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip24:
+	VMASKMOVPS Y5, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip25
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y6, Y6
+
+skip25:
+	VMASKMOVPS Y6, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip26
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip26:
 	VMASKMOVPS Y7, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 
-stored7:
+stored10:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x20, rows+40(FP)
 	JMP  tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower27
+	VXORPS  Y0, Y0, Y0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip28
+	VMOVUPS (AX), Y0
+
+skip28:
+	MOVQ         a+8(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVLQSX      (CX), DX
+	LEAQ         (AX)(DX*4), DX
+	MOVLQSX      4(CX), BX
+	LEAQ         (AX)(BX*4), BX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      DX, BX
+	VMOVUPS      Y0, Y1
+	MOVLQSX      8(CX), SI
+	LEAQ         (AX)(SI*4), SI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      DX, SI
+	VMOVUPS      Y0, Y2
+	MOVLQSX      12(CX), CX
+	LEAQ         (AX)(CX*4), CX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      DX, CX
+	VMOVUPS      Y0, Y3
+	MOVQ         b+16(FP), AX
+	MOVQ         cols+48(FP), DI
+	MOVQ         k+64(FP), R8
+	TESTQ        $0x00000001, R8
+	JZ           even29
+	MOVLQSX      (DI), R9
+	VMOVUPS      (AX), Y4
+	VBROADCASTSS (DX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (BX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (SI)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (CX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $0x04, DI
+	ADDQ         $0x00000020, AX
+
+even29:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip30
+
+loop31:
+	MOVLQSX      (DI), R9
+	VMOVUPS      (AX), Y4
+	VBROADCASTSS (DX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (BX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (SI)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (CX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	MOVLQSX      4(DI), R9
+	VMOVUPS      32(AX), Y4
+	VBROADCASTSS (DX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (BX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (SI)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (CX)(R9*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $0x08, DI
+	ADDQ         $0x00000040, AX
+	DECQ         R8
+	JNZ          loop31
+
+skip30:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip32
+	VBROADCASTSS (AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip32:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial33
+	TESTQ   BX, BX
+	JZ      skip35
+	VMOVUPS (AX), Y4
+	VADDPS  Y4, Y0, Y0
+
+skip35:
+	VMOVUPS Y0, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip36
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y1, Y1
+
+skip36:
+	VMOVUPS Y1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip37
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+
+skip37:
+	VMOVUPS Y2, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip38
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip38:
+	VMOVUPS Y3, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored34
+
+partial33:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y4
+	TESTQ      BX, BX
+	JZ         skip39
+	VMASKMOVPS (AX), Y4, Y5
+	VADDPS     Y5, Y0, Y0
+
+skip39:
+	VMASKMOVPS Y0, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip40
+	VMASKMOVPS (AX), Y4, Y0
+	VADDPS     Y0, Y1, Y1
+
+skip40:
+	VMASKMOVPS Y1, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip41
+	VMASKMOVPS (AX), Y4, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip41:
+	VMASKMOVPS Y2, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip42
+	VMASKMOVPS (AX), Y4, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip42:
+	VMASKMOVPS Y3, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+stored34:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x10, rows+40(FP)
+	JMP  tile1
+
+lower27:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower43
+	VXORPS  Y0, Y0, Y0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip44
+	VMOVUPS (AX), Y0
+
+skip44:
+	MOVQ         a+8(FP), AX
+	MOVQ         rows+40(FP), CX
+	MOVLQSX      (CX), DX
+	LEAQ         (AX)(DX*4), DX
+	MOVLQSX      4(CX), CX
+	LEAQ         (AX)(CX*4), CX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      DX, CX
+	VMOVUPS      Y0, Y1
+	MOVQ         b+16(FP), AX
+	MOVQ         cols+48(FP), BX
+	MOVQ         k+64(FP), SI
+	TESTQ        $0x00000001, SI
+	JZ           even45
+	MOVLQSX      (BX), DI
+	VMOVUPS      (AX), Y2
+	VBROADCASTSS (DX)(DI*4), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (CX)(DI*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x04, BX
+	ADDQ         $0x00000020, AX
+
+even45:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip46
+
+loop47:
+	MOVLQSX      (BX), DI
+	VMOVUPS      (AX), Y2
+	VBROADCASTSS (DX)(DI*4), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (CX)(DI*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	MOVLQSX      4(BX), DI
+	VMOVUPS      32(AX), Y2
+	VBROADCASTSS (DX)(DI*4), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (CX)(DI*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x08, BX
+	ADDQ         $0x00000040, AX
+	DECQ         SI
+	JNZ          loop47
+
+skip46:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip48
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+skip48:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial49
+	TESTQ   BX, BX
+	JZ      skip51
+	VMOVUPS (AX), Y2
+	VADDPS  Y2, Y0, Y0
+
+skip51:
+	VMOVUPS Y0, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip52
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y1, Y1
+
+skip52:
+	VMOVUPS Y1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored50
+
+partial49:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y2
+	TESTQ      BX, BX
+	JZ         skip53
+	VMASKMOVPS (AX), Y2, Y3
+	VADDPS     Y3, Y0, Y0
+
+skip53:
+	VMASKMOVPS Y0, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip54
+	VMASKMOVPS (AX), Y2, Y0
+	VADDPS     Y0, Y1, Y1
+
+skip54:
+	VMASKMOVPS Y1, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+stored50:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x08, rows+40(FP)
+	JMP  tile1
+
+lower43:
 done2:
 	VZEROUPPER
 	RET
@@ -6971,54 +9609,56 @@ TEXT ·product2AVX2(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 
-skip3:
-	MOVQ    a+8(FP), CX
-	MOVQ    rows+40(FP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE BX, SI
-	VMOVUPS Y0, Y2
-	VMOVUPS Y1, Y3
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE BX, DI
-	VMOVUPS Y0, Y4
-	VMOVUPS Y1, Y5
-	MOVLQSX 12(DX), R8
-	LEAQ    (CX)(R8*4), R8
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE BX, R8
-	VMOVUPS Y0, Y6
-	VMOVUPS Y1, Y7
-	MOVLQSX 16(DX), R9
-	LEAQ    (CX)(R9*4), R9
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE BX, R9
-	VMOVUPS Y0, Y8
-	VMOVUPS Y1, Y9
-	MOVLQSX 20(DX), DX
-	LEAQ    (CX)(DX*4), DX
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE BX, DX
-	VMOVUPS Y0, Y10
-	VMOVUPS Y1, Y11
-	MOVQ    b+16(FP), CX
-	MOVQ    cols+48(FP), R10
-	MOVQ    k+64(FP), R11
-
-loop4:
+skip4:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y1, Y3
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y1, Y5
+	MOVLQSX      12(DX), R8
+	LEAQ         (CX)(R8*4), R8
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, R8
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y1, Y7
+	MOVLQSX      16(DX), R9
+	LEAQ         (CX)(R9*4), R9
+	CMPQ         m+56(FP), $0x04
+	CMOVQLE      BX, R9
+	VMOVUPS      Y0, Y8
+	VMOVUPS      Y1, Y9
+	MOVLQSX      20(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x05
+	CMOVQLE      BX, DX
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y1, Y11
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R10
+	MOVQ         k+64(FP), R11
+	TESTQ        $0x00000001, R11
+	JZ           even5
 	MOVLQSX      (R10), R12
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -7044,11 +9684,66 @@ loop4:
 	ADDQ         aheadStep+104(FP), AX
 	ADDQ         $0x04, R10
 	ADDQ         $0x00000040, CX
+
+even5:
+	SHRQ  $0x01, R11
+	TESTQ R11, R11
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R10), R12
+	VMOVUPS      (CX), Y12
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (BX)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (SI)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (DX)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVLQSX      4(R10), R12
+	VMOVUPS      64(CX), Y12
+	VMOVUPS      96(CX), Y13
+	VBROADCASTSS (BX)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (SI)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (DX)(R12*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R10
+	ADDQ         $0x00000080, CX
 	DECQ         R11
-	JNZ          loop4
+	JNZ          loop7
+
+skip6:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (CX), Y12
 	VBROADCASTSS 4(CX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -7076,184 +9771,597 @@ loop4:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip5:
+skip8:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial6
+	JNE     partial9
 	TESTQ   SI, SI
-	JZ      skip8
+	JZ      skip11
 	VMOVUPS (CX), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS 32(CX), Y12
 	VADDPS  Y12, Y1, Y1
 
-skip8:
+skip11:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip9
+	JZ      skip12
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip9:
+skip12:
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip10
+	JZ      skip13
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip10:
+skip13:
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip11
+	JZ      skip14
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y7, Y7
 
-skip11:
+skip14:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y7, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip12
+	JZ      skip15
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y9, Y9
 
-skip12:
+skip15:
 	VMOVUPS Y8, (CX)
 	VMOVUPS Y9, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip13
+	JZ      skip16
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y10, Y10
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y11, Y11
 
-skip13:
+skip16:
 	VMOVUPS Y10, (CX)
 	VMOVUPS Y11, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored7
+	JMP     stored10
 
-partial6:
+partial9:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y12
 	TESTQ      SI, SI
-	JZ         skip14
+	JZ         skip17
 	VMOVUPS    (CX), Y13
 	VADDPS     Y13, Y0, Y0
 	VMASKMOVPS 32(CX), Y12, Y13
 	VADDPS     Y13, Y1, Y1
 
-skip14:
+skip17:
 	VMOVUPS    Y0, (CX)
 	VMASKMOVPS Y1, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip15
+	JZ         skip18
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip15:
+skip18:
 	VMOVUPS    Y2, (CX)
 	VMASKMOVPS Y3, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip16
+	JZ         skip19
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y4, Y4
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip16:
+skip19:
 	VMOVUPS    Y4, (CX)
 	VMASKMOVPS Y5, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip17
+	JZ         skip20
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip17:
+skip20:
 	VMOVUPS    Y6, (CX)
 	VMASKMOVPS Y7, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip18
+	JZ         skip21
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y8, Y8
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y9, Y9
 
-skip18:
+skip21:
 	VMOVUPS    Y8, (CX)
 	VMASKMOVPS Y9, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip19
+	JZ         skip22
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y10, Y10
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip19:
+skip22:
 	VMOVUPS    Y10, (CX)
 	VMASKMOVPS Y11, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 
-stored7:
+stored10:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x18, rows+40(FP)
 	JMP  tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower23
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip24
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+
+skip24:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y1, Y3
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Y0, Y4
+	VMOVUPS      Y1, Y5
+	MOVLQSX      12(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, DX
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y1, Y7
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R8
+	MOVQ         k+64(FP), R9
+	TESTQ        $0x00000001, R9
+	JZ           even25
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Y8
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (BX)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (SI)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (DX)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, R8
+	ADDQ         $0x00000040, CX
+
+even25:
+	SHRQ  $0x01, R9
+	TESTQ R9, R9
+	JZ    skip26
+
+loop27:
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Y8
+	VMOVUPS      32(CX), Y9
+	VBROADCASTSS (BX)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (SI)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (DX)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVLQSX      4(R8), R10
+	VMOVUPS      64(CX), Y8
+	VMOVUPS      96(CX), Y9
+	VBROADCASTSS (BX)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (SI)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (DX)(R10*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R8
+	ADDQ         $0x00000080, CX
+	DECQ         R9
+	JNZ          loop27
+
+skip26:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip28
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS 4(CX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip28:
+	MOVQ    c+0(FP), CX
+	MOVQ    cStride+72(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    m+56(FP), BX
+	MOVQ    add+88(FP), SI
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial29
+	TESTQ   SI, SI
+	JZ      skip31
+	VMOVUPS (CX), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(CX), Y8
+	VADDPS  Y8, Y1, Y1
+
+skip31:
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	TESTQ   SI, SI
+	JZ      skip32
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip32:
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	TESTQ   SI, SI
+	JZ      skip33
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip33:
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	TESTQ   SI, SI
+	JZ      skip34
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip34:
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	JMP     stored30
+
+partial29:
+	MOVQ       lastLanes+80(FP), R8
+	LEAQ       laneMasks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    64(DI)(R8*4), Y8
+	TESTQ      SI, SI
+	JZ         skip35
+	VMOVUPS    (CX), Y9
+	VADDPS     Y9, Y0, Y0
+	VMASKMOVPS 32(CX), Y8, Y9
+	VADDPS     Y9, Y1, Y1
+
+skip35:
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y8, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip36
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y2, Y2
+	VMASKMOVPS 32(CX), Y8, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip36:
+	VMOVUPS    Y2, (CX)
+	VMASKMOVPS Y3, Y8, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip37
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 32(CX), Y8, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip37:
+	VMOVUPS    Y4, (CX)
+	VMASKMOVPS Y5, Y8, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip38
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y6, Y6
+	VMASKMOVPS 32(CX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip38:
+	VMOVUPS    Y6, (CX)
+	VMASKMOVPS Y7, Y8, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+
+stored30:
+	MOVQ CX, c+0(FP)
+	MOVQ BX, m+56(FP)
+	ADDQ $0x10, rows+40(FP)
+	JMP  tile1
+
+lower23:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower39
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip40
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+
+skip40:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, DX
+	VMOVUPS      Y0, Y2
+	VMOVUPS      Y1, Y3
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), SI
+	MOVQ         k+64(FP), DI
+	TESTQ        $0x00000001, DI
+	JZ           even41
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSS (BX)(R8*4), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DX)(R8*4), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, SI
+	ADDQ         $0x00000040, CX
+
+even41:
+	SHRQ  $0x01, DI
+	TESTQ DI, DI
+	JZ    skip42
+
+loop43:
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VBROADCASTSS (BX)(R8*4), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DX)(R8*4), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVLQSX      4(SI), R8
+	VMOVUPS      64(CX), Y4
+	VMOVUPS      96(CX), Y5
+	VBROADCASTSS (BX)(R8*4), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DX)(R8*4), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, SI
+	ADDQ         $0x00000080, CX
+	DECQ         DI
+	JNZ          loop43
+
+skip42:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip44
+	VBROADCASTSS (CX), Y4
+	VBROADCASTSS 4(CX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip44:
+	MOVQ    c+0(FP), CX
+	MOVQ    cStride+72(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    m+56(FP), BX
+	MOVQ    add+88(FP), SI
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial45
+	TESTQ   SI, SI
+	JZ      skip47
+	VMOVUPS (CX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(CX), Y4
+	VADDPS  Y4, Y1, Y1
+
+skip47:
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	TESTQ   SI, SI
+	JZ      skip48
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip48:
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	JMP     stored46
+
+partial45:
+	MOVQ       lastLanes+80(FP), R8
+	LEAQ       laneMasks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    64(DI)(R8*4), Y4
+	TESTQ      SI, SI
+	JZ         skip49
+	VMOVUPS    (CX), Y5
+	VADDPS     Y5, Y0, Y0
+	VMASKMOVPS 32(CX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+
+skip49:
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y4, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip50
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y2, Y2
+	VMASKMOVPS 32(CX), Y4, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip50:
+	VMOVUPS    Y2, (CX)
+	VMASKMOVPS Y3, Y4, 32(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+
+stored46:
+	MOVQ CX, c+0(FP)
+	MOVQ BX, m+56(FP)
+	ADDQ $0x08, rows+40(FP)
+	JMP  tile1
+
+lower39:
 done2:
 	VZEROUPPER
 	RET
@@ -7265,47 +10373,49 @@ TEXT ·product3AVX2(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower3
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 
-skip3:
-	MOVQ    a+8(FP), CX
-	MOVQ    rows+40(FP), DX
-	MOVLQSX (DX), BX
-	LEAQ    (CX)(BX*4), BX
-	MOVLQSX 4(DX), SI
-	LEAQ    (CX)(SI*4), SI
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE BX, SI
-	VMOVUPS Y0, Y3
-	VMOVUPS Y1, Y4
-	VMOVUPS Y2, Y5
-	MOVLQSX 8(DX), DI
-	LEAQ    (CX)(DI*4), DI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE BX, DI
-	VMOVUPS Y0, Y6
-	VMOVUPS Y1, Y7
-	VMOVUPS Y2, Y8
-	MOVLQSX 12(DX), DX
-	LEAQ    (CX)(DX*4), DX
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE BX, DX
-	VMOVUPS Y0, Y9
-	VMOVUPS Y1, Y10
-	VMOVUPS Y2, Y11
-	MOVQ    b+16(FP), CX
-	MOVQ    cols+48(FP), R8
-	MOVQ    k+64(FP), R9
-
-loop4:
+skip4:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), SI
+	LEAQ         (CX)(SI*4), SI
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, SI
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y1, Y4
+	VMOVUPS      Y2, Y5
+	MOVLQSX      8(DX), DI
+	LEAQ         (CX)(DI*4), DI
+	CMPQ         m+56(FP), $0x02
+	CMOVQLE      BX, DI
+	VMOVUPS      Y0, Y6
+	VMOVUPS      Y1, Y7
+	VMOVUPS      Y2, Y8
+	MOVLQSX      12(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x03
+	CMOVQLE      BX, DX
+	VMOVUPS      Y0, Y9
+	VMOVUPS      Y1, Y10
+	VMOVUPS      Y2, Y11
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), R8
+	MOVQ         k+64(FP), R9
+	TESTQ        $0x00000001, R9
+	JZ           even5
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -7330,11 +10440,64 @@ loop4:
 	ADDQ         aheadStep+104(FP), AX
 	ADDQ         $0x04, R8
 	ADDQ         $0x00000060, CX
+
+even5:
+	SHRQ  $0x01, R9
+	TESTQ R9, R9
+	JZ    skip6
+
+loop7:
+	MOVLQSX      (R8), R10
+	VMOVUPS      (CX), Y12
+	VMOVUPS      32(CX), Y13
+	VMOVUPS      64(CX), Y14
+	VBROADCASTSS (BX)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y1
+	VFMADD231PS  Y15, Y14, Y2
+	VBROADCASTSS (SI)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y5
+	VBROADCASTSS (DI)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y8
+	VBROADCASTSS (DX)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y9
+	VFMADD231PS  Y15, Y13, Y10
+	VFMADD231PS  Y15, Y14, Y11
+	MOVLQSX      4(R8), R10
+	VMOVUPS      96(CX), Y12
+	VMOVUPS      128(CX), Y13
+	VMOVUPS      160(CX), Y14
+	VBROADCASTSS (BX)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y1
+	VFMADD231PS  Y15, Y14, Y2
+	VBROADCASTSS (SI)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y5
+	VBROADCASTSS (DI)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y8
+	VBROADCASTSS (DX)(R10*4), Y15
+	VFMADD231PS  Y15, Y12, Y9
+	VFMADD231PS  Y15, Y13, Y10
+	VFMADD231PS  Y15, Y14, Y11
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, R8
+	ADDQ         $0x000000c0, CX
 	DECQ         R9
-	JNZ          loop4
+	JNZ          loop7
+
+skip6:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (CX), Y12
 	VBROADCASTSS 4(CX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -7362,16 +10525,16 @@ loop4:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip5:
+skip8:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial6
+	JNE     partial9
 	TESTQ   SI, SI
-	JZ      skip8
+	JZ      skip11
 	VMOVUPS (CX), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS 32(CX), Y12
@@ -7379,7 +10542,7 @@ skip5:
 	VMOVUPS 64(CX), Y12
 	VADDPS  Y12, Y2, Y2
 
-skip8:
+skip11:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
@@ -7387,7 +10550,7 @@ skip8:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip9
+	JZ      skip12
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMOVUPS 32(CX), Y0
@@ -7395,7 +10558,7 @@ skip8:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip9:
+skip12:
 	VMOVUPS Y3, (CX)
 	VMOVUPS Y4, 32(CX)
 	VMOVUPS Y5, 64(CX)
@@ -7403,7 +10566,7 @@ skip9:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip10
+	JZ      skip13
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(CX), Y0
@@ -7411,7 +10574,7 @@ skip9:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y8, Y8
 
-skip10:
+skip13:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y7, 32(CX)
 	VMOVUPS Y8, 64(CX)
@@ -7419,7 +10582,7 @@ skip10:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip11
+	JZ      skip14
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMOVUPS 32(CX), Y0
@@ -7427,22 +10590,22 @@ skip10:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y11, Y11
 
-skip11:
+skip14:
 	VMOVUPS Y9, (CX)
 	VMOVUPS Y10, 32(CX)
 	VMOVUPS Y11, 64(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored7
+	JMP     stored10
 
-partial6:
+partial9:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y12
 	TESTQ      SI, SI
-	JZ         skip12
+	JZ         skip15
 	VMOVUPS    (CX), Y13
 	VADDPS     Y13, Y0, Y0
 	VMOVUPS    32(CX), Y13
@@ -7450,7 +10613,7 @@ partial6:
 	VMASKMOVPS 64(CX), Y12, Y13
 	VADDPS     Y13, Y2, Y2
 
-skip12:
+skip15:
 	VMOVUPS    Y0, (CX)
 	VMOVUPS    Y1, 32(CX)
 	VMASKMOVPS Y2, Y12, 64(CX)
@@ -7458,7 +10621,7 @@ skip12:
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip13
+	JZ         skip16
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y3, Y3
 	VMOVUPS    32(CX), Y0
@@ -7466,7 +10629,7 @@ skip12:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip13:
+skip16:
 	VMOVUPS    Y3, (CX)
 	VMOVUPS    Y4, 32(CX)
 	VMASKMOVPS Y5, Y12, 64(CX)
@@ -7474,7 +10637,7 @@ skip13:
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip14
+	JZ         skip17
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMOVUPS    32(CX), Y0
@@ -7482,7 +10645,7 @@ skip13:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y8, Y8
 
-skip14:
+skip17:
 	VMOVUPS    Y6, (CX)
 	VMOVUPS    Y7, 32(CX)
 	VMASKMOVPS Y8, Y12, 64(CX)
@@ -7490,7 +10653,7 @@ skip14:
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip15
+	JZ         skip18
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y9, Y9
 	VMOVUPS    32(CX), Y0
@@ -7498,7 +10661,7 @@ skip14:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip15:
+skip18:
 	VMOVUPS    Y9, (CX)
 	VMOVUPS    Y10, 32(CX)
 	VMASKMOVPS Y11, Y12, 64(CX)
@@ -7506,12 +10669,202 @@ skip15:
 	DECQ       BX
 	JZ         done2
 
-stored7:
+stored10:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower19
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    bias+24(FP), CX
+	TESTQ   CX, CX
+	JZ      skip20
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+
+skip20:
+	MOVQ         a+8(FP), CX
+	MOVQ         rows+40(FP), DX
+	MOVLQSX      (DX), BX
+	LEAQ         (CX)(BX*4), BX
+	MOVLQSX      4(DX), DX
+	LEAQ         (CX)(DX*4), DX
+	CMPQ         m+56(FP), $0x01
+	CMOVQLE      BX, DX
+	VMOVUPS      Y0, Y3
+	VMOVUPS      Y1, Y4
+	VMOVUPS      Y2, Y5
+	MOVQ         b+16(FP), CX
+	MOVQ         cols+48(FP), SI
+	MOVQ         k+64(FP), DI
+	TESTQ        $0x00000001, DI
+	JZ           even21
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y7
+	VMOVUPS      64(CX), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VFMADD231PS  Y9, Y6, Y0
+	VFMADD231PS  Y9, Y7, Y1
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (DX)(R8*4), Y9
+	VFMADD231PS  Y9, Y6, Y3
+	VFMADD231PS  Y9, Y7, Y4
+	VFMADD231PS  Y9, Y8, Y5
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x04, SI
+	ADDQ         $0x00000060, CX
+
+even21:
+	SHRQ  $0x01, DI
+	TESTQ DI, DI
+	JZ    skip22
+
+loop23:
+	MOVLQSX      (SI), R8
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y7
+	VMOVUPS      64(CX), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VFMADD231PS  Y9, Y6, Y0
+	VFMADD231PS  Y9, Y7, Y1
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (DX)(R8*4), Y9
+	VFMADD231PS  Y9, Y6, Y3
+	VFMADD231PS  Y9, Y7, Y4
+	VFMADD231PS  Y9, Y8, Y5
+	MOVLQSX      4(SI), R8
+	VMOVUPS      96(CX), Y6
+	VMOVUPS      128(CX), Y7
+	VMOVUPS      160(CX), Y8
+	VBROADCASTSS (BX)(R8*4), Y9
+	VFMADD231PS  Y9, Y6, Y0
+	VFMADD231PS  Y9, Y7, Y1
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS (DX)(R8*4), Y9
+	VFMADD231PS  Y9, Y6, Y3
+	VFMADD231PS  Y9, Y7, Y4
+	VFMADD231PS  Y9, Y8, Y5
+	PREFETCHT1   (AX)
+	ADDQ         aheadStep+104(FP), AX
+	ADDQ         $0x08, SI
+	ADDQ         $0x000000c0, CX
+	DECQ         DI
+	JNZ          loop23
+
+skip22:
+	MOVQ         bounds+32(FP), CX
+	TESTQ        CX, CX
+	JZ           skip24
+	VBROADCASTSS (CX), Y6
+	VBROADCASTSS 4(CX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+skip24:
+	MOVQ    c+0(FP), CX
+	MOVQ    cStride+72(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    m+56(FP), BX
+	MOVQ    add+88(FP), SI
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial25
+	TESTQ   SI, SI
+	JZ      skip27
+	VMOVUPS (CX), Y6
+	VADDPS  Y6, Y0, Y0
+	VMOVUPS 32(CX), Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS 64(CX), Y6
+	VADDPS  Y6, Y2, Y2
+
+skip27:
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	TESTQ   SI, SI
+	JZ      skip28
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 64(CX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip28:
+	VMOVUPS Y3, (CX)
+	VMOVUPS Y4, 32(CX)
+	VMOVUPS Y5, 64(CX)
+	ADDQ    DX, CX
+	DECQ    BX
+	JZ      done2
+	JMP     stored26
+
+partial25:
+	MOVQ       lastLanes+80(FP), R8
+	LEAQ       laneMasks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    64(DI)(R8*4), Y6
+	TESTQ      SI, SI
+	JZ         skip29
+	VMOVUPS    (CX), Y7
+	VADDPS     Y7, Y0, Y0
+	VMOVUPS    32(CX), Y7
+	VADDPS     Y7, Y1, Y1
+	VMASKMOVPS 64(CX), Y6, Y7
+	VADDPS     Y7, Y2, Y2
+
+skip29:
+	VMOVUPS    Y0, (CX)
+	VMOVUPS    Y1, 32(CX)
+	VMASKMOVPS Y2, Y6, 64(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip30
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y3, Y3
+	VMOVUPS    32(CX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 64(CX), Y6, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip30:
+	VMOVUPS    Y3, (CX)
+	VMOVUPS    Y4, 32(CX)
+	VMASKMOVPS Y5, Y6, 64(CX)
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+
+stored26:
+	MOVQ CX, c+0(FP)
+	MOVQ BX, m+56(FP)
+	ADDQ $0x08, rows+40(FP)
+	JMP  tile1
+
+lower19:
 done2:
 	VZEROUPPER
 	RET
@@ -7523,74 +10876,107 @@ TEXT ·channelwiseAVX2(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
+	CMPQ    m+56(FP), $0x04
+	JLE     lower3
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip3
+	JZ      skip4
 	VMOVUPS (AX), Y0
 
-skip3:
-	MOVQ    a+8(FP), AX
-	MOVQ    rows+40(FP), CX
-	MOVLQSX (CX), DX
-	LEAQ    (AX)(DX*4), DX
-	MOVLQSX 4(CX), BX
-	LEAQ    (AX)(BX*4), BX
-	CMPQ    m+56(FP), $0x01
-	CMOVQLE DX, BX
-	VMOVUPS Y0, Y1
-	MOVLQSX 8(CX), SI
-	LEAQ    (AX)(SI*4), SI
-	CMPQ    m+56(FP), $0x02
-	CMOVQLE DX, SI
-	VMOVUPS Y0, Y2
-	MOVLQSX 12(CX), DI
-	LEAQ    (AX)(DI*4), DI
-	CMPQ    m+56(FP), $0x03
-	CMOVQLE DX, DI
-	VMOVUPS Y0, Y3
-	MOVLQSX 16(CX), R8
-	LEAQ    (AX)(R8*4), R8
-	CMPQ    m+56(FP), $0x04
-	CMOVQLE DX, R8
-	VMOVUPS Y0, Y4
-	MOVLQSX 20(CX), R9
-	LEAQ    (AX)(R9*4), R9
-	CMPQ    m+56(FP), $0x05
-	CMOVQLE DX, R9
-	VMOVUPS Y0, Y5
-	MOVLQSX 24(CX), R10
-	LEAQ    (AX)(R10*4), R10
-	CMPQ    m+56(FP), $0x06
-	CMOVQLE DX, R10
-	VMOVUPS Y0, Y6
-	MOVLQSX 28(CX), CX
-	LEAQ    (AX)(CX*4), CX
-	CMPQ    m+56(FP), $0x07
-	CMOVQLE DX, CX
-	VMOVUPS Y0, Y7
-	MOVQ    b+16(FP), AX
-	MOVQ    cols+48(FP), R11
-	MOVQ    k+64(FP), R12
+skip4:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Y0, Y1
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Y0, Y2
+	MOVLQSX     12(CX), DI
+	LEAQ        (AX)(DI*4), DI
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, DI
+	VMOVUPS     Y0, Y3
+	MOVLQSX     16(CX), R8
+	LEAQ        (AX)(R8*4), R8
+	CMPQ        m+56(FP), $0x04
+	CMOVQLE     DX, R8
+	VMOVUPS     Y0, Y4
+	MOVLQSX     20(CX), R9
+	LEAQ        (AX)(R9*4), R9
+	CMPQ        m+56(FP), $0x05
+	CMOVQLE     DX, R9
+	VMOVUPS     Y0, Y5
+	MOVLQSX     24(CX), R10
+	LEAQ        (AX)(R10*4), R10
+	CMPQ        m+56(FP), $0x06
+	CMOVQLE     DX, R10
+	VMOVUPS     Y0, Y6
+	MOVLQSX     28(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x07
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y7
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), R11
+	MOVQ        k+64(FP), R12
+	TESTQ       $0x00000001, R12
+	JZ          even5
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Y8
+	VFMADD231PS (DX)(R13*4), Y8, Y0
+	VFMADD231PS (BX)(R13*4), Y8, Y1
+	VFMADD231PS (SI)(R13*4), Y8, Y2
+	VFMADD231PS (DI)(R13*4), Y8, Y3
+	VFMADD231PS (R8)(R13*4), Y8, Y4
+	VFMADD231PS (R9)(R13*4), Y8, Y5
+	VFMADD231PS (R10)(R13*4), Y8, Y6
+	VFMADD231PS (CX)(R13*4), Y8, Y7
+	ADDQ        $0x04, R11
+	ADDQ        $0x00000020, AX
 
-loop4:
-	MOVLQSX      (R11), R13
-	VMOVUPS      (AX), Y8
-	VFMADD231PS  (DX)(R13*4), Y8, Y0
-	VFMADD231PS  (BX)(R13*4), Y8, Y1
-	VFMADD231PS  (SI)(R13*4), Y8, Y2
-	VFMADD231PS  (DI)(R13*4), Y8, Y3
-	VFMADD231PS  (R8)(R13*4), Y8, Y4
-	VFMADD231PS  (R9)(R13*4), Y8, Y5
-	VFMADD231PS  (R10)(R13*4), Y8, Y6
-	VFMADD231PS  (CX)(R13*4), Y8, Y7
-	ADDQ         $0x04, R11
-	ADDQ         $0x00000020, AX
-	DECQ         R12
-	JNZ          loop4
+even5:
+	SHRQ  $0x01, R12
+	TESTQ R12, R12
+	JZ    skip6
+
+loop7:
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Y8
+	VFMADD231PS (DX)(R13*4), Y8, Y0
+	VFMADD231PS (BX)(R13*4), Y8, Y1
+	VFMADD231PS (SI)(R13*4), Y8, Y2
+	VFMADD231PS (DI)(R13*4), Y8, Y3
+	VFMADD231PS (R8)(R13*4), Y8, Y4
+	VFMADD231PS (R9)(R13*4), Y8, Y5
+	VFMADD231PS (R10)(R13*4), Y8, Y6
+	VFMADD231PS (CX)(R13*4), Y8, Y7
+	MOVLQSX     4(R11), R13
+	VMOVUPS     32(AX), Y8
+	VFMADD231PS (DX)(R13*4), Y8, Y0
+	VFMADD231PS (BX)(R13*4), Y8, Y1
+	VFMADD231PS (SI)(R13*4), Y8, Y2
+	VFMADD231PS (DI)(R13*4), Y8, Y3
+	VFMADD231PS (R8)(R13*4), Y8, Y4
+	VFMADD231PS (R9)(R13*4), Y8, Y5
+	VFMADD231PS (R10)(R13*4), Y8, Y6
+	VFMADD231PS (CX)(R13*4), Y8, Y7
+	ADDQ        $0x08, R11
+	ADDQ        $0x00000040, AX
+	DECQ        R12
+	JNZ         loop7
+
+skip6:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip5
+	JZ           skip8
 	VBROADCASTSS (AX), Y8
 	VBROADCASTSS 4(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -7610,188 +10996,495 @@ loop4:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip5:
+skip8:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial6
+	JNE     partial9
 	TESTQ   BX, BX
-	JZ      skip8
+	JZ      skip11
 	VMOVUPS (AX), Y8
 	VADDPS  Y8, Y0, Y0
 
-skip8:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip9
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
-
-skip9:
-	VMOVUPS Y1, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip10
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
-
-skip10:
-	VMOVUPS Y2, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip11
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
-
 skip11:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip12
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
+	VADDPS  Y0, Y1, Y1
 
 skip12:
-	VMOVUPS Y4, (AX)
+	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip13
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y5, Y5
+	VADDPS  Y0, Y2, Y2
 
 skip13:
-	VMOVUPS Y5, (AX)
+	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip14
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
+	VADDPS  Y0, Y3, Y3
 
 skip14:
-	VMOVUPS Y6, (AX)
+	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip15
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y7, Y7
+	VADDPS  Y0, Y4, Y4
 
 skip15:
+	VMOVUPS Y4, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip16
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip16:
+	VMOVUPS Y5, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip17
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+
+skip17:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip18
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip18:
 	VMOVUPS Y7, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored7
+	JMP     stored10
 
-partial6:
+partial9:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip16
+	JZ         skip19
 	VMASKMOVPS (AX), Y8, Y9
 	VADDPS     Y9, Y0, Y0
 
-skip16:
-	VMASKMOVPS Y0, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip17
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y1, Y1
-
-skip17:
-	VMASKMOVPS Y1, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip18
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y2, Y2
-
-skip18:
-	VMASKMOVPS Y2, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip19
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
-
 skip19:
-	VMASKMOVPS Y3, Y8, (AX)
+	VMASKMOVPS Y0, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip20
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y1, Y1
 
 skip20:
-	VMASKMOVPS Y4, Y8, (AX)
+	VMASKMOVPS Y1, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip21
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y5, Y5
+	VADDPS     Y0, Y2, Y2
 
 skip21:
-	VMASKMOVPS Y5, Y8, (AX)
+	VMASKMOVPS Y2, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip22
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y6, Y6
+	VADDPS     Y0, Y3, Y3
 
 skip22:
-	VMASKMOVPS Y6, Y8, (AX)
+	VMASKMOVPS Y3, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip23
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y7, Y7
+	VADDPS     Y0, Y4, Y4
 
 skip23:
+	VMASKMOVPS Y4, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip24
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip24:
+	VMASKMOVPS Y5, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip25
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y6, Y6
+
+skip25:
+	VMASKMOVPS Y6, Y8, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip26
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip26:
 	VMASKMOVPS Y7, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 
-stored7:
+stored10:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x20, rows+40(FP)
 	JMP  tile1
 
+lower3:
+	CMPQ    m+56(FP), $0x02
+	JLE     lower27
+	VXORPS  Y0, Y0, Y0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip28
+	VMOVUPS (AX), Y0
+
+skip28:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Y0, Y1
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Y0, Y2
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y3
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even29
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Y4
+	VFMADD231PS (DX)(R9*4), Y4, Y0
+	VFMADD231PS (BX)(R9*4), Y4, Y1
+	VFMADD231PS (SI)(R9*4), Y4, Y2
+	VFMADD231PS (CX)(R9*4), Y4, Y3
+	ADDQ        $0x04, DI
+	ADDQ        $0x00000020, AX
+
+even29:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip30
+
+loop31:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Y4
+	VFMADD231PS (DX)(R9*4), Y4, Y0
+	VFMADD231PS (BX)(R9*4), Y4, Y1
+	VFMADD231PS (SI)(R9*4), Y4, Y2
+	VFMADD231PS (CX)(R9*4), Y4, Y3
+	MOVLQSX     4(DI), R9
+	VMOVUPS     32(AX), Y4
+	VFMADD231PS (DX)(R9*4), Y4, Y0
+	VFMADD231PS (BX)(R9*4), Y4, Y1
+	VFMADD231PS (SI)(R9*4), Y4, Y2
+	VFMADD231PS (CX)(R9*4), Y4, Y3
+	ADDQ        $0x08, DI
+	ADDQ        $0x00000040, AX
+	DECQ        R8
+	JNZ         loop31
+
+skip30:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip32
+	VBROADCASTSS (AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip32:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial33
+	TESTQ   BX, BX
+	JZ      skip35
+	VMOVUPS (AX), Y4
+	VADDPS  Y4, Y0, Y0
+
+skip35:
+	VMOVUPS Y0, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip36
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y1, Y1
+
+skip36:
+	VMOVUPS Y1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip37
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+
+skip37:
+	VMOVUPS Y2, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip38
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip38:
+	VMOVUPS Y3, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored34
+
+partial33:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y4
+	TESTQ      BX, BX
+	JZ         skip39
+	VMASKMOVPS (AX), Y4, Y5
+	VADDPS     Y5, Y0, Y0
+
+skip39:
+	VMASKMOVPS Y0, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip40
+	VMASKMOVPS (AX), Y4, Y0
+	VADDPS     Y0, Y1, Y1
+
+skip40:
+	VMASKMOVPS Y1, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip41
+	VMASKMOVPS (AX), Y4, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip41:
+	VMASKMOVPS Y2, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip42
+	VMASKMOVPS (AX), Y4, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip42:
+	VMASKMOVPS Y3, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+stored34:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x10, rows+40(FP)
+	JMP  tile1
+
+lower27:
+	CMPQ    m+56(FP), $0x00
+	JLE     lower43
+	VXORPS  Y0, Y0, Y0
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip44
+	VMOVUPS (AX), Y0
+
+skip44:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y1
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even45
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Y2
+	VFMADD231PS (DX)(DI*4), Y2, Y0
+	VFMADD231PS (CX)(DI*4), Y2, Y1
+	ADDQ        $0x04, BX
+	ADDQ        $0x00000020, AX
+
+even45:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip46
+
+loop47:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Y2
+	VFMADD231PS (DX)(DI*4), Y2, Y0
+	VFMADD231PS (CX)(DI*4), Y2, Y1
+	MOVLQSX     4(BX), DI
+	VMOVUPS     32(AX), Y2
+	VFMADD231PS (DX)(DI*4), Y2, Y0
+	VFMADD231PS (CX)(DI*4), Y2, Y1
+	ADDQ        $0x08, BX
+	ADDQ        $0x00000040, AX
+	DECQ        SI
+	JNZ         loop47
+
+skip46:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip48
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS 4(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+skip48:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial49
+	TESTQ   BX, BX
+	JZ      skip51
+	VMOVUPS (AX), Y2
+	VADDPS  Y2, Y0, Y0
+
+skip51:
+	VMOVUPS Y0, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip52
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y1, Y1
+
+skip52:
+	VMOVUPS Y1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored50
+
+partial49:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y2
+	TESTQ      BX, BX
+	JZ         skip53
+	VMASKMOVPS (AX), Y2, Y3
+	VADDPS     Y3, Y0, Y0
+
+skip53:
+	VMASKMOVPS Y0, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip54
+	VMASKMOVPS (AX), Y2, Y0
+	VADDPS     Y0, Y1, Y1
+
+skip54:
+	VMASKMOVPS Y1, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+stored50:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x08, rows+40(FP)
+	JMP  tile1
+
+lower43:
 done2:
 	VZEROUPPER
 	RET

@@ -1,8 +1,5 @@
 package kernel
 
-// maxPanelVectors is the widest panel whose tile of sums fits the registers.
-const maxPanelVectors = 3
-
 // Panels is the right-hand matrix of a [Product], cut into strips of columns
 // that each lie contiguously in memory, in the order that they are read.
 type Panels struct {
@@ -14,9 +11,9 @@ type Panels struct {
 // Resize makes p a matrix of the given size and unspecified contents.
 func (p *Panels) Resize(rows, cols int, channelwise bool) {
 	// Equal widths beat a wide panel followed by a narrow one.
-	vectors := CeilDiv(cols, active.lanes)
+	vectors, widest := CeilDiv(cols, active.lanes), max(len(active.product), 3)
 	p.rows, p.cols = rows, cols
-	p.width = CeilDiv(vectors, CeilDiv(vectors, maxPanelVectors)) * active.lanes
+	p.width = CeilDiv(vectors, CeilDiv(vectors, widest)) * active.lanes
 	if channelwise {
 		p.width = active.lanes
 	}

@@ -80,7 +80,7 @@ func (p *Product) runPanel(i, k0, k int, bounds *float32) {
 	}
 	routine(c.first(m, n), a, b.first(k, b.Stride), biasStart, bounds, &p.Rows.at[0], &p.Cols.at[k0],
 		m, k, c.Stride, n-(vectors-1)*active.lanes, boolToInt(add), 4*k*b.Stride,
-		min(64, CeilDiv(4*b.Stride, CeilDiv(m, active.tileRows))))
+		min(64, CeilDiv(8*b.Stride, CeilDiv(m, active.tileRows))))
 }
 
 func (p *Product) panelGo(c, b Matrix, bias []float32, cols []int32, col, n int, add bool) {

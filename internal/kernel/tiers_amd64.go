@@ -3,11 +3,12 @@
 package kernel
 
 var avx512 = Tier{
-	Name: "avx512", lanes: 16, tileRows: 8,
+	Name: "avx512", lanes: 16, tileRows: 6,
 	product: []productFunc{
 		product1AVX512,
 		product2AVX512,
 		product3AVX512,
+		product4AVX512,
 	},
 	channelwise: channelwiseAVX512,
 	gather: []gatherFunc{

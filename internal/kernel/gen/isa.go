@@ -13,17 +13,18 @@ import (
 
 // isa hides the differences between the two vector instruction sets.
 type isa struct {
-	name  string
-	lanes int // floats in a vector
-	sums  int // registers that a product's tile can have
+	name   string
+	lanes  int // floats in a vector
+	sums   int // registers that a product's tile can have
+	widest int // vectors in a row of that tile
 }
 
 // tileRows returns the rows of a product's tile. Each takes a general register.
 func (x isa) tileRows(vectors int) int { return min(x.sums/vectors, 8) }
 
 var (
-	avx512 = isa{"avx512", 16, 24}
-	avx2   = isa{"avx2", 8, 12}
+	avx512 = isa{"avx512", 16, 24, 4}
+	avx2   = isa{"avx2", 8, 12, 3}
 )
 
 type vector = reg.VecVirtual

@@ -36,8 +36,8 @@ func main() {
 	fmt.Fprint(&tiers, header, "package kernel\n")
 	for _, x := range []isa{avx512, avx2} {
 		fmt.Fprintf(&tiers, "\nvar %s = Tier{\nName: %q, lanes: %d, tileRows: %d,\n", x.name, x.name, x.lanes,
-			x.tileRows(maxTileVectors))
-		fmt.Fprintf(&tiers, "product: []productFunc{%s},\n", each(maxTileVectors, func(n int) string {
+			x.tileRows(x.widest))
+		fmt.Fprintf(&tiers, "product: []productFunc{%s},\n", each(x.widest, func(n int) string {
 			return x.product(n, false)
 		}))
 		fmt.Fprintf(&tiers, "channelwise: %s,\n", x.product(1, true))

@@ -6,15 +6,15 @@ import (
 	"math"
 )
 
-// neonTileRows times maxTileVectors sums leave eight registers for the factors.
-const neonTileRows = 8
+// neonTileRows times neonTileVectors sums leave eight registers for the factors.
+const neonTileRows, neonTileVectors = 8, 3
 
 // writeNEON writes the arm64 tier. The kernels that it lacks run in Go.
 func writeNEON() {
 	var a a64
 	var tier bytes.Buffer
 	fmt.Fprintf(&tier, "\nvar neon = Tier{\nName: \"neon\", lanes: 4, tileRows: %d,\n", neonTileRows)
-	fmt.Fprintf(&tier, "product: []productFunc{%s},\n", each(maxTileVectors, func(n int) string {
+	fmt.Fprintf(&tier, "product: []productFunc{%s},\n", each(neonTileVectors, func(n int) string {
 		return a.product(n, false)
 	}))
 	fmt.Fprintf(&tier, "channelwise: %s,\n", a.product(1, true))

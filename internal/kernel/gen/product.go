@@ -9,8 +9,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const maxTileVectors = 3
-
 func productName(vectors int, channelwise bool) string {
 	if channelwise {
 		return "channelwise"
@@ -19,15 +17,31 @@ func productName(vectors int, channelwise bool) string {
 }
 
 // product emits the loop over m rows of one panel of kernel.Product, whose
-// tile of tileRows × vectors sums stays in registers.
+// tile of sums stays in registers. The last few rows get a lower tile.
 func (x isa) product(vectors int, channelwise bool) string {
 	name := x.begin(productName(vectors, channelwise), productSignature)
 	nextTile, done := newLabel("tile"), newLabel("done")
 	ahead := param("ahead")
 	ADDQ(slot("b"), ahead)
 	place(nextTile)
+	for rows := x.tileRows(vectors); rows > 0; {
+		lower, lowerRows := newLabel("lower"), min(rows-2, 4)
+		CMPQ(slot("m"), Imm(uint64(lowerRows)))
+		JLE(lower)
+		x.storeTile(x.tile(rows, vectors, channelwise, ahead), done)
+		ADDQ(Imm(uint64(4*rows)), slot("rows"))
+		JMP(nextTile)
+		place(lower)
+		rows = lowerRows
+	}
+	place(done)
+	end()
+	return name
+}
 
-	sums := make([][]vector, x.tileRows(vectors))
+// tile emits the sums of the next rows, and meanwhile fetches memory from ahead on.
+func (x isa) tile(height, vectors int, channelwise bool, ahead reg.Register) [][]vector {
+	sums := make([][]vector, height)
 	for range vectors {
 		sums[0] = append(sums[0], x.zero())
 	}
@@ -38,7 +52,7 @@ func (x isa) product(vectors int, channelwise bool) string {
 		}
 	})
 	a, offsets := param("a"), param("rows")
-	rows := make([]reg.Register, x.tileRows(vectors))
+	rows := make([]reg.Register, height)
 	for r := range rows {
 		rows[r] = pointerAt(a, at(offsets).Offset(4*r))
 		if r > 0 {
@@ -52,27 +66,29 @@ func (x isa) product(vectors int, channelwise bool) string {
 	}
 
 	b, cols := param("b"), param("cols")
-	repeat(param("k"), func() {
-		col := offsetAt(at(cols))
-		var right []vector
-		for v := range vectors {
-			right = append(right, x.load(at(b).Offset(v*x.bytes())))
-		}
-		for r, row := range rows {
-			var left Op = indexed(row, col)
-			if !channelwise {
-				left = x.broadcast(left)
-			}
+	inPairs(param("k"), func(terms int) {
+		for term := range terms {
+			col := offsetAt(at(cols).Offset(4 * term))
+			var right []vector
 			for v := range vectors {
-				VFMADD231PS(left, right[v], sums[r][v])
+				right = append(right, x.load(at(b).Offset((term*vectors+v)*x.bytes())))
+			}
+			for r, row := range rows {
+				var left Op = indexed(row, col)
+				if !channelwise {
+					left = x.broadcast(left)
+				}
+				for v := range vectors {
+					VFMADD231PS(left, right[v], sums[r][v])
+				}
 			}
 		}
 		if vectors > 1 {
 			PREFETCHT1(at(ahead))
 			ADDQ(slot("aheadStep"), ahead)
 		}
-		ADDQ(Imm(4), cols)
-		ADDQ(U32(vectors*x.bytes()), b)
+		ADDQ(Imm(uint64(4*terms)), cols)
+		ADDQ(U32(terms*vectors*x.bytes()), b)
 	})
 
 	bounds := param("bounds")
@@ -83,12 +99,18 @@ func (x isa) product(vectors int, channelwise bool) string {
 			VMINPS(sum, high, sum)
 		}
 	})
-	x.storeTile(sums, done)
-	ADDQ(Imm(uint64(4*x.tileRows(vectors))), slot("rows"))
-	JMP(nextTile)
-	place(done)
-	end()
-	return name
+	return sums
+}
+
+// inPairs emits a loop that takes count items two at a time, after one alone if count is odd.
+func inPairs(count reg.Register, body func(items int)) {
+	even := newLabel("even")
+	TESTQ(U32(1), count)
+	JZ(even)
+	body(1)
+	place(even)
+	SHRQ(Imm(1), count)
+	unlessZero(count, func() { repeat(count, func() { body(2) }) })
 }
 
 // storeTile writes sums to c, or adds them, and jumps to done after row m.
