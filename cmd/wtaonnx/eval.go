@@ -15,7 +15,7 @@ func evalCommand(c *console) *cobra.Command {
 	opts := experiment.EvalOptions{FS: sample()}
 	command := &cobra.Command{
 		Use:   "eval MODEL",
-		Short: "Measure a classifier's error, overall and by class",
+		Short: "Measure a classifier's error, overall and by class, and name the wrong files",
 		Example: `  wtaonnx eval model.onnx --data photos
   wtaonnx eval runs/train-001                    # on the run's own test set`,
 		Long: "MODEL is an ONNX file or a run folder.",
@@ -29,7 +29,10 @@ func evalCommand(c *console) *cobra.Command {
 			if e.Data == "" {
 				c.say("Using %s.", sampleCredit)
 			}
-			c.result(e, func(w io.Writer) { printEvaluation(w, e) })
+			c.result(e, func(w io.Writer) {
+				printEvaluation(w, e)
+				printWrong(w, e)
+			})
 			c.next("predict", args[0], "IMAGE")
 			return nil
 		},
@@ -79,6 +82,23 @@ func printConfusions(w io.Writer, s experiment.Score) {
 	fmt.Fprintln(w, "\nThe commonest mistakes (--json has the whole confusion matrix):\nclass\ttaken for\ttimes")
 	for _, m := range s.Commonest(widestMatrix) {
 		fmt.Fprintf(w, "%s\t%s\t%d\n", printable(m.Class), printable(m.TakenFor), m.Times)
+	}
+}
+
+func printWrong(w io.Writer, e *experiment.Evaluation) {
+	const most = 20
+	switch {
+	case len(e.Wrong) == 0:
+		return
+	case len(e.Wrong) > most:
+		fmt.Fprintf(w, "\nWrong, the surest %d (--json names all %d):\n", most, len(e.Wrong))
+	default:
+		fmt.Fprintln(w, "\nWrong, the surest first:")
+	}
+	fmt.Fprintln(w, "file\tclass\ttaken for")
+	for _, m := range e.Wrong[:min(len(e.Wrong), most)] {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%.0f%%\n", printable(m.File), printable(m.Class), printable(m.TakenFor),
+			100*m.Probability)
 	}
 }
 

@@ -49,9 +49,8 @@ func run(ctx context.Context, c *console) int {
 	root.PersistentFlags().BoolVarP(&c.quiet, "quiet", "q", false, "print no progress")
 	root.SetHelpTemplate(helpTemplate)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c), predictCommand(c), inspectCommand(c),
-		pretrainCommand(c),
-		compareCommand(c), reproduceCommand(c))
+	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c), predictCommand(c), embedCommand(c),
+		inspectCommand(c), pretrainCommand(c), compareCommand(c), reproduceCommand(c))
 
 	// Whatever cobra refuses before a command starts is wrong usage.
 	started := false

@@ -38,6 +38,8 @@ type Evaluation struct {
 	// held-out where the model has learned from the others.
 	Split string `json:"split"`
 	Score
+	// Wrong names every sample that got the wrong class, the surest first.
+	Wrong []train.Miss `json:"wrong"`
 }
 
 // Evaluate tests a classifier, which is an ONNX file or a run folder.
@@ -78,7 +80,8 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 		trial.Unflatter(probabilities)
 	}
 	set = set.WithClasses(m.Classes)
-	return &Evaluation{opts.Data, split, train.Tally(probabilities, set).Score(set)}, nil
+	e := train.Tally(probabilities, set)
+	return &Evaluation{opts.Data, split, e.Score(set), e.Wrong(set)}, nil
 }
 
 // readingFor says how to read the data. Where none is named, it names a run's own.

@@ -121,9 +121,26 @@ func (c *closers) data(ctx context.Context, path string, fsys fs.FS, opts datase
 	if err != nil {
 		return nil, err
 	}
+	c.keep(data, o)
+	return data, nil
+}
+
+// files reads samples without labels for a model to run on, and passes their notes on.
+func (c *closers) files(ctx context.Context, paths []string, m *graph.Model, o ModelOptions) (*dataset.Data, error) {
+	if feed.Unstated(m) {
+		o.Observer.say(feed.Describe(m.Input))
+	}
+	data, err := dataset.ReadFiles(ctx, paths, o.reading(m, 0))
+	if err != nil {
+		return nil, err
+	}
+	c.keep(data, o.Observer)
+	return data, checkUnits(m, data.Unlabeled)
+}
+
+func (c *closers) keep(data *dataset.Data, o Observer) {
 	c.add(func() { data.Close() })
 	for _, note := range data.Notes {
 		o.say(note)
 	}
-	return data, nil
 }

@@ -3,10 +3,10 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
-	"github.com/wtaonnx/wtaonnx/builder/dataset"
-	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 )
 
 // Prediction is the likeliest class of a file, or of a row in one.
@@ -15,8 +15,19 @@ type Prediction struct {
 	// Class is a name or, where the model has none, a position counted from 0.
 	Class       string  `json:"class,omitempty"`
 	Probability float32 `json:"probability,omitempty"`
+	// Probabilities has an entry for each class.
+	Probabilities map[string]float32 `json:"probabilities,omitempty"`
 	// Error says why the file cannot be read. Then there is no class.
 	Error string `json:"error,omitempty"`
+}
+
+// Likeliest returns up to k classes, starting with Class.
+func (p Prediction) Likeliest(k int) []string {
+	others := slices.DeleteFunc(slices.Collect(maps.Keys(p.Probabilities)), func(c string) bool { return c == p.Class })
+	slices.SortFunc(others, func(a, b string) int {
+		return cmp.Or(cmp.Compare(p.Probabilities[b], p.Probabilities[a]), cmp.Compare(a, b))
+	})
+	return append([]string{p.Class}, others...)[:min(max(k, 0), len(p.Probabilities))]
 }
 
 // Predict classifies images, arrays and folders of them with an ONNX file or a
@@ -27,19 +38,14 @@ func Predict(ctx context.Context, model string, files []string, opts ModelOption
 	if err != nil {
 		return nil, err
 	}
-	if feed.Unstated(m) {
-		opts.Observer.say(feed.Describe(m.Input))
-	}
-	data, err := dataset.ReadFiles(ctx, files, opts.reading(m, 0))
+	var open closers
+	defer open.close()
+	data, err := open.files(ctx, files, m, opts)
 	if err != nil {
 		return nil, err
 	}
-	defer data.Close()
-	for _, note := range data.Notes {
-		opts.Observer.say(note)
-	}
 	network, err := builder.Compile(m, builder.RunOptions{Threads: opts.Threads})
-	if err = cmp.Or(err, checkUnits(m, data.Unlabeled)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	classes, err := network.ClassifyAll(ctx, data.Unlabeled)
@@ -52,8 +58,9 @@ func Predict(ctx context.Context, model string, files []string, opts ModelOption
 			predictions = append(predictions, Prediction{File: unread[0].Name, Error: unread[0].Cause})
 		}
 		if i < len(classes) {
-			predictions = append(predictions,
-				Prediction{File: data.Unlabeled.Name(i), Class: classes[i].Class, Probability: classes[i].Probability})
+			c := classes[i]
+			predictions = append(predictions, Prediction{File: data.Unlabeled.Name(i), Class: c.Class,
+				Probability: c.Probability, Probabilities: c.Probabilities})
 		}
 	}
 	return predictions, nil

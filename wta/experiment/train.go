@@ -101,8 +101,8 @@ func learn(ctx context.Context, s Settings, p Plan, runner *recipe.Runner, test 
 	for _, layer := range r.Layers {
 		r.DeadFilters += layer.Dead
 	}
-	page, err := report.Run{Name: filepath.Base(p.Dir), Facts: p.Facts(), History: &runner.History, Score: r.Score,
-		Test: test, Predictions: e.Predictions}.Page()
+	page, err := report.Run{Name: filepath.Base(p.Dir), Facts: p.Facts(), History: &runner.History, Model: m,
+		Threads: p.Threads, Test: test, Evaluation: e}.Page(ctx)
 	if err = cmp.Or(err, folder.SaveConfusion(r.Score), page.Write(folder)); err != nil {
 		return nil, err
 	}

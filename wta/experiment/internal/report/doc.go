@@ -1,3 +1,3 @@
 // Package report lays out tables, pictures and plots as one HTML page that needs
-// no other file, no script and no network. It knows nothing of runs.
+// no other file, no script and no network.
 package report

@@ -12,8 +12,9 @@ import (
 
 // Page is a whole report. All its strings are shown as text, never as markup.
 type Page struct {
-	Title, Lead string
-	Sections    []Section
+	// Headline is the one result that stands out.
+	Title, Headline, Lead string
+	Sections              []Section
 }
 
 // Section shows whichever of its parts are set, in this order.
@@ -21,11 +22,23 @@ type Section struct {
 	Heading, Text string
 	// Rows is a table, whose first row has the headings.
 	Rows [][]Cell
+	// Upright turns the headings after the second, so that many long ones fit.
+	Upright bool
 	// Facts are names and their values.
 	Facts   [][2]string
 	Figures []Figure
 	// Thumbnails are small pictures, which get no file of their own.
 	Thumbnails []Figure
+	Groups     []Group
+}
+
+// Group is a box with a few examples of something, and a longer list that the reader can unfold.
+type Group struct {
+	Heading    string
+	Thumbnails []Figure
+	// Summary stands for the folded Lines.
+	Summary string
+	Lines   []string
 }
 
 // Cell is one entry of a table.

@@ -2,14 +2,14 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
-	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
@@ -36,39 +36,9 @@ func confusionSection(s train.Score) Section {
 		}
 		rows = append(rows, row)
 	}
-	return Section{Heading: "Confusion", Text: "Each row is a true class, and each column a prediction.", Rows: rows}
-}
-
-func worstMistakes(set *dataset.Set, predictions []train.Prediction) (figures []Figure, err error) {
-	const most = 18
-	if set.Len() == 0 {
-		return nil, nil
-	}
-	var wrong []int
-	for i, p := range predictions {
-		if p.Class != set.Label(i) {
-			wrong = append(wrong, i)
-		}
-	}
-	slices.SortStableFunc(wrong, func(a, b int) int {
-		return cmp.Compare(predictions[b].Probability, predictions[a].Probability)
-	})
-	sample, planes := make([]float32, set.SampleSize()), make([]float32, set.SampleSize())
-	for _, i := range wrong[:min(len(wrong), most)] {
-		if err := set.Read(i, sample); err != nil {
-			return nil, err
-		}
-		kernel.TransposeWords(kernel.Size{Rows: len(sample) / set.Shape[0], Cols: set.Shape[0]}, planes, sample)
-		var low, high float32 = 0, 1
-		if set.Signal {
-			low, high = slices.Min(planes), slices.Max(planes)
-		}
-		p := predictions[i]
-		figures = append(figures, Figure{Data: PNG(Tile(planes, set.Shape, low, high)),
-			Caption: fmt.Sprintf("%s taken for %s (%.0f%%)\n%s", set.Classes[set.Label(i)], set.Classes[p.Class],
-				100*p.Probability, filepath.Base(set.Name(i)))})
-	}
-	return figures, nil
+	long := func(c train.ClassScore) bool { return len(c.Name)*len(s.Classes) > 80 }
+	return Section{Heading: "Confusion", Text: "Each row is a true class, and each column a prediction.", Rows: rows,
+		Upright: slices.ContainsFunc(s.Classes, long)}
 }
 
 // Run is a finished run, as its page shows it.
@@ -76,30 +46,39 @@ type Run struct {
 	Name    string
 	Facts   [][2]string
 	History *recipe.History
-	Score   train.Score
-	// Predictions are those for the samples of Test.
-	Test        *dataset.Set
-	Predictions []train.Prediction
+	Model   *graph.Model
+	Threads int
+	// Evaluation is that of Model on Test.
+	Test       *dataset.Set
+	Evaluation *train.Evaluation
+	// Probabilities has a row for each sample of Tried, from a model that did not see its label.
+	Tried         *dataset.Set
+	Probabilities [][]float32
 }
 
-// Page lays the run out.
-func (r Run) Page() (Page, error) {
-	mistakes, err := worstMistakes(r.Test, r.Predictions)
-	sections := []Section{
-		{Heading: "Recipe", Facts: r.Facts},
+// Page lays the run out, with what a user can act on first.
+func (r Run) Page(ctx context.Context) (Page, error) {
+	score := r.Evaluation.Score(r.Test)
+	mistakes, err := r.mistakes(ctx, score)
+	suspects, suspectsErr := r.suspects()
+	times := fmt.Sprintf("%.1f s of pretraining, %.1f s of fine-tuning", r.History.PretrainSeconds,
+		r.History.FinetuneSeconds)
+	page := Page{Title: "Run " + r.Name, Lead: fmt.Sprintf("The test error is %v.", score), Sections: []Section{
+		mistakes,
+		suspects,
+		confusionSection(score),
 		{Heading: "First layer's filters", Figures: FilterFigures(r.History, "", "")},
 		{Heading: "Competition", Figures: competitionFigures(r.History)},
 		{Heading: "Fine-tuning", Figures: curveFigures(r.History)},
-		confusionSection(r.Score),
-		{Heading: "Worst mistakes", Text: "The test samples that the model was surest of, and wrong.",
-			Thumbnails: mistakes},
+		{Heading: "Recipe", Facts: append(slices.Clip(r.Facts), [2]string{"time", times})},
+	}}
+	if score.Samples > 0 {
+		page.Headline = "Test error " + score.Percent(score.Error)
+		page.Lead = fmt.Sprintf("95%% interval %s to %s, on %d samples that the model did not learn from.",
+			score.Percent(score.Interval[0]), score.Percent(score.Interval[1]), score.Samples)
 	}
-	return Page{
-		Title: "Run " + r.Name,
-		Lead: fmt.Sprintf("Test error %v, after %.1f s of pretraining and %.1f s of fine-tuning.",
-			r.Score, r.History.PretrainSeconds, r.History.FinetuneSeconds),
-		Sections: slices.DeleteFunc(sections, func(s Section) bool {
-			return len(s.Facts)+len(s.Rows)+len(s.Figures)+len(s.Thumbnails) == 0
-		}),
-	}, err
+	page.Sections = slices.DeleteFunc(page.Sections, func(s Section) bool {
+		return len(s.Facts)+len(s.Rows)+len(s.Figures)+len(s.Thumbnails)+len(s.Groups) == 0
+	})
+	return page, cmp.Or(err, suspectsErr)
 }
