@@ -4,6 +4,7 @@ builds:
   - main: ./cmd/wtaonnx
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    tags: [nodynamic] # the HEIC and AVIF decoders would otherwise link to the system's C library
     ldflags: [-s -w]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
 archives:

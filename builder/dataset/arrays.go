@@ -171,7 +171,7 @@ func (s *arraySamples) eachRun(a *stack, rows []int,
 	})
 }
 
-func (s *arraySamples) read(rows []int, dst []byte) (map[int]string, error) {
+func (s *arraySamples) read(rows []int, dst []byte) (findings, error) {
 	stride := s.format.sampleBytes()
 	for _, a := range s.stacks {
 		size := graph.Size(a.rowShape)
@@ -186,10 +186,10 @@ func (s *arraySamples) read(rows []int, dst []byte) (map[int]string, error) {
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return findings{}, err
 		}
 	}
-	return nil, nil
+	return findings{}, nil
 }
 
 func isNotFinite(value float32) bool { return !(value >= -math.MaxFloat32 && value <= math.MaxFloat32) }

@@ -26,13 +26,12 @@ func (f format) sampleBytes() int {
 	return graph.Size(f.shape)
 }
 
-// encode writes a sample whose values are to be divided by scale. Only a format
-// of floats takes another scale than 255.
+// encode writes a sample whose values are to be divided by scale.
 func (f format) encode(dst []byte, values []float32, scale float32) {
 	if !f.floats {
-		dst = dst[:len(values)]
+		dst, gain := dst[:len(values)], 255/scale
 		for i, value := range values {
-			dst[i] = byte(int32(value + 0.5))
+			dst[i] = byte(min(max(int32(value*gain+0.5), 0), 255))
 		}
 		return
 	}

@@ -105,7 +105,7 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 	})
 	if len(damaged) > 0 {
 		noun := "image"
-		if format.signal {
+		if l.rate(format) > 0 {
 			noun = "sound"
 		}
 		l.note("skipped %s that cannot be read: %s", count(len(damaged), noun), some(damaged))

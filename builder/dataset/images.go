@@ -3,18 +3,18 @@ package dataset
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/picture"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
@@ -24,7 +24,7 @@ const (
 	defaultSide = 64
 	// probes is how many headers decide the size and the channels.
 	probes = 512
-	// Files up to smallFile are read in one call; larger ones are streamed.
+	// Files up to smallFile are handed to goroutines several at a time.
 	smallFile    = 256 << 10
 	maxImageFile = 2 << 30
 )
@@ -42,73 +42,100 @@ type imageSamples struct {
 type imageReader struct {
 	picture.Decoder
 	content bytes.Buffer
-	reader  bytes.Reader
 	values  []float32
 }
 
 var imageReaders = sync.Pool{New: func() any { return new(imageReader) }}
 
-// withImage calls use with the open file, if its header is sound.
-func withImage(f *files.File, use func(*imageReader, io.ReadSeeker, picture.Header) error) error {
+// withImage calls use with a reader that has opened the file, if its header is sound.
+func withImage(f *files.File, firstDecoders bool, use func(*imageReader, picture.Header) error) error {
 	if f.Size > maxImageFile {
 		return fmt.Errorf("the file is larger than %d GiB", maxImageFile>>30)
 	}
 	r := imageReaders.Get().(*imageReader)
 	defer imageReaders.Put(r)
-	var content io.ReadSeeker
-	if f.Size > smallFile {
-		opened, err := f.Open()
-		if err != nil {
-			return err
-		}
-		defer opened.Close()
-		content, _ = opened.(io.ReadSeeker)
-	}
-	if content == nil {
-		if err := f.ReadInto(&r.content); err != nil {
-			return err
-		}
-		r.reader.Reset(r.content.Bytes())
-		content = &r.reader
-	}
-	header, err := r.Header(content, f.Size)
+	opened, err := f.Open()
 	if err != nil {
 		return err
 	}
-	return use(r, content, header)
+	defer opened.Close()
+	content, seekable := opened.(io.ReaderAt)
+	if !seekable {
+		r.content.Reset()
+		if _, err := r.content.ReadFrom(io.LimitReader(opened, f.Size)); err != nil {
+			return err
+		}
+		content = bytes.NewReader(r.content.Bytes())
+	}
+	r.Standard = firstDecoders
+	header, err := r.Open(content, f.Size)
+	if err != nil {
+		return err
+	}
+	return use(r, header)
+}
+
+// probe returns the headers of some of the rows, evenly spaced. Damage is reported when an image is read.
+func (s *imageSamples) probe(rows []int) ([]picture.Header, error) {
+	headers := make([]picture.Header, min(len(rows), probes))
+	err := files.ForEach(s.ctx, len(headers), 8, func(i int) error {
+		f := s.files[rows[i*len(rows)/len(headers)]]
+		_ = withImage(f, s.opts.FirstDecoders, func(r *imageReader, header picture.Header) error {
+			if headers[i] = header; len(s.opts.Shape) > 0 || !header.Measured && !header.Alpha {
+				return nil
+			}
+			return s.withMemory(r.Footprint(pixels.Shape{}), func() error { return r.Survey(&headers[i]) })
+		})
+		return nil
+	})
+	return slices.DeleteFunc(headers, func(h picture.Header) bool { return h.Width == 0 }), err
 }
 
 func (s *imageSamples) prepare(_, training []int) (format, error) {
-	headers := make([]picture.Header, min(len(training), probes))
-	err := files.ForEach(s.ctx, len(headers), 8, func(i int) error {
-		// Damage is reported when the image is read.
-		_ = withImage(s.files[training[i*len(training)/len(headers)]],
-			func(_ *imageReader, _ io.ReadSeeker, header picture.Header) error {
-				headers[i] = header
-				return nil
-			})
-		return nil
-	})
-	headers = slices.DeleteFunc(headers, func(h picture.Header) bool { return h.Width == 0 })
-	shape := s.opts.Shape
-	if len(shape) == 0 {
-		shape = s.chooseShape(headers)
-	}
-	if len(shape) != 3 || shape[0] != 1 && shape[0] != 3 {
-		return format{}, fmt.Errorf(
-			"the model takes samples of %s, but images have a height, a width and 1 or 3 channels", dimensions(shape))
-	}
-	s.format = format{shape: slices.Clone(shape),
-		floats: slices.ContainsFunc(headers, func(h picture.Header) bool { return h.Deep })}
 	s.decoding = semaphore.NewWeighted(s.opts.Memory)
+	headers, err := s.probe(training)
+	if err != nil {
+		return format{}, err
+	}
+	s.format = format{shape: slices.Clone(s.opts.Shape)}
+	for _, h := range headers {
+		s.format.floats = s.format.floats || h.Deep
+		s.format.signal = s.format.signal || h.Deep && s.opts.Signal || h.Measured && len(s.opts.Shape) == 0
+	}
+	if len(s.opts.Shape) == 0 {
+		if s.format.shape = s.chooseShape(headers); s.format.signal {
+			s.note("the images hold measurements outside 0..1, which are read in their own units")
+		}
+	}
+	switch shape := s.format.shape; {
+	case len(shape) != 3:
+		err = fmt.Errorf("the model takes samples of %s, but images have channels, a height and a width",
+			dimensions(shape))
+	case graph.Size(shape) > maxSampleSize:
+		err = fmt.Errorf("samples of %s are past the limit of %d values", dimensions(shape), maxSampleSize)
+	}
 	return s.format, err
 }
 
-func (s *imageSamples) chooseShape(headers []picture.Header) []int {
-	channels := 1
-	if slices.ContainsFunc(headers, func(h picture.Header) bool { return h.Colour }) {
-		channels = 3
+// chooseChannels returns the number of bands that most images have, unless they are grey and some are not.
+func (s *imageSamples) chooseChannels(headers []picture.Header) int {
+	channels, having := 1, map[int]int{}
+	for _, h := range headers {
+		if having[h.Bands]++; h.Bands >= 3 {
+			channels = 3
+		}
 	}
+	for bands, n := range having {
+		if 2*n > len(headers) && bands != 1 && bands != 3 {
+			s.note("the images have %d bands, and all are learned from", bands)
+			return bands
+		}
+	}
+	return channels
+}
+
+func (s *imageSamples) chooseShape(headers []picture.Header) []int {
+	channels := s.chooseChannels(headers)
 	if side := s.opts.Size; side > 0 || len(headers) == 0 {
 		return []int{channels, max(side, 1), max(side, 1)}
 	}
@@ -146,50 +173,41 @@ func pictureShape(shape []int) pixels.Shape {
 	return pixels.Shape{C: shape[0], H: shape[1], W: shape[2]}
 }
 
-func (s *imageSamples) read(rows []int, dst []byte) (map[int]string, error) {
-	var mutex sync.Mutex
-	damaged := map[int]string{}
+func (s *imageSamples) read(rows []int, dst []byte) (findings, error) {
 	stride, run := s.format.sampleBytes(), 1
 	if s.files[rows[0]].Size < smallFile {
 		run = 8
 	}
-	return damaged, files.ForEach(s.ctx, len(rows), run, func(i int) error {
-		err := s.readOne(s.files[rows[i]], dst[i*stride:][:stride])
-		// A file that the system cannot read now may be sound, so that is not
-		// recorded as damage.
-		if _, system := errors.AsType[*fs.PathError](err); err == nil || system && !s.lenient || s.ctx.Err() != nil {
-			return err
-		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		damaged[i] = err.Error()
-		return nil
+	to := picture.Target{Shape: pictureShape(s.format.shape), Crop: s.opts.Crop, Signal: s.format.signal}
+	return s.readEach(len(rows), run, func(i int) (remarks []string, err error) {
+		err = withImage(s.files[rows[i]], s.opts.FirstDecoders, func(r *imageReader, _ picture.Header) error {
+			return s.withMemory(r.Footprint(to.Shape), func() error {
+				r.values = sized(r.values, to.Size())
+				result, err := r.Decode(r.values, to)
+				if remarks = result.Remarks; err == nil {
+					s.format.encode(dst[i*stride:][:stride], r.values, result.White)
+				}
+				return err
+			})
+		})
+		return remarks, err
 	})
 }
 
-func (s *imageSamples) readOne(f *files.File, dst []byte) error {
-	return withImage(f, func(r *imageReader, content io.ReadSeeker, header picture.Header) error {
-		const bytesPerPixel = 8 // with the decoder's own buffers
-		if need := int64(header.Width*header.Height) * bytesPerPixel; need > smallData {
-			need = min(need, s.opts.Memory)
-			if err := s.decoding.Acquire(s.ctx, need); err != nil {
-				return err
-			}
-			defer s.decoding.Release(need)
-		}
-		shape := pictureShape(s.format.shape)
-		r.values = sized(r.values, shape.Size())
-		r.Crop = s.opts.Crop
-		if err := r.Decode(content, header, shape, r.values); err != nil {
+// withMemory calls decode once so many bytes are free.
+func (s *imageSamples) withMemory(need int64, decode func() error) error {
+	if need > smallData {
+		need = min(need, s.opts.Memory)
+		if err := s.decoding.Acquire(s.ctx, need); err != nil {
 			return err
 		}
-		s.format.encode(dst, r.values, 255)
-		return nil
-	})
+		defer s.decoding.Release(need)
+	}
+	return decode()
 }
 
 func (s *imageSamples) appendVersion(version []byte, row int) []byte {
-	return appendFileVersion(version, s.files[row])
+	return strconv.AppendBool(appendFileVersion(version, s.files[row]), s.opts.FirstDecoders)
 }
 
 func (s *imageSamples) worthCaching(rows []int) bool { return areCostly(s.files, rows) }

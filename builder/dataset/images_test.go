@@ -49,7 +49,13 @@ func TestImagesMatchTheManualsPillowCode(t *testing.T) {
 				gap := 255 * math.Abs(float64(got[i]-math.Float32frombits(binary.LittleEndian.Uint32(raw[4*i:]))))
 				worst, mean = max(worst, gap), mean+gap/float64(len(got))
 			}
-			if !(worst < 4.01 && mean < 0.6) || strings.Contains(filepath.Base(name), "deep") && worst > 0.01 {
+			allowed := 2.01
+			if strings.Contains(filepath.Base(name), "deep") {
+				allowed = 0.01
+			} else if strings.Contains(filepath.Base(name), ".webp") {
+				allowed = 4.01
+			}
+			if !(worst < allowed && mean < 0.6) {
 				t.Errorf("differs by up to %.2f levels, %.2f on average", worst, mean)
 			}
 		})
@@ -66,12 +72,28 @@ func TestPhonePhotographIsUpright(t *testing.T) {
 	if err := jpeg.Encode(&plain, stored, &jpeg.Options{Quality: 100}); err != nil {
 		t.Fatal(err)
 	}
-	const exif = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	const exif = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08" +
+		"\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
 	set := mustOpen(t, fixture.Files{"a.jpg": slices.Insert(plain.Bytes(), 2, []byte(exif)...)}.Write(t),
 		Options{}).Unlabeled
 	want := slices.Concat(slices.Repeat([]float32{1}, 64), make([]float32, 64))
 	if got := values(t, set); !slices.Equal(set.Shape, []int{1, 16, 8}) || !slices.Equal(got, want) {
 		t.Errorf("got %v of shape %v", got, set.Shape)
+	}
+}
+
+func TestFirstDecodersAreGos(t *testing.T) {
+	var file bytes.Buffer
+	grey := &image.Gray{Pix: fixture.Scene(8, 32).Pix, Stride: 32, Rect: image.Rect(0, 0, 32, 32)}
+	if err := jpeg.Encode(&file, grey, nil); err != nil {
+		t.Fatal(err)
+	}
+	dir := fixture.Files{"a.jpg": file.Bytes(), "b.pgm": []byte("P2 1 1 9 9")}.Write(t)
+	decoded, _ := jpeg.Decode(&file)
+	want := make([]float32, 32*32)
+	toUnit(want, decoded.(*image.Gray).Pix)
+	if got := values(t, mustOpen(t, dir, Options{FirstDecoders: true}).Unlabeled); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -161,7 +183,7 @@ func TestReadFilesPreparesAsTrainingDid(t *testing.T) {
 	if err != nil || len(data.Unread) != 1 || data.Unread[0].After != 1 {
 		t.Fatal(data, err)
 	}
-	wantParts(t, data.Unread[0].String(), "bad.txt", "not a PNG")
+	wantParts(t, data.Unread[0].String(), "bad.txt", "not an image")
 }
 
 func TestPreviewKeepsProportionsAndNeverEnlarges(t *testing.T) {

@@ -11,8 +11,9 @@ import (
 
 // A name decides whether a file is read; its content decides how.
 var (
-	imageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".jpe", ".jfif",
-		".heic", ".heif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm"}
+	firstImageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".jpe", ".jfif"}
+	imageExtensions      = slices.Concat(firstImageExtensions,
+		[]string{".heic", ".heif", ".hif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm", ".pam", ".dib", ".mpo", ".btf"})
 	soundExtensions = []string{".wav", ".wave", ".flac", ".mp3"}
 	// unreadExtensions are of images and sounds in formats that have no reader here.
 	unreadExtensions = []string{".jxl", ".jp2", ".j2k", ".psd", ".svg", ".ico", ".tga", ".exr", ".hdr", ".dcm",
@@ -40,7 +41,7 @@ func (l *loader) sortFiles(list []*files.File) foundFiles {
 		isSample = isSound
 	}
 	for _, f := range list {
-		if isSheet(f) {
+		if isSheet(f) || l.opts.FirstDecoders && isImage(f) && !slices.Contains(firstImageExtensions, f.Ext()) {
 			continue
 		}
 		if isSample(f) {

@@ -5,10 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
+	"maps"
 	"os"
+	"slices"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -17,7 +22,7 @@ import (
 )
 
 // cacheVersion must change whenever the same file would give other samples.
-const cacheVersion = 1
+const cacheVersion = 2
 
 // blockBytes is the mean size of a block, where memory allows.
 const blockBytes = 8 << 20
@@ -27,15 +32,43 @@ type samples interface {
 	// prepare settles the format for the rows that will be read. Only the
 	// training rows may decide the size.
 	prepare(rows, training []int) (format, error)
-	// read encodes ascending rows end to end in dst, and returns the causes for
-	// the positions that it could not fill.
-	read(rows []int, dst []byte) (damaged map[int]string, err error)
+	// read encodes ascending rows end to end in dst.
+	read(rows []int, dst []byte) (findings, error)
 	// appendVersion appends bytes that change whenever the sample would.
 	appendVersion(version []byte, row int) []byte
 	// worthCaching reports whether reading is much slower than copying.
 	worthCaching(rows []int) bool
 	// namer returns what names a row, and holds on to no more than that takes.
 	namer() func(row int) string
+}
+
+// findings are what reading found, by the samples' positions.
+type findings struct {
+	// Damage gives the causes for the samples that could not be read.
+	Damage map[int]string
+	// Remarks say what was left out of the others, or made up.
+	Remarks map[int][]string
+}
+
+// readEach reads n files in parallel, in runs of so many.
+func (l *loader) readEach(n, run int, read func(i int) (remarks []string, err error)) (findings, error) {
+	var mutex sync.Mutex
+	found := findings{map[int]string{}, map[int][]string{}}
+	return found, files.ForEach(l.ctx, n, run, func(i int) error {
+		remarks, err := read(i)
+		// A file that the system cannot read now may be sound, so that is not recorded as damage.
+		if _, system := errors.AsType[*fs.PathError](err); system && !l.lenient || l.ctx.Err() != nil {
+			return err
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		if err != nil {
+			found.Damage[i] = err.Error()
+		} else if len(remarks) > 0 {
+			found.Remarks[i] = remarks
+		}
+		return nil
+	})
 }
 
 func appendFileVersion(version []byte, f *files.File) []byte {
@@ -61,6 +94,7 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 	name, done := from.namer(), 0
 	mean := int(max(min(blockBytes, l.opts.Memory/8)/int64(stride), 1))
 	var scratch []byte
+	remarked := map[string][]string{}
 	for l.opts.Progress("read", 0, len(rows)); done < len(rows); l.opts.Progress("read", done, len(rows)) {
 		n, key := nextBlock(from, fmt.Sprint(f, l.opts.Crop), rows[done:], mean)
 		b := &block{format: f, stride: stride, rows: rows[done:][:n], name: name}
@@ -71,12 +105,15 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 			scratch = sized(scratch, n*stride)
 			buffer = scratch
 		}
-		causes, err := l.fill(b, from, disk, key, buffer, inMemory)
+		found, err := l.fill(b, from, disk, key, buffer, inMemory)
 		if err != nil {
 			return nil, err
 		}
 		for i, row := range b.rows {
-			if cause, bad := causes[i]; bad {
+			for _, remark := range found.Remarks[i] {
+				remarked[remark] = append(remarked[remark], name(row))
+			}
+			if cause, bad := found.Damage[i]; bad {
 				damaged = append(damaged, Unread{name(row), cause, done + i - len(damaged)})
 			} else {
 				add(row, sample{source: b, index: int32(i), label: NoLabel})
@@ -86,6 +123,9 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 			return nil, fmt.Errorf("%d of the first %s cannot be read: %s", len(damaged), count(done, "image"),
 				some(damaged))
 		}
+	}
+	for _, remark := range slices.Sorted(maps.Keys(remarked)) {
+		l.note("in %s, %s: %s", count(len(remarked[remark]), "image"), remark, some(remarked[remark]))
 	}
 	return damaged, nil
 }
@@ -108,51 +148,51 @@ func nextBlock(from samples, preparation string, rows []int, mean int) (n int, k
 }
 
 // fill gives a block its samples, from the cache if it can. An entry there is
-// the samples and then, in JSON, the causes of damage.
+// the samples and then, in JSON, the findings.
 func (l *loader) fill(b *block, from samples, disk *cache.Cache, key cache.Key, buffer []byte,
-	inMemory bool) (causes map[int]string, err error) {
+	inMemory bool) (found findings, err error) {
 	if err := l.ctx.Err(); err != nil {
-		return nil, err
+		return found, err
 	}
 	if inMemory {
 		b.data = buffer
 	}
 	var file *os.File
 	if disk != nil {
-		file, causes = cachedBlock(disk, key, len(buffer), b.data)
+		file, found = cachedBlock(disk, key, len(buffer), b.data)
 	}
 	if file == nil {
-		if causes, err = from.read(b.rows, buffer); err != nil || disk == nil {
-			return causes, err
+		if found, err = from.read(b.rows, buffer); err != nil || disk == nil {
+			return found, err
 		}
-		trailer, _ := json.Marshal(causes) // cannot fail for this type
+		trailer, _ := json.Marshal(found) // cannot fail for this type
 		if file, _, err = disk.Put(key,
 			io.MultiReader(bytes.NewReader(buffer), bytes.NewReader(trailer))); err != nil && inMemory {
 			l.store.giveUp(err)
-			return causes, nil
+			return found, nil
 		} else if err != nil {
-			return nil, err
+			return found, err
 		}
 	}
 	if inMemory {
-		return causes, file.Close()
+		return found, file.Close()
 	}
 	b.file, l.store.blocks = file, append(l.store.blocks, file)
-	return causes, nil
+	return found, nil
 }
 
 // cachedBlock opens an entry with size bytes of samples, and copies them to
 // data unless that is nil. The file is nil if there is no whole entry.
-func cachedBlock(disk *cache.Cache, key cache.Key, size int, data []byte) (_ *os.File, causes map[int]string) {
+func cachedBlock(disk *cache.Cache, key cache.Key, size int, data []byte) (_ *os.File, found findings) {
 	file, length := disk.Get(key)
 	if file == nil {
-		return nil, nil
+		return nil, found
 	}
 	_, err := io.ReadFull(file, data)
 	if err != nil || length <= int64(size) ||
-		json.NewDecoder(io.NewSectionReader(file, int64(size), length)).Decode(&causes) != nil {
+		json.NewDecoder(io.NewSectionReader(file, int64(size), length)).Decode(&found) != nil {
 		file.Close()
-		return nil, nil
+		return nil, findings{}
 	}
-	return file, causes
+	return file, found
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/picture"
 )
 
 // Open reads the data at path, which is one of:
@@ -170,7 +171,7 @@ func (l *loader) read(name string, list []*files.File) (*Data, error) {
 	return l.assemble(name, c)
 }
 
-const readable = "the formats are PNG, JPEG, GIF, BMP, TIFF, WebP, WAV, FLAC, MP3, IDX, NumPy and binary CIFAR"
+const readable = "the formats are " + picture.Formats + ", WAV, FLAC, MP3, IDX, NumPy and binary CIFAR"
 
 // members lists archives as one folder. A split in an archive's name or folder
 // applies to all its members.

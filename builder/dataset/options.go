@@ -34,9 +34,12 @@ type Options struct {
 	// Crop keeps an image's centre where its proportions differ from Shape's,
 	// instead of stretching it.
 	Crop bool
-	// Signal takes arrays in their own units, even where they look like pixels.
-	// Set it with Shape for a model that was trained on signals.
+	// Signal takes arrays, and images of more than 8 bits, in their own units, even
+	// where they look like pixels. Set it with Shape for a model that was trained on signals.
 	Signal bool
+	// FirstDecoders reads only the images that the first release read, and to the
+	// same values. The fingerprints in its runs and models are of those.
+	FirstDecoders bool
 	// Rate is the samples a second that sounds are converted to. By default the
 	// data decides it, and also their length, unless Shape is given.
 	Rate int

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -128,22 +126,14 @@ func quantile[T any, V cmp.Ordered](list []T, share float64, value func(T) V) V 
 	return value(list[int(share*float64(len(list)))])
 }
 
-func (s *soundSamples) read(rows []int, dst []byte) (map[int]string, error) {
-	var mutex sync.Mutex
-	damaged, stride := map[int]string{}, s.format.sampleBytes()
-	return damaged, files.ForEach(s.ctx, len(rows), 1, func(i int) error {
-		err := s.withClip(s.files[rows[i]], sound.MaxLength/float64(s.opts.Rate), func(clip sound.Clip) {
+func (s *soundSamples) read(rows []int, dst []byte) (findings, error) {
+	stride := s.format.sampleBytes()
+	return s.readEach(len(rows), 1, func(i int) ([]string, error) {
+		return nil, s.withClip(s.files[rows[i]], sound.MaxLength/float64(s.opts.Rate), func(clip sound.Clip) {
 			values := make([]float32, s.format.shape[1])
 			clip.Resample(s.opts.Rate).Fit(values)
 			s.format.encode(dst[i*stride:], values, 1)
 		})
-		if _, system := errors.AsType[*fs.PathError](err); err == nil || system && !s.lenient || s.ctx.Err() != nil {
-			return err
-		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		damaged[i] = err.Error()
-		return nil
 	})
 }
 

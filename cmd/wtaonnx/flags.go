@@ -85,7 +85,7 @@ func layersFlag(command *cobra.Command, layers *string) {
 func readingFlags(command *cobra.Command, r *experiment.Reading) {
 	f := command.Flags()
 	sizeFlag(command, &r.Size)
-	f.BoolVar(&r.Signal, "signal", false, "take arrays in their own units, even where they look like pixels")
+	f.BoolVar(&r.Signal, "signal", false, "take arrays and deep images in their own units, not as pixels")
 	oneOf(command, &r.Layout, "layout", "the `AXES` of arrays, where their shape leaves doubt", "NHWC", "NCHW", "NHW",
 		"NCL", "NLC")
 }

@@ -102,7 +102,10 @@ func TestSmallInputs(t *testing.T) {
 		"split_inside_class":           {trainOnce + "data", `"train":18,"validation":0,"test":12`},
 		"shard_pattern":                {trainOnce + "d/*/*.tar", `"train":12,"validation":0,"test":12`},
 		"cvat_no_label_folder":         {trainOnce + "data", ` 3 classes`},
-		"predict_folder_with_heic":     {"predict m.onnx new", `(?m)(^new.*\n){3}`},
+		"predict_folder_with_heic":     {"predict m.onnx new", `(?m)(^new.*%\n){3}`},
+		"tiff_multispectral":           {trainOnce + "data", ` 6×16×16`},
+		"tiff_band_pages":              {trainOnce + "data", ` 3×16×16`},
+		"tiff_rgb_nir_as_alpha":        {trainOnce + "data", ` 4×16×16`},
 		// The probabilities are ONNX Runtime's.
 		"embedding_first":       {"predict m.onnx p.png --json", `"class":"0","probability":0\.9545`},
 		"softmax_class_weights": {"predict m.onnx p.png --json", `"class":"0","probability":0\.641`},

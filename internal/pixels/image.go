@@ -16,11 +16,13 @@ type Origin struct {
 	Screen image.Rectangle
 	// StudioRange is set where luma runs from 16 to 235, as in WebP.
 	StudioRange bool
+	// Matrix is the number in ITU-T H.273 of the way from YCbCr to RGB. Any that is not known is taken as JPEG's.
+	Matrix int
 }
 
 // Prepare writes an image to dst in the given shape, in levels from 0 to 255.
 func (r *Resizer) Prepare(dst []float32, to Shape, img image.Image, origin Origin) {
-	from, rows := r.rows(img, origin)
+	from, rows := r.Rows(img, origin)
 	r.Resize(dst, to, from, rows)
 }
 
@@ -36,7 +38,8 @@ func Round(pixels []float32) {
 	}
 }
 
-func (r *Resizer) rows(img image.Image, origin Origin) (Shape, Rows) {
+// Rows reads an image in levels from 0 to 255, laid on a background if it is transparent.
+func (r *Resizer) Rows(img image.Image, origin Origin) (Shape, Rows) {
 	bounds := cmp.Or(origin.Screen, img.Bounds())
 	shape := Shape{3, bounds.Dy(), bounds.Dx()}
 	switch img := img.(type) {
@@ -48,10 +51,10 @@ func (r *Resizer) rows(img image.Image, origin Origin) (Shape, Rows) {
 			}
 		}
 	case *image.YCbCr:
-		r.ycbcr.reset(img, origin.StudioRange)
+		r.ycbcr.reset(img, origin)
 		return shape, r.ycbcr.read
 	case *image.NYCbCrA:
-		r.ycbcr.reset(&img.YCbCr, true)
+		r.ycbcr.reset(&img.YCbCr, Origin{StudioRange: true})
 		background := backgroundOf(img)
 		return shape, func(y int, row []float32) {
 			r.ycbcr.read(y, row)

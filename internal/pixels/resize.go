@@ -25,8 +25,14 @@ type Resizer struct {
 // Resize stretches the image that rows yields to the shape of dst. The two have
 // the same number of channels, or one and three.
 func (r *Resizer) Resize(dst []float32, to, from Shape, rows Rows) {
+	r.ResizeReduced(dst, to, from, 1, rows)
+}
+
+// ResizeReduced is Resize where rows yields the image with its sides already
+// divided by reduction, and rounded up.
+func (r *Resizer) ResizeReduced(dst []float32, to, from Shape, reduction int, rows Rows) {
 	width := to.W * to.C
-	if from.H == to.H && from.W == to.W {
+	if from.H == to.H && from.W == to.W && reduction == 1 {
 		for y := range to.H {
 			r.readRow(dst[y*width:][:width], to.C, from, rows, y)
 		}
@@ -36,8 +42,9 @@ func (r *Resizer) Resize(dst []float32, to, from Shape, rows Rows) {
 	if r.Crop {
 		whole.W, whole.H = max(to.W, to.H*from.W/from.H), max(to.H, to.W*from.H/from.W)
 	}
-	r.across.reset(from.W, whole.W, to.W)
-	r.down.reset(from.H, whole.H, to.H)
+	r.across.reset(float64(from.W)/float64(reduction), whole.W, to.W)
+	r.down.reset(float64(from.H)/float64(reduction), whole.H, to.H)
+	from.W, from.H = (from.W+reduction-1)/reduction, (from.H+reduction-1)/reduction
 	r.recoloured, r.thin = sized(r.recoloured, from.W*to.C), sized(r.thin, width)
 	clear(dst)
 	unfinished := 0
@@ -77,9 +84,10 @@ func (r *Resizer) readRow(dst []float32, channels int, from Shape, rows Rows, y 
 
 // filter resamples one axis with a triangle, widened when it shrinks the image.
 type filter struct {
-	from, whole int
-	taps        []tap
-	weights     []float32
+	from    float64
+	whole   int
+	taps    []tap
+	weights []float32
 }
 
 // tap gives one output as a weighted sum of consecutive inputs.
@@ -89,16 +97,16 @@ type tap struct {
 }
 
 // reset maps from inputs to whole outputs, and keeps the middle ones.
-func (f *filter) reset(from, whole, to int) {
+func (f *filter) reset(from float64, whole, to int) {
 	if f.from == from && f.whole == whole && len(f.taps) == to {
 		return
 	}
 	f.from, f.whole, f.taps, f.weights = from, whole, sized(f.taps, to), f.weights[:0]
-	scale, skipped := float64(from)/float64(whole), math.RoundToEven(float64(whole-to)/2)
+	scale, skipped := from/float64(whole), math.RoundToEven(float64(whole-to)/2)
 	radius := max(scale, 1)
 	for out := range f.taps {
 		centre := (skipped + float64(out) + 0.5) * scale
-		first, end := max(int(centre-radius+0.5), 0), min(int(centre+radius+0.5), from)
+		first, end := max(int(centre-radius+0.5), 0), min(int(centre+radius+0.5), int(math.Ceil(from)))
 		start, total := len(f.weights), 0.0
 		for in := first; in < end; in++ {
 			weight := max(1-math.Abs(float64(in)+0.5-centre)/radius, 0)

@@ -1,15 +1,18 @@
 package pixels
 
-import "image"
+import (
+	"cmp"
+	"image"
+)
 
-// ycbcrRows converts a JPEG or lossy WebP image to RGB. Go's own conversion
+// ycbcrRows converts a JPEG, HEIC or lossy WebP image to RGB. Go's own conversion
 // repeats each chroma sample, where libjpeg and libwebp interpolate, and takes
 // WebP's studio range for JPEG's full one; either changes what a model sees.
 type ycbcrRows struct {
 	img          *image.YCbCr
 	stepX, stepY int // pixels for each chroma sample
 	smooth       bool
-	studioRange  bool
+	factors      factors
 	cb, cr, half []int32
 }
 
@@ -19,31 +22,41 @@ var chromaSteps = map[image.YCbCrSubsampleRatio][2]int{
 	image.YCbCrSubsampleRatio411: {4, 1}, image.YCbCrSubsampleRatio410: {4, 2},
 }
 
-func (r *ycbcrRows) reset(img *image.YCbCr, studioRange bool) {
+// factors turn YCbCr into RGB. All but black are times 2¹⁶.
+type factors struct{ black, gain, crToR, cbToG, crToG, cbToB int32 }
+
+// matrices has the factors for the full and for the studio range, by [Origin.Matrix].
+var matrices = map[int][2]factors{
+	0: {{0, 65536, 91881, 22554, 46802, 116130}, {16, 76309, 104597, 25675, 53279, 132201}},  // BT.601
+	1: {{0, 65536, 103206, 12276, 30679, 121609}, {16, 76309, 117489, 13975, 34925, 138438}}, // BT.709
+	9: {{0, 65536, 96639, 10784, 37444, 123299}, {16, 76309, 110014, 12277, 42626, 140363}},  // BT.2020
+}
+
+func (r *ycbcrRows) reset(img *image.YCbCr, origin Origin) {
+	ranges := cmp.Or(matrices[origin.Matrix], matrices[0])
+	if r.factors = ranges[0]; origin.StudioRange {
+		r.factors = ranges[1]
+	}
 	steps, width := chromaSteps[img.SubsampleRatio], img.Rect.Dx()
-	r.img, r.stepX, r.stepY, r.studioRange = img, steps[0], steps[1], studioRange
+	r.img, r.stepX, r.stepY = img, steps[0], steps[1]
 	r.smooth = r.stepX <= 2
 	r.half = sized(r.half, (width+r.stepX-1)/r.stepX)
 	r.cb, r.cr = sized(r.cb, len(r.half)*r.stepX), sized(r.cr, len(r.half)*r.stepX)
 }
 
-// read is a [Rows]. The factors are those of ITU-R BT.601, times 2¹⁶.
+// read is a [Rows].
 func (r *ycbcrRows) read(y int, row []float32) {
 	r.upsample(r.cb, r.img.Cb, y)
 	r.upsample(r.cr, r.img.Cr, y)
-	black, gain, crToR, cbToG, crToG, cbToB := int32(0), int32(65536), int32(91881), int32(22554), int32(46802),
-		int32(116130)
-	if r.studioRange {
-		black, gain, crToR, cbToG, crToG, cbToB = 16, 76309, 104597, 25675, 53279, 132201
-	}
+	f := r.factors
 	lumas := r.img.Y[y*r.img.YStride:][:len(row)/3]
 	cbs, crs := r.cb[:len(lumas)], r.cr[:len(lumas)]
 	for x, luma := range lumas {
-		grey, cb, cr := (int32(luma)-black)*gain+1<<15, cbs[x]-128, crs[x]-128
+		grey, cb, cr := (int32(luma)-f.black)*f.gain+1<<15, cbs[x]-128, crs[x]-128
 		rgb := row[3*x : 3*x+3]
-		rgb[0] = clamp(grey + crToR*cr)
-		rgb[1] = clamp(grey - cbToG*cb - crToG*cr)
-		rgb[2] = clamp(grey + cbToB*cb)
+		rgb[0] = clamp(grey + f.crToR*cr)
+		rgb[1] = clamp(grey - f.cbToG*cb - f.crToG*cr)
+		rgb[2] = clamp(grey + f.cbToB*cb)
 	}
 }
 

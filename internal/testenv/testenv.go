@@ -40,12 +40,20 @@ func Testdata(elem ...string) string {
 // Python runs a script from testdata/python and returns its standard output.
 func Python(t testing.TB, script string, args ...string) []byte {
 	t.Helper()
-	args = append([]string{Testdata("python", script)}, args...)
-	cmd := exec.CommandContext(t.Context(), Require(t, "WTAONNX_PYTHON"), args...)
+	return Run(t, Require(t, "WTAONNX_PYTHON"), append([]string{Testdata("python", script)}, args...)...)
+}
+
+// Run runs a program, which may lie beside the tests' Python, and returns its standard output.
+func Run(t testing.TB, program string, args ...string) []byte {
+	t.Helper()
+	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(Require(t, "WTAONNX_PYTHON")), program)); err == nil {
+		program = beside
+	}
+	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s: %v\n%s", script, err, out)
+		t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 	return out
 }

@@ -58,7 +58,7 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 	if err != nil {
 		return nil, err
 	}
-	split, set, err := opts.chooseSamples(ctx, m, data)
+	split, set, err := opts.chooseSamples(ctx, m, data, reading)
 	if err = cmp.Or(err, opts.checkRemembered(model, m, split)); err != nil {
 		return nil, err
 	}
@@ -101,8 +101,8 @@ func (o *EvalOptions) readingFor(model string, m *graph.Model) dataset.Options {
 }
 
 // chooseSamples returns those to test on, and what to call them.
-func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *dataset.Data) (split string,
-	set *dataset.Set, err error) {
+func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *dataset.Data,
+	reading dataset.Options) (split string, set *dataset.Set, err error) {
 	splits := map[string]*dataset.Set{"test": data.Test, "val": data.Val, "train": data.Train, "all": data.Train}
 	for _, name := range []string{"test", "val", "all"} {
 		if splits[name].Len() > 0 {
@@ -117,7 +117,7 @@ func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *da
 			cmp.Or(o.Data, "the data"), cmp.Or(split, "test or any other")))
 	}
 	if split == "all" {
-		err = format1.Remember(ctx, m, data.Train, o.Observer.say)
+		err = format1.Remember(ctx, m, data.Train, o.Data, reading, o.Observer.say)
 	}
 	remembered, memoryErr := memory.Of(m)
 	if err = cmp.Or(err, memoryErr); err != nil || split == "train" {

@@ -84,7 +84,7 @@ func (o Int8Options) samples(ctx context.Context, run string, m *graph.Model, op
 	if err != nil {
 		return nil, nil, err
 	}
-	split, test, err := eval.chooseSamples(ctx, m, data)
+	split, test, err := eval.chooseSamples(ctx, m, data, reading)
 	products, countErr := builder.Products(m)
 	if err = cmp.Or(err, countErr, eval.checkRemembered(run, m, split)); err != nil {
 		return nil, nil, err

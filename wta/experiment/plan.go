@@ -60,6 +60,7 @@ func (s Settings) open(ctx context.Context, earlier *resumed, open *closers) (da
 		}
 	}
 	reading := model.reading(opts.From, s.Seed)
+	reading.FirstDecoders = earlier != nil && earlier.Format == 1
 	if old := format1.SplitOf(opts.From); old.HeldOut != "" {
 		reading.Seed = old.Seed
 	}
@@ -71,7 +72,7 @@ func (s Settings) open(ctx context.Context, earlier *resumed, open *closers) (da
 	if opts.From != nil && earlier != nil && earlier.Format > 1 {
 		err = earlier.Inherited.Store(opts.From)
 	} else if opts.From != nil {
-		err = format1.Remember(ctx, opts.From, data.Train, s.Observer.say)
+		err = format1.Remember(ctx, opts.From, data.Train, s.Data, reading, s.Observer.say)
 	}
 	if err = cmp.Or(err, data.Train.CheckClasses()); err != nil || s.Unlabeled == "" {
 		return data, opts, err

@@ -101,16 +101,29 @@ func Fingerprint(ctx context.Context, sets ...*dataset.Set) (string, error) {
 
 // Remember gives a model of the first format, whose test set was drawn, the memory
 // of having learned from the rest of the data, if that is unchanged or has only gained files.
-func Remember(ctx context.Context, m *graph.Model, labelled *dataset.Set, note func(string)) error {
+// The labelled samples were read from path, if that is not empty, with the given options.
+func Remember(ctx context.Context, m *graph.Model, labelled *dataset.Set, path string, reading dataset.Options,
+	note func(string)) error {
 	split := SplitOf(m)
 	if split.HeldOut == "" || labelled.Len() == 0 {
 		return nil
 	}
-	for earlier := range history(labelled) {
+	asFirstRead := labelled
+	if reading.FirstDecoders = true; path != "" {
+		// What cannot be read that way is not what the model learned from.
+		if data, err := dataset.Open(ctx, path, reading); err == nil {
+			defer data.Close()
+			asFirstRead = cmp.Or(data.Train, labelled)
+		}
+	}
+	for earlier := range history(asFirstRead) {
 		kept, test := holdOut(earlier, split.Seed)
 		if found, err := Fingerprint(ctx, test.WithoutLabels()); err != nil {
 			return err
 		} else if found == split.HeldOut {
+			if asFirstRead != labelled {
+				kept = namesakes(labelled, kept)
+			}
 			kept, err := kept.Identify(ctx, 0)
 			return cmp.Or(err, memory.Memory{Labelled: dataset.Ledger{}.With(kept), SplitSeed: &split.Seed}.Store(m))
 		}
@@ -118,6 +131,15 @@ func Remember(ctx context.Context, m *graph.Model, labelled *dataset.Set, note f
 	note("the model is from a version that kept no list of its samples: if it learned from any of these, they " +
 		"flatter it")
 	return nil
+}
+
+// namesakes returns the samples of a set whose names are in another.
+func namesakes(set, other *dataset.Set) *dataset.Set {
+	names := map[string]bool{}
+	for i := range other.Len() {
+		names[other.Name(i)] = true
+	}
+	return set.Filter(func(i int) bool { return names[set.Name(i)] })
 }
 
 // history yields a set, and then what it held before each of the longest pauses between the arrivals of its files.

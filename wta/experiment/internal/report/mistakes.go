@@ -88,7 +88,7 @@ func (r Run) suspects() (Section, error) {
 	return section, nil
 }
 
-// look reads a sample, and draws it. Of an image that is neither grey nor in colour, it draws the first channel.
+// look reads a sample, and draws it. Of more than three channels it draws the first three, and of two the first.
 func look(set *dataset.Set, i int) (sample []float32, picture image.Image, err error) {
 	sample, shape := make([]float32, set.SampleSize()), slices.Clone(set.Shape)
 	if err := set.Read(i, sample); err != nil {
@@ -96,11 +96,14 @@ func look(set *dataset.Set, i int) (sample []float32, picture image.Image, err e
 	}
 	planes, area := make([]float32, len(sample)), len(sample)/shape[0]
 	kernel.TransposeWords(kernel.Size{Rows: area, Cols: shape[0]}, planes, sample)
-	if len(shape) > 2 && shape[0] != 3 {
-		planes, shape[0] = planes[:area], 1
+	if len(shape) > 2 {
+		if shape[0] = min(shape[0], 3); shape[0] == 2 {
+			shape[0] = 1
+		}
+		planes = planes[:area*shape[0]]
 	}
 	var low, high float32 = 0, 1
-	if set.Signal {
+	if set.Signal || len(planes) < len(sample) { // an instrument seldom fills its range
 		low, high = slices.Min(planes), slices.Max(planes)
 	}
 	return sample, Tile(planes, shape, low, high), nil
