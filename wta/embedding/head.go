@@ -36,6 +36,13 @@ type Head struct {
 // Fit solves the head on the labels alone and, unless g is nil, on the labels
 // spread over it. It keeps the second unless that cross-validates clearly worse.
 func (e Env) Fit(x Matrix, l Labelling, g *Graph) (Head, error) {
+	if g == nil {
+		return e.fit(x, l, nil)
+	}
+	return e.fit(x, l, g.Spread)
+}
+
+func (e Env) fit(x Matrix, l Labelling, settle func(targets Matrix) Matrix) (Head, error) {
 	var h Head
 	var truth []int
 	for i, label := range l.Labels {
@@ -55,10 +62,10 @@ func (e Env) Fit(x Matrix, l Labelling, g *Graph) (Head, error) {
 	var heads []Linear
 	var scores []Scores
 	for _, spread := range []bool{false, true} {
-		if spread && g == nil {
+		if spread && settle == nil {
 			break
 		} else if spread {
-			targets = g.Spread(targets)
+			targets = settle(targets)
 		}
 		head, logits, err := e.crossValidate(x, targets, l, h.Tried, spread)
 		if err != nil {

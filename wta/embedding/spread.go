@@ -45,13 +45,19 @@ func (e Env) Link(ctx context.Context, x Matrix) (*Graph, error) {
 	return g, err
 }
 
+// In each of the rounds of spreading, flow is the share of a value that comes from the neighbours.
+const rounds, flow = 30, 0.9
+
 // Spread lets each column's values flow along the links (Zhou et al., 2004), and returns where they settle.
 func (g *Graph) Spread(sources Matrix) Matrix {
-	rounds, flow := 30, float32(0.9)
 	now, next, pool := sources.Clone(), sources.Clone(), g.env.pool()
 	for range rounds {
 		pool.Split(now.Rows, func(_, lo, hi int) {
 			for i := lo; i < hi; i++ {
+				if now.Cols == 1 { // too short for a kernel
+					next.Data[i] = (1-flow)*sources.Data[i] + flow*inflow(g.links[i], now.Data)
+					continue
+				}
 				row := next.Row(i)
 				kernel.Scale(row, 1-flow, sources.Row(i))
 				for _, l := range g.links[i] {
@@ -62,6 +68,13 @@ func (g *Graph) Spread(sources Matrix) Matrix {
 		now, next = next, now
 	}
 	return now
+}
+
+func inflow(links []link, values []float32) (sum float32) {
+	for _, l := range links {
+		sum += l.weight * values[l.to]
+	}
+	return sum
 }
 
 // guess turns what has flowed from each class into probabilities, with each class as strong as the others.
