@@ -10,13 +10,22 @@ import (
 
 const quantizeOp, dequantizeOp = "QuantizeLinear", "DequantizeLinear"
 
-const (
-	// weightLevels keeps the sum of two products within 16 bits. Processors without VNNI
+// perFilterOpset is the first in which each filter can have a scale of its own.
+const perFilterOpset = 13
+
+// coding is a way to store a tensor: as integers of a type, from zero-reach to zero+reach.
+type coding struct {
+	intType     string
+	zero, reach int64
+}
+
+var (
+	// fastWeights keeps the sum of two products within 16 bits. Processors without VNNI
 	// saturate there, and with weights of ±127 would give other answers than were measured.
-	weightLevels = 64
-	biasLevels   = 1 << 30
-	// perFilterOpset is the first in which each filter can have a scale of its own.
-	perFilterOpset = 13
+	fastWeights = coding{"INT8", 0, 64}
+	// fineWeights are unsigned, which no runtime multiplies in that way.
+	fineWeights = coding{"UINT8", 128, 127}
+	biases      = coding{"INT32", 0, 1 << 30}
 )
 
 // precision is how much of a layer is quantised.
@@ -85,37 +94,46 @@ func (m qdq) roundLayer(l graph.Layer, p precision) {
 	if p != integerArithmetic || bias == nil || !slices.Equal(bias.Shape, []int{l.Filters()}) {
 		bias = &graph.Tensor{}
 	}
-	steps, axis := slices.Repeat([]float32{1e-20}, l.Filters()), count(l.FiltersLast())
+	weights := fineWeights
+	if p == integerArithmetic {
+		weights = fastWeights
+	}
+	steps := slices.Repeat([]float32{1e-20}, l.Filters())
 	for i, w := range l.Weight.Floats {
 		filter, _ := l.Locate(i)
-		steps[filter] = max(steps[filter], max(w, -w)/weightLevels)
+		steps[filter] = max(steps[filter], max(w, -w)/float32(weights.reach))
 	}
 	for filter, b := range bias.Floats {
-		steps[filter] = max(steps[filter], max(b, -b)/inputStep/biasLevels)
+		steps[filter] = max(steps[filter], max(b, -b)/inputStep/float32(biases.reach))
 	}
 	if m.Opset < perFilterOpset {
 		steps = []float32{slices.Max(steps)}
 	}
-	m.roundInput(l.Node, 1, "INT8", steps, axis)
+	m.roundInput(l.Node, 1, weights, steps, count(l.FiltersLast()))
 	if bias.Floats != nil {
 		steps = slices.Clone(steps)
 		for i := range steps {
 			steps[i] *= inputStep
 		}
-		m.roundInput(l.Node, 2, "INT32", steps, 0)
+		m.roundInput(l.Node, 2, biases, steps, 0)
 	}
 }
 
 // roundInput replaces the tensor that is a node's i-th input by integers, with one step or one for each
-// slice along an axis.
-func (m qdq) roundInput(n *graph.Node, i int, intType string, steps []float32, axis int) {
+// filter along an axis. Each rounding makes up for the one before in its filter: neighbouring inputs are
+// much alike, so the errors then cancel.
+func (m qdq) roundInput(n *graph.Node, i int, c coding, steps []float32, axis int) {
 	name, t := n.Input(i), m.Tensors[n.Input(i)]
 	levels, inner := make([]int64, len(t.Floats)), graph.Size(t.Shape[axis+1:])
+	owed := make([]float64, t.Shape[axis])
 	for j, v := range t.Floats {
-		levels[j] = int64(math.Round(float64(v) / float64(steps[j/inner%len(steps)])))
+		filter := j / inner % len(owed)
+		exact := float64(v)/float64(steps[filter%len(steps)]) + owed[filter]
+		level := min(max(int64(math.Round(exact)), -c.reach), c.reach)
+		levels[j], owed[filter] = c.zero+level, exact-float64(level)
 	}
-	stored := m.AddTensor(name+".levels", &graph.Tensor{Shape: t.Shape, Ints: levels, IntType: intType})
-	grid := m.addGrid(name, steps, make([]int64, len(steps)), intType)
+	stored := m.AddTensor(name+".levels", &graph.Tensor{Shape: t.Shape, Ints: levels, IntType: c.intType})
+	grid := m.addGrid(name, steps, slices.Repeat([]int64{c.zero}, len(steps)), c.intType)
 	dequantize := m.insert(slices.Index(m.Nodes, n), dequantizeOp, name+".dequantised", stored, grid)
 	if n.Inputs[i] = dequantize.Output(); len(steps) > 1 {
 		dequantize.Attrs["axis"] = axis

@@ -19,17 +19,16 @@ type Quantisation struct {
 	// Model is the result, as [ReadFile] would give it. [Save] writes it.
 	Model *graph.Model `json:"-"`
 	// Integer names the layers that compute in 8 bits, WeightsOnly those that are only stored so, and Float the others.
-	Integer     []string `json:"integer_layers"`
-	WeightsOnly []string `json:"weights_only_layers"`
-	Float       []string `json:"float_layers"`
+	Integer     []string `json:"integer_layers,omitempty"`
+	WeightsOnly []string `json:"weights_only_layers,omitempty"`
+	Float       []string `json:"float_layers,omitempty"`
 	// FloatBytes is the size of the ordinary export, and Bytes that of this one.
 	FloatBytes int `json:"float_bytes"`
 	Bytes      int `json:"bytes"`
 }
 
-// mostDivergence is how far, in nats, the probabilities may move on average. It costs about a tenth of a
-// point of error.
-const mostDivergence = 0.01
+// The probabilities may move by mostDivergence nats on average. Below slightDivergence nothing is worth mending.
+const mostDivergence, slightDivergence = 0.01, 0.002
 
 // quantiser holds what is known of a model in floating point.
 type quantiser struct {
@@ -130,7 +129,9 @@ func (q *quantiser) prepare() error {
 		}
 		q.layers = append(q.layers, step{l, m.Absorb(l).Output()})
 	}
-	m.Nodes = m.Nodes[:len(m.Nodes)-1]
+	if m.Nodes = m.Nodes[:len(m.Nodes)-1]; len(q.layers) == 0 {
+		return errors.New("the model has no convolution or dense layer")
+	}
 	for _, l := range q.layers {
 		q.values = append(q.values, l.Input(0), l.result)
 	}
@@ -209,8 +210,13 @@ func (q *quantiser) divergence(ctx context.Context, precisions []precision) (flo
 func (q *quantiser) choose(ctx context.Context) ([]precision, error) {
 	precisions := slices.Repeat([]precision{integerArithmetic}, len(q.layers))
 	harm := slices.Repeat([]float32{-1}, len(q.layers)) // not yet measured
+	// A small head would save nothing, and all its error would reach the logits.
+	if last := len(q.layers) - 1; 30*len(q.layers[last].Weight.Floats) < q.model.ParameterCount() {
+		precisions[last] = floating
+	}
 	for {
-		if whole, err := q.divergence(ctx, precisions); err != nil || whole <= mostDivergence {
+		whole, err := q.divergence(ctx, precisions)
+		if err != nil || whole <= slightDivergence {
 			return precisions, err
 		}
 		for i := range harm {
@@ -225,7 +231,11 @@ func (q *quantiser) choose(ctx context.Context) ([]precision, error) {
 			}
 		}
 		worst := linalg.ArgMax(harm)
-		if precisions[worst] == floating {
+		// Where one layer does most of the harm, its arithmetic is a small price.
+		bargain := precisions[worst] == integerArithmetic && float64(harm[worst]) > whole/2
+		if whole <= mostDivergence && !bargain {
+			return precisions, nil
+		} else if precisions[worst] == floating {
 			return nil, errors.New("the model's results are not finite")
 		}
 		precisions[worst], harm[worst] = precisions[worst]-1, -1

@@ -54,6 +54,23 @@ func TestALayerThatCannotBearIntegersIsSpared(t *testing.T) {
 	if !slices.Equal(q.WeightsOnly, []string{layers[1].Name}) || len(q.Integer) != 2 {
 		t.Errorf("in integers: %q; only stored so: %q", q.Integer, q.WeightsOnly)
 	}
+	samples := randomSamples(m, 4)
+	wantClose(t, "the spared layer", must(run(t.Context(), q.Model, samples)), must(run(t.Context(), m, samples)), 0.1)
+}
+
+func TestRoundingKeepsEachFiltersSum(t *testing.T) {
+	m := newChain(8, 6, 6).conv(16, 5, 1, 0).relu().flatten().dense(3).Model
+	exact := m.Layers()[0].Weight.Floats
+	rounded := must(Quantise(t.Context(), m, noise(m, 8), Options{}, 1)).Model.Layers()[0].Weight.Floats
+	for start := 0; start < len(exact); start += 200 {
+		var gap, largest float32
+		for i := start; i < start+200; i++ {
+			gap, largest = gap+rounded[i]-exact[i], max(largest, exact[i], -exact[i])
+		}
+		if step := largest / 64; max(gap, -gap) > 0.51*step || gap == 0 {
+			t.Errorf("filter %d: the sum has moved by %g steps", start/200, gap/step)
+		}
+	}
 }
 
 func TestAbsorbingKeepsTheResults(t *testing.T) {

@@ -90,7 +90,7 @@ func (o Int8Options) samples(ctx context.Context, run string, m *graph.Model, op
 		return nil, nil, err
 	}
 	// Each layer may be tried alone on them, so large networks get fewer.
-	const fewest, most, mostProducts = 128, 1000, 1e11
+	const fewest, most, mostProducts = 100, 500, 3e10
 	count := min(max(int(mostProducts/products), fewest), most)
 	calibration, err = data.Pool().Spread(count+test.Len()).Identify(ctx, o.Threads)
 	return calibration.Without(test).Spread(count), test.WithClasses(m.Classes), err
