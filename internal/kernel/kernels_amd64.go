@@ -56,55 +56,130 @@ func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32
 func resampleAVX512(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
 
 //go:noescape
-func winogradInputAVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradInput6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradInput8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func mapClampAVX512(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)
@@ -233,55 +308,130 @@ func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32)
 func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
 
 //go:noescape
-func winogradInputAVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradInput6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilter5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilter5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutput5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutput5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradOutputGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradOutputGrad5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
-func winogradFilterGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+func winogradFilterGrad5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradInput8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilter7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutput7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradOutputGrad7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradFilterGrad7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func mapClampAVX2(operands [7]*float32, strides [7]int, rows int, cols int, scalars [8]float32)

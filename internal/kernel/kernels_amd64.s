@@ -4725,9 +4725,9 @@ GLOBL const43800000<>(SB), RODATA|NOPTR, $4
 DATA const3b800000<>+0(SB)/4, $0x3b800000
 GLOBL const3b800000<>(SB), RODATA|NOPTR, $4
 
-// func winogradInputAVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512F
-TEXT ·winogradInputAVX512(SB), $2368-80
+// func winogradInput6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradInput6AVX512(SB), $2368-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const40200000<>+0(SB), Z0
@@ -4773,38 +4773,36 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         CX, R11
-	VMOVUPS      Z9, Z11
-	VADDPS       Z5, Z11, Z11
-	VFNMADD231PS Z7, Z0, Z11
-	VMOVUPS      Z11, (R12)
+	VMOVUPS      Z5, Z5
+	VFNMADD231PS Z7, Z0, Z5
+	VADDPS       Z9, Z5, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VMOVUPS      Z9, Z5
-	VFNMADD231PS Z6, Z1, Z5
 	VFNMADD231PS Z7, Z2, Z5
-	VFMADD231PS  Z8, Z3, Z5
+	VXORPS       Z11, Z11, Z11
+	VFNMADD231PS Z6, Z1, Z11
+	VFMADD231PS  Z8, Z3, Z11
+	VADDPS       Z11, Z5, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x00000180, R12
+	VSUBPS       Z11, Z5, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VMOVUPS      Z9, Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VFNMADD231PS Z7, Z2, Z5
-	VFNMADD231PS Z8, Z3, Z5
-	VMOVUPS      Z5, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z9, Z5
-	VFNMADD231PS Z6, Z3, Z5
 	VFNMADD231PS Z7, Z4, Z5
-	VFMADD231PS  Z8, Z1, Z5
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z6, Z3, Z7
+	VFMADD231PS  Z8, Z1, Z7
+	VADDPS       Z7, Z5, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000180, R12
+	VSUBPS       Z7, Z5, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
-	VMOVUPS      Z9, Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VFNMADD231PS Z7, Z4, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VMOVUPS      Z5, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z10, Z5
-	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z6, Z5
 	VFNMADD231PS Z8, Z0, Z5
+	VADDPS       Z10, Z5, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
@@ -4830,38 +4828,36 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         $0x00000040, R11
-	VMOVUPS      Z9, Z11
-	VADDPS       Z5, Z11, Z11
-	VFNMADD231PS Z7, Z0, Z11
-	VMOVUPS      Z11, (R12)
+	VMOVUPS      Z5, Z5
+	VFNMADD231PS Z7, Z0, Z5
+	VADDPS       Z9, Z5, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z9, Z5
-	VFNMADD231PS Z6, Z1, Z5
 	VFNMADD231PS Z7, Z2, Z5
-	VFMADD231PS  Z8, Z3, Z5
+	VXORPS       Z11, Z11, Z11
+	VFNMADD231PS Z6, Z1, Z11
+	VFMADD231PS  Z8, Z3, Z11
+	VADDPS       Z11, Z5, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z11, Z5, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z9, Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VFNMADD231PS Z7, Z2, Z5
-	VFNMADD231PS Z8, Z3, Z5
-	VMOVUPS      Z5, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z9, Z5
-	VFNMADD231PS Z6, Z3, Z5
 	VFNMADD231PS Z7, Z4, Z5
-	VFMADD231PS  Z8, Z1, Z5
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z6, Z3, Z7
+	VFMADD231PS  Z8, Z1, Z7
+	VADDPS       Z7, Z5, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z7, Z5, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Z9, Z5
-	VFMADD231PS  Z6, Z3, Z5
-	VFNMADD231PS Z7, Z4, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VMOVUPS      Z5, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z10, Z5
-	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z6, Z5
 	VFNMADD231PS Z8, Z0, Z5
+	VADDPS       Z10, Z5, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
@@ -4894,9 +4890,9 @@ GLOBL const3fb504f3<>(SB), RODATA|NOPTR, $4
 DATA const40000000<>+0(SB)/4, $0x40000000
 GLOBL const40000000<>(SB), RODATA|NOPTR, $4
 
-// func winogradFilter2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilter2AVX512(SB), $832-80
+TEXT ·winogradFilter2In6AVX512(SB), $832-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -5027,9 +5023,9 @@ GLOBL const3f2aaaab<>(SB), RODATA|NOPTR, $4
 DATA const3ef15bef<>+0(SB)/4, $0x3ef15bef
 GLOBL const3ef15bef<>(SB), RODATA|NOPTR, $4
 
-// func winogradOutput2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradOutput2AVX512(SB), $1984-80
+TEXT ·winogradOutput2In6AVX512(SB), $1984-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -5064,125 +5060,113 @@ loop2:
 	MOVQ $0x00000006, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z12
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z13
-	ADDQ         CX, R11
-	VMOVUPS      Z12, Z14
-	VADDPS       Z8, Z14, Z14
-	VADDPS       Z9, Z14, Z14
-	VADDPS       Z10, Z14, Z14
-	VADDPS       Z11, Z14, Z14
-	VMOVUPS      Z14, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z0, Z8
-	VFNMADD231PS Z10, Z0, Z8
-	VFMADD231PS  Z11, Z1, Z8
-	VFNMADD231PS Z12, Z1, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z2, Z8
-	VFMADD231PS  Z10, Z2, Z8
-	VFMADD231PS  Z11, Z3, Z8
-	VFMADD231PS  Z12, Z3, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z4, Z8
-	VFNMADD231PS Z10, Z4, Z8
-	VFMADD231PS  Z11, Z5, Z8
-	VFNMADD231PS Z12, Z5, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z13, Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VFMADD231PS  Z10, Z6, Z8
-	VFMADD231PS  Z11, Z7, Z8
-	VFMADD231PS  Z12, Z7, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         $0x00000180, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000005, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VADDPS      Z10, Z9, Z14
+	VSUBPS      Z10, Z9, Z9
+	VADDPS      Z12, Z11, Z10
+	VSUBPS      Z12, Z11, Z11
+	VMOVUPS     Z8, Z8
+	VADDPS      Z14, Z8, Z8
+	VADDPS      Z10, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000180, R12
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z9, Z0, Z8
+	VFMADD231PS Z11, Z1, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000180, R12
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z14, Z2, Z8
+	VFMADD231PS Z10, Z3, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000180, R12
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z9, Z4, Z8
+	VFMADD231PS Z11, Z5, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z13, Z8
+	VFMADD231PS Z14, Z6, Z8
+	VFMADD231PS Z10, Z7, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000180, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000005, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z12
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z13
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z12, Z14
-	VADDPS       Z8, Z14, Z14
-	VADDPS       Z9, Z14, Z14
-	VADDPS       Z10, Z14, Z14
-	VADDPS       Z11, Z14, Z14
-	VMOVUPS      Z14, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z0, Z8
-	VFNMADD231PS Z10, Z0, Z8
-	VFMADD231PS  Z11, Z1, Z8
-	VFNMADD231PS Z12, Z1, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z2, Z8
-	VFMADD231PS  Z10, Z2, Z8
-	VFMADD231PS  Z11, Z3, Z8
-	VFMADD231PS  Z12, Z3, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z4, Z8
-	VFNMADD231PS Z10, Z4, Z8
-	VFMADD231PS  Z11, Z5, Z8
-	VFNMADD231PS Z12, Z5, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z13, Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VFMADD231PS  Z10, Z6, Z8
-	VFMADD231PS  Z11, Z7, Z8
-	VFMADD231PS  Z12, Z7, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000180, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VADDPS      Z10, Z9, Z14
+	VSUBPS      Z10, Z9, Z9
+	VADDPS      Z12, Z11, Z10
+	VSUBPS      Z12, Z11, Z11
+	VMOVUPS     Z8, Z8
+	VADDPS      Z14, Z8, Z8
+	VADDPS      Z10, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z9, Z0, Z8
+	VFMADD231PS Z11, Z1, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z14, Z2, Z8
+	VFMADD231PS Z10, Z3, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z9, Z4, Z8
+	VFMADD231PS Z11, Z5, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z13, Z8
+	VFMADD231PS Z14, Z6, Z8
+	VFMADD231PS Z10, Z7, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000180, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
@@ -5198,9 +5182,9 @@ GLOBL const40800000<>(SB), RODATA|NOPTR, $4
 DATA const3e800000<>+0(SB)/4, $0x3e800000
 GLOBL const3e800000<>(SB), RODATA|NOPTR, $4
 
-// func winogradOutputGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512F
-TEXT ·winogradOutputGrad2AVX512(SB), $1984-80
+// func winogradOutputGrad2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad2In6AVX512(SB), $1984-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -5235,125 +5219,117 @@ loop2:
 	MOVQ $0x00000005, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z12
-	ADDQ         CX, R11
-	VMOVUPS      Z8, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         $0x00000140, R12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z9, Z0, Z13
-	VFMADD231PS  Z10, Z1, Z13
-	VFMADD231PS  Z11, Z2, Z13
-	VFMADD231PS  Z12, Z3, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         $0x00000140, R12
-	VMOVUPS      Z8, Z13
-	VFNMADD231PS Z9, Z0, Z13
-	VFMADD231PS  Z10, Z1, Z13
-	VFNMADD231PS Z11, Z2, Z13
-	VFMADD231PS  Z12, Z3, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         $0x00000140, R12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z9, Z4, Z13
-	VFMADD231PS  Z10, Z5, Z13
-	VFMADD231PS  Z11, Z6, Z13
-	VFMADD231PS  Z12, Z7, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         $0x00000140, R12
-	VMOVUPS      Z8, Z8
-	VFNMADD231PS Z9, Z4, Z8
-	VFMADD231PS  Z10, Z5, Z8
-	VFNMADD231PS Z11, Z6, Z8
-	VFMADD231PS  Z12, Z7, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         $0x00000140, R12
-	VMOVUPS      Z12, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         $0x00000140, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     Z8, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z10, Z1, Z13
+	VFMADD231PS Z12, Z3, Z13
+	VXORPS      Z14, Z14, Z14
+	VFMADD231PS Z9, Z0, Z14
+	VFMADD231PS Z11, Z2, Z14
+	VADDPS      Z14, Z13, Z15
+	VMOVUPS     Z15, (R12)
+	ADDQ        $0x00000140, R12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z8, Z8
+	VFMADD231PS Z10, Z5, Z8
+	VFMADD231PS Z12, Z7, Z8
+	VXORPS      Z10, Z10, Z10
+	VFMADD231PS Z9, Z4, Z10
+	VFMADD231PS Z11, Z6, Z10
+	VADDPS      Z10, Z8, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        $0x00000140, R12
+	VSUBPS      Z10, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z12, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000140, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000006, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z12
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z8, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z9, Z0, Z13
-	VFMADD231PS  Z10, Z1, Z13
-	VFMADD231PS  Z11, Z2, Z13
-	VFMADD231PS  Z12, Z3, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z8, Z13
-	VFNMADD231PS Z9, Z0, Z13
-	VFMADD231PS  Z10, Z1, Z13
-	VFNMADD231PS Z11, Z2, Z13
-	VFMADD231PS  Z12, Z3, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z9, Z4, Z13
-	VFMADD231PS  Z10, Z5, Z13
-	VFMADD231PS  Z11, Z6, Z13
-	VFMADD231PS  Z12, Z7, Z13
-	VMOVUPS      Z13, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z8, Z8
-	VFNMADD231PS Z9, Z4, Z8
-	VFMADD231PS  Z10, Z5, Z8
-	VFNMADD231PS Z11, Z6, Z8
-	VFMADD231PS  Z12, Z7, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z12, Z8
-	VMOVUPS      Z8, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000140, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z8, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z10, Z1, Z13
+	VFMADD231PS Z12, Z3, Z13
+	VXORPS      Z14, Z14, Z14
+	VFMADD231PS Z9, Z0, Z14
+	VFMADD231PS Z11, Z2, Z14
+	VADDPS      Z14, Z13, Z15
+	VMOVUPS     Z15, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z8, Z8
+	VFMADD231PS Z10, Z5, Z8
+	VFMADD231PS Z12, Z7, Z8
+	VXORPS      Z10, Z10, Z10
+	VFMADD231PS Z9, Z4, Z10
+	VFMADD231PS Z11, Z6, Z10
+	VADDPS      Z10, Z8, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z10, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z12, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000140, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad2AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512F
-TEXT ·winogradFilterGrad2AVX512(SB), $832-80
+TEXT ·winogradFilterGrad2In6AVX512(SB), $832-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -5464,9 +5440,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilter3AVX512(SB), $1216-80
+TEXT ·winogradFilter3In6AVX512(SB), $1216-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -5511,27 +5487,25 @@ loop3:
 	ADDQ         $0x000000c0, R12
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z5, Z0, Z8
-	VFMADD231PS  Z6, Z1, Z8
 	VFMADD231PS  Z7, Z2, Z8
-	VMOVUPS      Z8, (R12)
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z6, Z1, Z9
+	VADDPS       Z9, Z8, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z5, Z0, Z8
-	VFNMADD231PS Z6, Z1, Z8
-	VFMADD231PS  Z7, Z2, Z8
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z8, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Z8, Z8, Z8
 	VFNMADD231PS Z5, Z3, Z8
-	VFNMADD231PS Z6, Z4, Z8
 	VFNMADD231PS Z7, Z2, Z8
-	VMOVUPS      Z8, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFNMADD231PS Z6, Z4, Z5
+	VADDPS       Z5, Z8, Z6
+	VMOVUPS      Z6, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Z8, Z8, Z8
-	VFNMADD231PS Z5, Z3, Z8
-	VFMADD231PS  Z6, Z4, Z8
-	VFNMADD231PS Z7, Z2, Z8
-	VMOVUPS      Z8, (R12)
+	VSUBPS       Z5, Z8, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Z7, Z5
 	VMOVUPS      Z5, (R12)
@@ -5558,27 +5532,25 @@ loop4:
 	ADDQ         DX, R12
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z5, Z0, Z8
-	VFMADD231PS  Z6, Z1, Z8
 	VFMADD231PS  Z7, Z2, Z8
-	VMOVUPS      Z8, (R12)
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z6, Z1, Z9
+	VADDPS       Z9, Z8, Z10
+	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z5, Z0, Z8
-	VFNMADD231PS Z6, Z1, Z8
-	VFMADD231PS  Z7, Z2, Z8
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z8, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z8, Z8, Z8
 	VFNMADD231PS Z5, Z3, Z8
-	VFNMADD231PS Z6, Z4, Z8
 	VFNMADD231PS Z7, Z2, Z8
-	VMOVUPS      Z8, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFNMADD231PS Z6, Z4, Z5
+	VADDPS       Z5, Z8, Z6
+	VMOVUPS      Z6, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z8, Z8, Z8
-	VFNMADD231PS Z5, Z3, Z8
-	VFMADD231PS  Z6, Z4, Z8
-	VFNMADD231PS Z7, Z2, Z8
-	VMOVUPS      Z8, (R12)
+	VSUBPS       Z5, Z8, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z7, Z5
 	VMOVUPS      Z5, (R12)
@@ -5601,9 +5573,9 @@ loop4:
 DATA const3eaaaaab<>+0(SB)/4, $0x3eaaaaab
 GLOBL const3eaaaaab<>(SB), RODATA|NOPTR, $4
 
-// func winogradOutput3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradOutput3AVX512(SB), $1600-80
+TEXT ·winogradOutput3In6AVX512(SB), $1600-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -5636,117 +5608,109 @@ loop2:
 	MOVQ $0x00000006, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         CX, R11
-	VMOVUPS      Z10, Z12
-	VADDPS       Z6, Z12, Z12
-	VADDPS       Z7, Z12, Z12
-	VADDPS       Z8, Z12, Z12
-	VADDPS       Z9, Z12, Z12
-	VMOVUPS      Z12, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z2, Z6
-	VFMADD231PS  Z8, Z2, Z6
-	VFMADD231PS  Z9, Z3, Z6
-	VFMADD231PS  Z10, Z3, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         $0x00000180, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000004, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VADDPS      Z8, Z7, Z12
+	VSUBPS      Z8, Z7, Z7
+	VADDPS      Z10, Z9, Z8
+	VSUBPS      Z10, Z9, Z9
+	VMOVUPS     Z6, Z6
+	VADDPS      Z12, Z6, Z6
+	VADDPS      Z8, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000180, R12
+	VXORPS      Z6, Z6, Z6
+	VFMADD231PS Z7, Z0, Z6
+	VFMADD231PS Z9, Z1, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000180, R12
+	VXORPS      Z6, Z6, Z6
+	VFMADD231PS Z12, Z2, Z6
+	VFMADD231PS Z8, Z3, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z11, Z6
+	VFMADD231PS Z7, Z4, Z6
+	VFMADD231PS Z9, Z5, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000180, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000004, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z10
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z11
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z10, Z12
-	VADDPS       Z6, Z12, Z12
-	VADDPS       Z7, Z12, Z12
-	VADDPS       Z8, Z12, Z12
-	VADDPS       Z9, Z12, Z12
-	VMOVUPS      Z12, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z2, Z6
-	VFMADD231PS  Z8, Z2, Z6
-	VFMADD231PS  Z9, Z3, Z6
-	VFMADD231PS  Z10, Z3, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000180, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VADDPS      Z8, Z7, Z12
+	VSUBPS      Z8, Z7, Z7
+	VADDPS      Z10, Z9, Z8
+	VSUBPS      Z10, Z9, Z9
+	VMOVUPS     Z6, Z6
+	VADDPS      Z12, Z6, Z6
+	VADDPS      Z8, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VXORPS      Z6, Z6, Z6
+	VFMADD231PS Z7, Z0, Z6
+	VFMADD231PS Z9, Z1, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VXORPS      Z6, Z6, Z6
+	VFMADD231PS Z12, Z2, Z6
+	VFMADD231PS Z8, Z3, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z11, Z6
+	VFMADD231PS Z7, Z4, Z6
+	VFMADD231PS Z9, Z5, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000180, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512F
-TEXT ·winogradOutputGrad3AVX512(SB), $1600-80
+// func winogradOutputGrad3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad3In6AVX512(SB), $1600-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -5779,113 +5743,109 @@ loop2:
 	MOVQ $0x00000004, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         CX, R11
-	VMOVUPS      Z6, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z6, Z10
-	VFMADD231PS  Z7, Z0, Z10
-	VFMADD231PS  Z8, Z1, Z10
-	VFMADD231PS  Z9, Z2, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z6, Z10
-	VFNMADD231PS Z7, Z0, Z10
-	VFMADD231PS  Z8, Z1, Z10
-	VFNMADD231PS Z9, Z2, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z6, Z10
-	VFMADD231PS  Z7, Z3, Z10
-	VFMADD231PS  Z8, Z4, Z10
-	VFMADD231PS  Z9, Z5, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z6, Z6
-	VFNMADD231PS Z7, Z3, Z6
-	VFMADD231PS  Z8, Z4, Z6
-	VFNMADD231PS Z9, Z5, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         $0x00000100, R12
-	VMOVUPS      Z9, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         $0x00000100, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     Z6, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z6, Z10
+	VFMADD231PS Z8, Z1, Z10
+	VXORPS      Z11, Z11, Z11
+	VFMADD231PS Z7, Z0, Z11
+	VFMADD231PS Z9, Z2, Z11
+	VADDPS      Z11, Z10, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000100, R12
+	VSUBPS      Z11, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z6, Z6
+	VFMADD231PS Z8, Z4, Z6
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z7, Z3, Z8
+	VFMADD231PS Z9, Z5, Z8
+	VADDPS      Z8, Z6, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x00000100, R12
+	VSUBPS      Z8, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z9, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000100, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000006, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z6, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z10
-	VFMADD231PS  Z7, Z0, Z10
-	VFMADD231PS  Z8, Z1, Z10
-	VFMADD231PS  Z9, Z2, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z10
-	VFNMADD231PS Z7, Z0, Z10
-	VFMADD231PS  Z8, Z1, Z10
-	VFNMADD231PS Z9, Z2, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z10
-	VFMADD231PS  Z7, Z3, Z10
-	VFMADD231PS  Z8, Z4, Z10
-	VFMADD231PS  Z9, Z5, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z6
-	VFNMADD231PS Z7, Z3, Z6
-	VFMADD231PS  Z8, Z4, Z6
-	VFNMADD231PS Z9, Z5, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z9, Z6
-	VMOVUPS      Z6, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000100, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z6, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z10
+	VFMADD231PS Z8, Z1, Z10
+	VXORPS      Z11, Z11, Z11
+	VFMADD231PS Z7, Z0, Z11
+	VFMADD231PS Z9, Z2, Z11
+	VADDPS      Z11, Z10, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z11, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z6
+	VFMADD231PS Z8, Z4, Z6
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z7, Z3, Z8
+	VFMADD231PS Z9, Z5, Z8
+	VADDPS      Z8, Z6, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z8, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z9, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000100, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad3AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad3In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilterGrad3AVX512(SB), $1216-80
+TEXT ·winogradFilterGrad3In6AVX512(SB), $1216-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -5931,25 +5891,23 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         CX, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z5, Z5
-	VFMADD231PS  Z6, Z0, Z5
-	VFMADD231PS  Z7, Z0, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VFNMADD231PS Z9, Z1, Z5
+	VFMADD231PS  Z11, Z0, Z5
+	VFNMADD231PS Z7, Z1, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z2, Z5
-	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VFMADD231PS  Z9, Z3, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VMOVUPS      Z10, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VFMADD231PS  Z7, Z4, Z5
-	VFNMADD231PS Z8, Z4, Z5
-	VFNMADD231PS Z9, Z4, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VFNMADD231PS Z7, Z4, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
@@ -5975,25 +5933,23 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         $0x00000040, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z5, Z5
-	VFMADD231PS  Z6, Z0, Z5
-	VFMADD231PS  Z7, Z0, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VFNMADD231PS Z9, Z1, Z5
+	VFMADD231PS  Z11, Z0, Z5
+	VFNMADD231PS Z7, Z1, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z2, Z5
-	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VFMADD231PS  Z9, Z3, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z10, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VFMADD231PS  Z7, Z4, Z5
-	VFNMADD231PS Z8, Z4, Z5
-	VFNMADD231PS Z9, Z4, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VFNMADD231PS Z7, Z4, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
@@ -6011,9 +5967,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilter4AVX512(SB), $1600-80
+TEXT ·winogradFilter4In6AVX512(SB), $1600-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -6060,31 +6016,27 @@ loop3:
 	ADDQ         $0x00000100, R12
 	VXORPS       Z9, Z9, Z9
 	VFMADD231PS  Z5, Z0, Z9
-	VFMADD231PS  Z6, Z1, Z9
 	VFMADD231PS  Z7, Z2, Z9
-	VFMADD231PS  Z8, Z3, Z9
-	VMOVUPS      Z9, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z6, Z1, Z10
+	VFMADD231PS  Z8, Z3, Z10
+	VADDPS       Z10, Z9, Z11
+	VMOVUPS      Z11, (R12)
 	ADDQ         $0x00000100, R12
-	VXORPS       Z9, Z9, Z9
-	VFMADD231PS  Z5, Z0, Z9
-	VFNMADD231PS Z6, Z1, Z9
-	VFMADD231PS  Z7, Z2, Z9
-	VFNMADD231PS Z8, Z3, Z9
+	VSUBPS       Z10, Z9, Z9
 	VMOVUPS      Z9, (R12)
 	ADDQ         $0x00000100, R12
 	VXORPS       Z9, Z9, Z9
 	VFNMADD231PS Z5, Z4, Z9
-	VFNMADD231PS Z6, Z3, Z9
 	VFNMADD231PS Z7, Z2, Z9
-	VFNMADD231PS Z8, Z1, Z9
-	VMOVUPS      Z9, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VADDPS       Z5, Z9, Z6
+	VMOVUPS      Z6, (R12)
 	ADDQ         $0x00000100, R12
-	VXORPS       Z9, Z9, Z9
-	VFNMADD231PS Z5, Z4, Z9
-	VFMADD231PS  Z6, Z3, Z9
-	VFNMADD231PS Z7, Z2, Z9
-	VFMADD231PS  Z8, Z1, Z9
-	VMOVUPS      Z9, (R12)
+	VSUBPS       Z5, Z9, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000100, R12
 	VMOVUPS      Z8, Z5
 	VMOVUPS      Z5, (R12)
@@ -6113,31 +6065,27 @@ loop4:
 	ADDQ         DX, R12
 	VXORPS       Z9, Z9, Z9
 	VFMADD231PS  Z5, Z0, Z9
-	VFMADD231PS  Z6, Z1, Z9
 	VFMADD231PS  Z7, Z2, Z9
-	VFMADD231PS  Z8, Z3, Z9
-	VMOVUPS      Z9, (R12)
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z6, Z1, Z10
+	VFMADD231PS  Z8, Z3, Z10
+	VADDPS       Z10, Z9, Z11
+	VMOVUPS      Z11, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z9, Z9, Z9
-	VFMADD231PS  Z5, Z0, Z9
-	VFNMADD231PS Z6, Z1, Z9
-	VFMADD231PS  Z7, Z2, Z9
-	VFNMADD231PS Z8, Z3, Z9
+	VSUBPS       Z10, Z9, Z9
 	VMOVUPS      Z9, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z9, Z9, Z9
 	VFNMADD231PS Z5, Z4, Z9
-	VFNMADD231PS Z6, Z3, Z9
 	VFNMADD231PS Z7, Z2, Z9
-	VFNMADD231PS Z8, Z1, Z9
-	VMOVUPS      Z9, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VADDPS       Z5, Z9, Z6
+	VMOVUPS      Z6, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z9, Z9, Z9
-	VFNMADD231PS Z5, Z4, Z9
-	VFMADD231PS  Z6, Z3, Z9
-	VFNMADD231PS Z7, Z2, Z9
-	VFMADD231PS  Z8, Z1, Z9
-	VMOVUPS      Z9, (R12)
+	VSUBPS       Z5, Z9, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z8, Z5
 	VMOVUPS      Z5, (R12)
@@ -6157,9 +6105,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutput4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradOutput4AVX512(SB), $1216-80
+TEXT ·winogradOutput4In6AVX512(SB), $1216-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -6190,103 +6138,99 @@ loop2:
 	MOVQ $0x00000006, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         CX, R11
-	VMOVUPS      Z8, Z10
-	VADDPS       Z4, Z10, Z10
-	VADDPS       Z5, Z10, Z10
-	VADDPS       Z6, Z10, Z10
-	VADDPS       Z7, Z10, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         $0x00000180, R12
-	VXORPS       Z4, Z4, Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VFNMADD231PS Z6, Z0, Z4
-	VFMADD231PS  Z7, Z1, Z4
-	VFNMADD231PS Z8, Z1, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         $0x00000180, R12
-	VMOVUPS      Z9, Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VFMADD231PS  Z6, Z2, Z4
-	VFMADD231PS  Z7, Z3, Z4
-	VFMADD231PS  Z8, Z3, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         $0x00000180, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000003, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VADDPS      Z6, Z5, Z10
+	VSUBPS      Z6, Z5, Z5
+	VADDPS      Z8, Z7, Z6
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z4, Z4
+	VADDPS      Z10, Z4, Z4
+	VADDPS      Z6, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x00000180, R12
+	VXORPS      Z4, Z4, Z4
+	VFMADD231PS Z5, Z0, Z4
+	VFMADD231PS Z7, Z1, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z9, Z4
+	VFMADD231PS Z10, Z2, Z4
+	VFMADD231PS Z6, Z3, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x00000180, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000003, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z4
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z7
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z8
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z9
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z8, Z10
-	VADDPS       Z4, Z10, Z10
-	VADDPS       Z5, Z10, Z10
-	VADDPS       Z6, Z10, Z10
-	VADDPS       Z7, Z10, Z10
-	VMOVUPS      Z10, (R12)
-	ADDQ         DX, R12
-	VXORPS       Z4, Z4, Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VFNMADD231PS Z6, Z0, Z4
-	VFMADD231PS  Z7, Z1, Z4
-	VFNMADD231PS Z8, Z1, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z9, Z4
-	VFMADD231PS  Z5, Z2, Z4
-	VFMADD231PS  Z6, Z2, Z4
-	VFMADD231PS  Z7, Z3, Z4
-	VFMADD231PS  Z8, Z3, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000180, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VADDPS      Z6, Z5, Z10
+	VSUBPS      Z6, Z5, Z5
+	VADDPS      Z8, Z7, Z6
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z4, Z4
+	VADDPS      Z10, Z4, Z4
+	VADDPS      Z6, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	VXORPS      Z4, Z4, Z4
+	VFMADD231PS Z5, Z0, Z4
+	VFMADD231PS Z7, Z1, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z9, Z4
+	VFMADD231PS Z10, Z2, Z4
+	VFMADD231PS Z6, Z3, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000180, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
-// Requires: AVX, AVX512F
-TEXT ·winogradOutputGrad4AVX512(SB), $1216-80
+// func winogradOutputGrad4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad4In6AVX512(SB), $1216-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -6317,101 +6261,101 @@ loop2:
 	MOVQ $0x00000003, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         CX, R11
-	VMOVUPS      Z4, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Z4, Z7
-	VFMADD231PS  Z5, Z0, Z7
-	VFMADD231PS  Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Z4, Z7
-	VFNMADD231PS Z5, Z0, Z7
-	VFMADD231PS  Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Z4, Z7
-	VFMADD231PS  Z5, Z2, Z7
-	VFMADD231PS  Z6, Z3, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Z4, Z4
-	VFNMADD231PS Z5, Z2, Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Z6, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         $0x000000c0, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000040, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     Z4, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z4, Z7
+	VFMADD231PS Z6, Z1, Z7
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z5, Z0, Z8
+	VADDPS      Z8, Z7, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        $0x000000c0, R12
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z4, Z4
+	VFMADD231PS Z6, Z3, Z4
+	VXORPS      Z7, Z7, Z7
+	VFMADD231PS Z5, Z2, Z7
+	VADDPS      Z7, Z4, Z5
+	VMOVUPS     Z5, (R12)
+	ADDQ        $0x000000c0, R12
+	VSUBPS      Z7, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z6, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x000000c0, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000006, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Z4
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z5
-	ADDQ         $0x00000040, R11
-	VMOVUPS      (R11), Z6
-	ADDQ         $0x00000040, R11
-	VMOVUPS      Z4, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z4, Z7
-	VFMADD231PS  Z5, Z0, Z7
-	VFMADD231PS  Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z4, Z7
-	VFNMADD231PS Z5, Z0, Z7
-	VFMADD231PS  Z6, Z1, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z4, Z7
-	VFMADD231PS  Z5, Z2, Z7
-	VFMADD231PS  Z6, Z3, Z7
-	VMOVUPS      Z7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z4, Z4
-	VFNMADD231PS Z5, Z2, Z4
-	VFMADD231PS  Z6, Z3, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Z6, Z4
-	VMOVUPS      Z4, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x000000c0, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x00000040, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z4, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z4, Z7
+	VFMADD231PS Z6, Z1, Z7
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z5, Z0, Z8
+	VADDPS      Z8, Z7, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z4, Z4
+	VFMADD231PS Z6, Z3, Z4
+	VXORPS      Z7, Z7, Z7
+	VFMADD231PS Z5, Z2, Z7
+	VADDPS      Z7, Z4, Z5
+	VMOVUPS     Z5, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z7, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x000000c0, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad4AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad4In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilterGrad4AVX512(SB), $1600-80
+TEXT ·winogradFilterGrad4In6AVX512(SB), $1600-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -6457,32 +6401,28 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         CX, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z5, Z5
-	VFMADD231PS  Z6, Z0, Z5
-	VFMADD231PS  Z7, Z0, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VFNMADD231PS Z9, Z1, Z5
+	VFMADD231PS  Z11, Z0, Z5
+	VFNMADD231PS Z7, Z1, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z2, Z5
-	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VFMADD231PS  Z9, Z3, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VXORPS       Z5, Z5, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VFMADD231PS  Z7, Z4, Z5
-	VFNMADD231PS Z8, Z4, Z5
-	VFNMADD231PS Z9, Z4, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VFNMADD231PS Z7, Z4, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VMOVUPS      Z10, Z5
 	VFMADD231PS  Z6, Z3, Z5
-	VFNMADD231PS Z7, Z3, Z5
 	VFNMADD231PS Z8, Z2, Z5
-	VFMADD231PS  Z9, Z2, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
@@ -6508,32 +6448,28 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         $0x00000040, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z5, Z5
-	VFMADD231PS  Z6, Z0, Z5
-	VFMADD231PS  Z7, Z0, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VFNMADD231PS Z9, Z1, Z5
+	VFMADD231PS  Z11, Z0, Z5
+	VFNMADD231PS Z7, Z1, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z2, Z5
-	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VFMADD231PS  Z9, Z3, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z5, Z5, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VFMADD231PS  Z7, Z4, Z5
-	VFNMADD231PS Z8, Z4, Z5
-	VFNMADD231PS Z9, Z4, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VFNMADD231PS Z7, Z4, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z10, Z5
 	VFMADD231PS  Z6, Z3, Z5
-	VFNMADD231PS Z7, Z3, Z5
 	VFNMADD231PS Z8, Z2, Z5
-	VFMADD231PS  Z9, Z2, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
@@ -6551,9 +6487,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilter5AVX512(SB), $1984-80
+TEXT ·winogradFilter5In6AVX512(SB), $1984-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -6602,35 +6538,29 @@ loop3:
 	ADDQ         $0x00000140, R12
 	VXORPS       Z10, Z10, Z10
 	VFMADD231PS  Z5, Z0, Z10
-	VFMADD231PS  Z6, Z1, Z10
 	VFMADD231PS  Z7, Z2, Z10
-	VFMADD231PS  Z8, Z3, Z10
 	VFMADD231PS  Z9, Z4, Z10
-	VMOVUPS      Z10, (R12)
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z6, Z1, Z11
+	VFMADD231PS  Z8, Z3, Z11
+	VADDPS       Z11, Z10, Z12
+	VMOVUPS      Z12, (R12)
 	ADDQ         $0x00000140, R12
-	VXORPS       Z10, Z10, Z10
-	VFMADD231PS  Z5, Z0, Z10
-	VFNMADD231PS Z6, Z1, Z10
-	VFMADD231PS  Z7, Z2, Z10
-	VFNMADD231PS Z8, Z3, Z10
-	VFMADD231PS  Z9, Z4, Z10
+	VSUBPS       Z11, Z10, Z10
 	VMOVUPS      Z10, (R12)
 	ADDQ         $0x00000140, R12
 	VXORPS       Z10, Z10, Z10
 	VFNMADD231PS Z5, Z4, Z10
-	VFNMADD231PS Z6, Z3, Z10
 	VFNMADD231PS Z7, Z2, Z10
-	VFNMADD231PS Z8, Z1, Z10
 	VFNMADD231PS Z9, Z0, Z10
-	VMOVUPS      Z10, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VADDPS       Z5, Z10, Z6
+	VMOVUPS      Z6, (R12)
 	ADDQ         $0x00000140, R12
-	VXORPS       Z10, Z10, Z10
-	VFNMADD231PS Z5, Z4, Z10
-	VFMADD231PS  Z6, Z3, Z10
-	VFNMADD231PS Z7, Z2, Z10
-	VFMADD231PS  Z8, Z1, Z10
-	VFNMADD231PS Z9, Z0, Z10
-	VMOVUPS      Z10, (R12)
+	VSUBPS       Z5, Z10, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000140, R12
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z5, (R12)
@@ -6661,35 +6591,29 @@ loop4:
 	ADDQ         DX, R12
 	VXORPS       Z10, Z10, Z10
 	VFMADD231PS  Z5, Z0, Z10
-	VFMADD231PS  Z6, Z1, Z10
 	VFMADD231PS  Z7, Z2, Z10
-	VFMADD231PS  Z8, Z3, Z10
 	VFMADD231PS  Z9, Z4, Z10
-	VMOVUPS      Z10, (R12)
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z6, Z1, Z11
+	VFMADD231PS  Z8, Z3, Z11
+	VADDPS       Z11, Z10, Z12
+	VMOVUPS      Z12, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z10, Z10, Z10
-	VFMADD231PS  Z5, Z0, Z10
-	VFNMADD231PS Z6, Z1, Z10
-	VFMADD231PS  Z7, Z2, Z10
-	VFNMADD231PS Z8, Z3, Z10
-	VFMADD231PS  Z9, Z4, Z10
+	VSUBPS       Z11, Z10, Z10
 	VMOVUPS      Z10, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z10, Z10, Z10
 	VFNMADD231PS Z5, Z4, Z10
-	VFNMADD231PS Z6, Z3, Z10
 	VFNMADD231PS Z7, Z2, Z10
-	VFNMADD231PS Z8, Z1, Z10
 	VFNMADD231PS Z9, Z0, Z10
-	VMOVUPS      Z10, (R12)
+	VXORPS       Z5, Z5, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VADDPS       Z5, Z10, Z6
+	VMOVUPS      Z6, (R12)
 	ADDQ         DX, R12
-	VXORPS       Z10, Z10, Z10
-	VFNMADD231PS Z5, Z4, Z10
-	VFMADD231PS  Z6, Z3, Z10
-	VFNMADD231PS Z7, Z2, Z10
-	VFMADD231PS  Z8, Z1, Z10
-	VFNMADD231PS Z9, Z0, Z10
-	VMOVUPS      Z10, (R12)
+	VSUBPS       Z5, Z10, Z5
+	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z5, (R12)
@@ -6709,9 +6633,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutput5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512F
-TEXT ·winogradOutput5AVX512(SB), $832-80
+TEXT ·winogradOutput5In6AVX512(SB), $832-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -6754,12 +6678,12 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z7
 	ADDQ         CX, R11
-	VMOVUPS      Z6, Z8
-	VADDPS       Z2, Z8, Z8
-	VADDPS       Z3, Z8, Z8
-	VADDPS       Z4, Z8, Z8
-	VADDPS       Z5, Z8, Z8
-	VMOVUPS      Z8, (R12)
+	VMOVUPS      Z2, Z2
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         $0x00000180, R12
 	VMOVUPS      Z7, Z2
 	VFMADD231PS  Z3, Z0, Z2
@@ -6791,12 +6715,12 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z7
 	ADDQ         $0x00000040, R11
-	VMOVUPS      Z6, Z8
-	VADDPS       Z2, Z8, Z8
-	VADDPS       Z3, Z8, Z8
-	VADDPS       Z4, Z8, Z8
-	VADDPS       Z5, Z8, Z8
-	VMOVUPS      Z8, (R12)
+	VMOVUPS      Z2, Z2
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      Z2, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z7, Z2
 	VFMADD231PS  Z3, Z0, Z2
@@ -6820,9 +6744,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutputGrad5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512F
-TEXT ·winogradOutputGrad5AVX512(SB), $832-80
+TEXT ·winogradOutputGrad5In6AVX512(SB), $832-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Z0
@@ -6931,9 +6855,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad5AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad5In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·winogradFilterGrad5AVX512(SB), $1984-80
+TEXT ·winogradFilterGrad5In6AVX512(SB), $1984-80
 	LEAQ         63(SP), AX
 	ANDQ         $-64, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Z0
@@ -6979,39 +6903,33 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         CX, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z5, Z5
-	VFMADD231PS  Z6, Z0, Z5
-	VFMADD231PS  Z7, Z0, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VFNMADD231PS Z9, Z1, Z5
+	VFMADD231PS  Z11, Z0, Z5
+	VFNMADD231PS Z7, Z1, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z2, Z5
-	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VFMADD231PS  Z9, Z3, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VXORPS       Z5, Z5, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VFMADD231PS  Z7, Z4, Z5
-	VFNMADD231PS Z8, Z4, Z5
-	VFNMADD231PS Z9, Z4, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VFNMADD231PS Z7, Z4, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z3, Z5
-	VFNMADD231PS Z7, Z3, Z5
 	VFNMADD231PS Z8, Z2, Z5
-	VFMADD231PS  Z9, Z2, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	VMOVUPS      Z10, Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VFMADD231PS  Z7, Z1, Z5
-	VFNMADD231PS Z8, Z0, Z5
-	VFNMADD231PS Z9, Z0, Z5
+	VFMADD231PS  Z11, Z1, Z5
+	VFNMADD231PS Z7, Z0, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         $0x00000180, R12
 	ADDQ         srcCol+56(FP), R8
@@ -7037,42 +6955,4212 @@ loop4:
 	ADDQ         $0x00000040, R11
 	VMOVUPS      (R11), Z10
 	ADDQ         $0x00000040, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
 	VMOVUPS      Z5, Z5
-	VFMADD231PS  Z6, Z0, Z5
-	VFMADD231PS  Z7, Z0, Z5
-	VFNMADD231PS Z8, Z1, Z5
-	VFNMADD231PS Z9, Z1, Z5
+	VFMADD231PS  Z11, Z0, Z5
+	VFNMADD231PS Z7, Z1, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z2, Z5
-	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VFMADD231PS  Z9, Z3, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z5, Z5, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VFMADD231PS  Z7, Z4, Z5
-	VFNMADD231PS Z8, Z4, Z5
-	VFNMADD231PS Z9, Z4, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VFNMADD231PS Z7, Z4, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Z5, Z5, Z5
 	VFMADD231PS  Z6, Z3, Z5
-	VFNMADD231PS Z7, Z3, Z5
 	VFNMADD231PS Z8, Z2, Z5
-	VFMADD231PS  Z9, Z2, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Z10, Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VFMADD231PS  Z7, Z1, Z5
-	VFNMADD231PS Z8, Z0, Z5
-	VFNMADD231PS Z9, Z0, Z5
+	VFMADD231PS  Z11, Z1, Z5
+	VFNMADD231PS Z7, Z0, Z5
 	VMOVUPS      Z5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradInput8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradInput8AVX512(SB), $4160-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40a80000<>+0(SB), Z0
+	VBROADCASTSS const40880000<>+0(SB), Z1
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	VBROADCASTSS const40200000<>+0(SB), Z4
+	VBROADCASTSS const3fa00000<>+0(SB), Z5
+	VBROADCASTSS const40000000<>+0(SB), Z6
+	VBROADCASTSS const40800000<>+0(SB), Z7
+	VBROADCASTSS const40a00000<>+0(SB), Z8
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z16
+	ADDQ         CX, R11
+	VMOVUPS      Z15, Z17
+	VSUBPS       Z9, Z17, Z17
+	VFMADD231PS  Z11, Z0, Z17
+	VFNMADD231PS Z13, Z0, Z17
+	VMOVUPS      Z17, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z11, Z9
+	VFNMADD231PS Z13, Z1, Z9
+	VADDPS       Z15, Z9, Z9
+	VMOVUPS      Z10, Z17
+	VFNMADD231PS Z12, Z1, Z17
+	VADDPS       Z14, Z17, Z17
+	VADDPS       Z17, Z9, Z18
+	VMOVUPS      Z18, (R12)
+	ADDQ         $0x00000200, R12
+	VSUBPS       Z17, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z15, Z9
+	VFMADD231PS  Z11, Z3, Z9
+	VFNMADD231PS Z13, Z5, Z9
+	VXORPS       Z17, Z17, Z17
+	VFMADD231PS  Z10, Z2, Z17
+	VFNMADD231PS Z12, Z4, Z17
+	VFMADD231PS  Z14, Z6, Z17
+	VADDPS       Z17, Z9, Z18
+	VMOVUPS      Z18, (R12)
+	ADDQ         $0x00000200, R12
+	VSUBPS       Z17, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z15, Z9
+	VFMADD231PS  Z11, Z7, Z9
+	VFNMADD231PS Z13, Z8, Z9
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z10, Z6, Z11
+	VFNMADD231PS Z12, Z4, Z11
+	VFMADD231PS  Z14, Z2, Z11
+	VADDPS       Z11, Z9, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000200, R12
+	VSUBPS       Z11, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z16, Z9
+	VSUBPS       Z10, Z9, Z9
+	VFMADD231PS  Z12, Z0, Z9
+	VFNMADD231PS Z14, Z0, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z16
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z15, Z17
+	VSUBPS       Z9, Z17, Z17
+	VFMADD231PS  Z11, Z0, Z17
+	VFNMADD231PS Z13, Z0, Z17
+	VMOVUPS      Z17, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z11, Z9
+	VFNMADD231PS Z13, Z1, Z9
+	VADDPS       Z15, Z9, Z9
+	VMOVUPS      Z10, Z17
+	VFNMADD231PS Z12, Z1, Z17
+	VADDPS       Z14, Z17, Z17
+	VADDPS       Z17, Z9, Z18
+	VMOVUPS      Z18, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z17, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z15, Z9
+	VFMADD231PS  Z11, Z3, Z9
+	VFNMADD231PS Z13, Z5, Z9
+	VXORPS       Z17, Z17, Z17
+	VFMADD231PS  Z10, Z2, Z17
+	VFNMADD231PS Z12, Z4, Z17
+	VFMADD231PS  Z14, Z6, Z17
+	VADDPS       Z17, Z9, Z18
+	VMOVUPS      Z18, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z17, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z15, Z9
+	VFMADD231PS  Z11, Z7, Z9
+	VFNMADD231PS Z13, Z8, Z9
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z10, Z6, Z11
+	VFNMADD231PS Z12, Z4, Z11
+	VFMADD231PS  Z14, Z2, Z11
+	VADDPS       Z11, Z9, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z11, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z16, Z9
+	VSUBPS       Z10, Z9, Z9
+	VFMADD231PS  Z12, Z0, Z9
+	VFNMADD231PS Z14, Z0, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const40a80000<>+0(SB)/4, $0x40a80000
+GLOBL const40a80000<>(SB), RODATA|NOPTR, $4
+
+DATA const40880000<>+0(SB)/4, $0x40880000
+GLOBL const40880000<>(SB), RODATA|NOPTR, $4
+
+DATA const3fa00000<>+0(SB)/4, $0x3fa00000
+GLOBL const3fa00000<>(SB), RODATA|NOPTR, $4
+
+DATA const40a00000<>+0(SB)/4, $0x40a00000
+GLOBL const40a00000<>(SB), RODATA|NOPTR, $4
+
+// func winogradFilter2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter2In8AVX512(SB), $1088-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3cb60b61<>+0(SB), Z2
+	VBROADCASTSS const3f360b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000002, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VXORPS       Z7, Z7, Z7
+	VSUBPS       Z5, Z7, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z5, Z0, Z7
+	VFNMADD231PS Z6, Z0, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z5, Z0, Z7
+	VFMADD231PS  Z6, Z0, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z1, Z7
+	VFMADD231PS  Z6, Z2, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z1, Z7
+	VFNMADD231PS Z6, Z2, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z3, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z3, Z7
+	VFNMADD231PS Z6, Z4, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z6, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000080, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VXORPS       Z7, Z7, Z7
+	VSUBPS       Z5, Z7, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z5, Z0, Z7
+	VFNMADD231PS Z6, Z0, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z5, Z0, Z7
+	VFMADD231PS  Z6, Z0, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z1, Z7
+	VFMADD231PS  Z6, Z2, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z1, Z7
+	VFNMADD231PS Z6, Z2, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z3, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z5, Z3, Z7
+	VFNMADD231PS Z6, Z4, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z6, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000080, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const3e638e39<>+0(SB)/4, $0x3e638e39
+GLOBL const3e638e39<>(SB), RODATA|NOPTR, $4
+
+DATA const3c360b61<>+0(SB)/4, $0x3c360b61
+GLOBL const3c360b61<>(SB), RODATA|NOPTR, $4
+
+DATA const3cb60b61<>+0(SB)/4, $0x3cb60b61
+GLOBL const3cb60b61<>(SB), RODATA|NOPTR, $4
+
+DATA const3f360b61<>+0(SB)/4, $0x3f360b61
+GLOBL const3f360b61<>(SB), RODATA|NOPTR, $4
+
+DATA const3eb60b61<>+0(SB)/4, $0x3eb60b61
+GLOBL const3eb60b61<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutput2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutput2In8AVX512(SB), $3648-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VBROADCASTSS const40800000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	VBROADCASTSS const41000000<>+0(SB), Z4
+	VBROADCASTSS const3e000000<>+0(SB), Z5
+	VBROADCASTSS const41800000<>+0(SB), Z6
+	VBROADCASTSS const3d800000<>+0(SB), Z7
+	VBROADCASTSS const42000000<>+0(SB), Z8
+	VBROADCASTSS const3d000000<>+0(SB), Z9
+	VBROADCASTSS const42800000<>+0(SB), Z10
+	VBROADCASTSS const3c800000<>+0(SB), Z11
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z16
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z17
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z18
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z19
+	ADDQ        CX, R11
+	VADDPS      Z14, Z13, Z20
+	VSUBPS      Z14, Z13, Z13
+	VADDPS      Z16, Z15, Z14
+	VSUBPS      Z16, Z15, Z15
+	VADDPS      Z18, Z17, Z16
+	VSUBPS      Z18, Z17, Z17
+	VMOVUPS     Z12, Z12
+	VADDPS      Z20, Z12, Z12
+	VADDPS      Z14, Z12, Z12
+	VADDPS      Z16, Z12, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z13, Z12
+	VFMADD231PS Z15, Z0, Z12
+	VFMADD231PS Z17, Z1, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z20, Z12
+	VFMADD231PS Z14, Z2, Z12
+	VFMADD231PS Z16, Z3, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z13, Z12
+	VFMADD231PS Z15, Z4, Z12
+	VFMADD231PS Z17, Z5, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z20, Z12
+	VFMADD231PS Z14, Z6, Z12
+	VFMADD231PS Z16, Z7, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z13, Z12
+	VFMADD231PS Z15, Z8, Z12
+	VFMADD231PS Z17, Z9, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z20, Z12
+	VFMADD231PS Z14, Z10, Z12
+	VFMADD231PS Z16, Z11, Z12
+	VADDPS      Z19, Z12, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000200, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000007, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z16
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z17
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z18
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z19
+	ADDQ        $0x00000040, R11
+	VADDPS      Z14, Z13, Z20
+	VSUBPS      Z14, Z13, Z13
+	VADDPS      Z16, Z15, Z14
+	VSUBPS      Z16, Z15, Z15
+	VADDPS      Z18, Z17, Z16
+	VSUBPS      Z18, Z17, Z17
+	VMOVUPS     Z12, Z12
+	VADDPS      Z20, Z12, Z12
+	VADDPS      Z14, Z12, Z12
+	VADDPS      Z16, Z12, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z13, Z12
+	VFMADD231PS Z15, Z0, Z12
+	VFMADD231PS Z17, Z1, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z20, Z12
+	VFMADD231PS Z14, Z2, Z12
+	VFMADD231PS Z16, Z3, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z13, Z12
+	VFMADD231PS Z15, Z4, Z12
+	VFMADD231PS Z17, Z5, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z20, Z12
+	VFMADD231PS Z14, Z6, Z12
+	VFMADD231PS Z16, Z7, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z13, Z12
+	VFMADD231PS Z15, Z8, Z12
+	VFMADD231PS Z17, Z9, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z20, Z12
+	VFMADD231PS Z14, Z10, Z12
+	VFMADD231PS Z16, Z11, Z12
+	VADDPS      Z19, Z12, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000200, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+DATA const41000000<>+0(SB)/4, $0x41000000
+GLOBL const41000000<>(SB), RODATA|NOPTR, $4
+
+DATA const3e000000<>+0(SB)/4, $0x3e000000
+GLOBL const3e000000<>(SB), RODATA|NOPTR, $4
+
+DATA const41800000<>+0(SB)/4, $0x41800000
+GLOBL const41800000<>(SB), RODATA|NOPTR, $4
+
+DATA const3d800000<>+0(SB)/4, $0x3d800000
+GLOBL const3d800000<>(SB), RODATA|NOPTR, $4
+
+DATA const42000000<>+0(SB)/4, $0x42000000
+GLOBL const42000000<>(SB), RODATA|NOPTR, $4
+
+DATA const3d000000<>+0(SB)/4, $0x3d000000
+GLOBL const3d000000<>(SB), RODATA|NOPTR, $4
+
+DATA const42800000<>+0(SB)/4, $0x42800000
+GLOBL const42800000<>(SB), RODATA|NOPTR, $4
+
+DATA const3c800000<>+0(SB)/4, $0x3c800000
+GLOBL const3c800000<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutputGrad2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad2In8AVX512(SB), $3648-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const40800000<>+0(SB), Z1
+	VBROADCASTSS const41000000<>+0(SB), Z2
+	VBROADCASTSS const41800000<>+0(SB), Z3
+	VBROADCASTSS const42000000<>+0(SB), Z4
+	VBROADCASTSS const42800000<>+0(SB), Z5
+	VBROADCASTSS const3f000000<>+0(SB), Z6
+	VBROADCASTSS const3e800000<>+0(SB), Z7
+	VBROADCASTSS const3e000000<>+0(SB), Z8
+	VBROADCASTSS const3d800000<>+0(SB), Z9
+	VBROADCASTSS const3d000000<>+0(SB), Z10
+	VBROADCASTSS const3c800000<>+0(SB), Z11
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000007, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z16
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z17
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z18
+	ADDQ        CX, R11
+	VMOVUPS     Z12, Z19
+	VMOVUPS     Z19, (R12)
+	ADDQ        $0x000001c0, R12
+	VMOVUPS     Z12, Z19
+	VADDPS      Z14, Z19, Z19
+	VADDPS      Z16, Z19, Z19
+	VADDPS      Z18, Z19, Z19
+	VMOVUPS     Z13, Z20
+	VADDPS      Z15, Z20, Z20
+	VADDPS      Z17, Z20, Z20
+	VADDPS      Z20, Z19, Z21
+	VMOVUPS     Z21, (R12)
+	ADDQ        $0x000001c0, R12
+	VSUBPS      Z20, Z19, Z19
+	VMOVUPS     Z19, (R12)
+	ADDQ        $0x000001c0, R12
+	VMOVUPS     Z12, Z19
+	VFMADD231PS Z14, Z1, Z19
+	VFMADD231PS Z16, Z3, Z19
+	VFMADD231PS Z18, Z5, Z19
+	VXORPS      Z20, Z20, Z20
+	VFMADD231PS Z13, Z0, Z20
+	VFMADD231PS Z15, Z2, Z20
+	VFMADD231PS Z17, Z4, Z20
+	VADDPS      Z20, Z19, Z21
+	VMOVUPS     Z21, (R12)
+	ADDQ        $0x000001c0, R12
+	VSUBPS      Z20, Z19, Z19
+	VMOVUPS     Z19, (R12)
+	ADDQ        $0x000001c0, R12
+	VMOVUPS     Z12, Z12
+	VFMADD231PS Z14, Z7, Z12
+	VFMADD231PS Z16, Z9, Z12
+	VFMADD231PS Z18, Z11, Z12
+	VXORPS      Z14, Z14, Z14
+	VFMADD231PS Z13, Z6, Z14
+	VFMADD231PS Z15, Z8, Z14
+	VFMADD231PS Z17, Z10, Z14
+	VADDPS      Z14, Z12, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        $0x000001c0, R12
+	VSUBPS      Z14, Z12, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x000001c0, R12
+	VMOVUPS     Z18, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x000001c0, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z16
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z17
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z18
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z12, Z19
+	VMOVUPS     Z19, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z12, Z19
+	VADDPS      Z14, Z19, Z19
+	VADDPS      Z16, Z19, Z19
+	VADDPS      Z18, Z19, Z19
+	VMOVUPS     Z13, Z20
+	VADDPS      Z15, Z20, Z20
+	VADDPS      Z17, Z20, Z20
+	VADDPS      Z20, Z19, Z21
+	VMOVUPS     Z21, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z20, Z19, Z19
+	VMOVUPS     Z19, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z12, Z19
+	VFMADD231PS Z14, Z1, Z19
+	VFMADD231PS Z16, Z3, Z19
+	VFMADD231PS Z18, Z5, Z19
+	VXORPS      Z20, Z20, Z20
+	VFMADD231PS Z13, Z0, Z20
+	VFMADD231PS Z15, Z2, Z20
+	VFMADD231PS Z17, Z4, Z20
+	VADDPS      Z20, Z19, Z21
+	VMOVUPS     Z21, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z20, Z19, Z19
+	VMOVUPS     Z19, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z12, Z12
+	VFMADD231PS Z14, Z7, Z12
+	VFMADD231PS Z16, Z9, Z12
+	VFMADD231PS Z18, Z11, Z12
+	VXORPS      Z14, Z14, Z14
+	VFMADD231PS Z13, Z6, Z14
+	VFMADD231PS Z15, Z8, Z14
+	VFMADD231PS Z17, Z10, Z14
+	VADDPS      Z14, Z12, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z14, Z12, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z18, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x000001c0, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad2In8AVX512(SB), $1088-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3f360b61<>+0(SB), Z2
+	VBROADCASTSS const3cb60b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VXORPS       Z13, Z13, Z13
+	VSUBPS       Z5, Z13, Z13
+	VFNMADD231PS Z6, Z0, Z13
+	VFNMADD231PS Z7, Z0, Z13
+	VFMADD231PS  Z8, Z1, Z13
+	VFMADD231PS  Z9, Z1, Z13
+	VFMADD231PS  Z10, Z2, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z12, Z5
+	VFNMADD231PS Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFMADD231PS  Z8, Z3, Z5
+	VFNMADD231PS Z9, Z3, Z5
+	VFMADD231PS  Z10, Z4, Z5
+	VFNMADD231PS Z11, Z4, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000002, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VXORPS       Z13, Z13, Z13
+	VSUBPS       Z5, Z13, Z13
+	VFNMADD231PS Z6, Z0, Z13
+	VFNMADD231PS Z7, Z0, Z13
+	VFMADD231PS  Z8, Z1, Z13
+	VFMADD231PS  Z9, Z1, Z13
+	VFMADD231PS  Z10, Z2, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z12, Z5
+	VFNMADD231PS Z6, Z0, Z5
+	VFMADD231PS  Z7, Z0, Z5
+	VFMADD231PS  Z8, Z3, Z5
+	VFNMADD231PS Z9, Z3, Z5
+	VFMADD231PS  Z10, Z4, Z5
+	VFNMADD231PS Z11, Z4, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter3In8AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3cb60b61<>+0(SB), Z2
+	VBROADCASTSS const3d360b61<>+0(SB), Z3
+	VBROADCASTSS const3f360b61<>+0(SB), Z4
+	VBROADCASTSS const3eb60b61<>+0(SB), Z5
+	VBROADCASTSS const3e360b61<>+0(SB), Z6
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000003, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VXORPS       Z10, Z10, Z10
+	VSUBPS       Z7, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z7, Z0, Z10
+	VFNMADD231PS Z9, Z0, Z10
+	VXORPS       Z11, Z11, Z11
+	VFNMADD231PS Z8, Z0, Z11
+	VADDPS       Z11, Z10, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Z11, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z7, Z1, Z10
+	VFMADD231PS  Z9, Z3, Z10
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z8, Z2, Z11
+	VADDPS       Z11, Z10, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Z11, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z7, Z4, Z10
+	VFMADD231PS  Z9, Z6, Z10
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z10, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Z7, Z10, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Z9, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VXORPS       Z10, Z10, Z10
+	VSUBPS       Z7, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z7, Z0, Z10
+	VFNMADD231PS Z9, Z0, Z10
+	VXORPS       Z11, Z11, Z11
+	VFNMADD231PS Z8, Z0, Z11
+	VADDPS       Z11, Z10, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z11, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z7, Z1, Z10
+	VFMADD231PS  Z9, Z3, Z10
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z8, Z2, Z11
+	VADDPS       Z11, Z10, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z11, Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z7, Z4, Z10
+	VFMADD231PS  Z9, Z6, Z10
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z8, Z5, Z7
+	VADDPS       Z7, Z10, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z7, Z10, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z9, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const3d360b61<>+0(SB)/4, $0x3d360b61
+GLOBL const3d360b61<>(SB), RODATA|NOPTR, $4
+
+DATA const3e360b61<>+0(SB)/4, $0x3e360b61
+GLOBL const3e360b61<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutput3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutput3In8AVX512(SB), $3136-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VBROADCASTSS const40800000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	VBROADCASTSS const41000000<>+0(SB), Z4
+	VBROADCASTSS const3e000000<>+0(SB), Z5
+	VBROADCASTSS const41800000<>+0(SB), Z6
+	VBROADCASTSS const3d800000<>+0(SB), Z7
+	VBROADCASTSS const42000000<>+0(SB), Z8
+	VBROADCASTSS const3d000000<>+0(SB), Z9
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z16
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z17
+	ADDQ        CX, R11
+	VADDPS      Z12, Z11, Z18
+	VSUBPS      Z12, Z11, Z11
+	VADDPS      Z14, Z13, Z12
+	VSUBPS      Z14, Z13, Z13
+	VADDPS      Z16, Z15, Z14
+	VSUBPS      Z16, Z15, Z15
+	VMOVUPS     Z10, Z10
+	VADDPS      Z18, Z10, Z10
+	VADDPS      Z12, Z10, Z10
+	VADDPS      Z14, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z11, Z10
+	VFMADD231PS Z13, Z0, Z10
+	VFMADD231PS Z15, Z1, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z18, Z10
+	VFMADD231PS Z12, Z2, Z10
+	VFMADD231PS Z14, Z3, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z11, Z10
+	VFMADD231PS Z13, Z4, Z10
+	VFMADD231PS Z15, Z5, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z18, Z10
+	VFMADD231PS Z12, Z6, Z10
+	VFMADD231PS Z14, Z7, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z11, Z10
+	VFMADD231PS Z13, Z8, Z10
+	VFMADD231PS Z15, Z9, Z10
+	VADDPS      Z17, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000200, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000006, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z16
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z17
+	ADDQ        $0x00000040, R11
+	VADDPS      Z12, Z11, Z18
+	VSUBPS      Z12, Z11, Z11
+	VADDPS      Z14, Z13, Z12
+	VSUBPS      Z14, Z13, Z13
+	VADDPS      Z16, Z15, Z14
+	VSUBPS      Z16, Z15, Z15
+	VMOVUPS     Z10, Z10
+	VADDPS      Z18, Z10, Z10
+	VADDPS      Z12, Z10, Z10
+	VADDPS      Z14, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z11, Z10
+	VFMADD231PS Z13, Z0, Z10
+	VFMADD231PS Z15, Z1, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z18, Z10
+	VFMADD231PS Z12, Z2, Z10
+	VFMADD231PS Z14, Z3, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z11, Z10
+	VFMADD231PS Z13, Z4, Z10
+	VFMADD231PS Z15, Z5, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z18, Z10
+	VFMADD231PS Z12, Z6, Z10
+	VFMADD231PS Z14, Z7, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z11, Z10
+	VFMADD231PS Z13, Z8, Z10
+	VFMADD231PS Z15, Z9, Z10
+	VADDPS      Z17, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000200, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad3In8AVX512(SB), $3136-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const40800000<>+0(SB), Z1
+	VBROADCASTSS const41000000<>+0(SB), Z2
+	VBROADCASTSS const41800000<>+0(SB), Z3
+	VBROADCASTSS const42000000<>+0(SB), Z4
+	VBROADCASTSS const3f000000<>+0(SB), Z5
+	VBROADCASTSS const3e800000<>+0(SB), Z6
+	VBROADCASTSS const3e000000<>+0(SB), Z7
+	VBROADCASTSS const3d800000<>+0(SB), Z8
+	VBROADCASTSS const3d000000<>+0(SB), Z9
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        CX, R11
+	VMOVUPS     Z10, Z16
+	VMOVUPS     Z16, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z10, Z16
+	VADDPS      Z12, Z16, Z16
+	VADDPS      Z14, Z16, Z16
+	VMOVUPS     Z11, Z17
+	VADDPS      Z13, Z17, Z17
+	VADDPS      Z15, Z17, Z17
+	VADDPS      Z17, Z16, Z18
+	VMOVUPS     Z18, (R12)
+	ADDQ        $0x00000180, R12
+	VSUBPS      Z17, Z16, Z16
+	VMOVUPS     Z16, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z10, Z16
+	VFMADD231PS Z12, Z1, Z16
+	VFMADD231PS Z14, Z3, Z16
+	VXORPS      Z17, Z17, Z17
+	VFMADD231PS Z11, Z0, Z17
+	VFMADD231PS Z13, Z2, Z17
+	VFMADD231PS Z15, Z4, Z17
+	VADDPS      Z17, Z16, Z18
+	VMOVUPS     Z18, (R12)
+	ADDQ        $0x00000180, R12
+	VSUBPS      Z17, Z16, Z16
+	VMOVUPS     Z16, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z10, Z10
+	VFMADD231PS Z12, Z6, Z10
+	VFMADD231PS Z14, Z8, Z10
+	VXORPS      Z12, Z12, Z12
+	VFMADD231PS Z11, Z5, Z12
+	VFMADD231PS Z13, Z7, Z12
+	VFMADD231PS Z15, Z9, Z12
+	VADDPS      Z12, Z10, Z11
+	VMOVUPS     Z11, (R12)
+	ADDQ        $0x00000180, R12
+	VSUBPS      Z12, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000180, R12
+	VMOVUPS     Z15, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000180, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z10, Z16
+	VMOVUPS     Z16, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z10, Z16
+	VADDPS      Z12, Z16, Z16
+	VADDPS      Z14, Z16, Z16
+	VMOVUPS     Z11, Z17
+	VADDPS      Z13, Z17, Z17
+	VADDPS      Z15, Z17, Z17
+	VADDPS      Z17, Z16, Z18
+	VMOVUPS     Z18, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z17, Z16, Z16
+	VMOVUPS     Z16, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z10, Z16
+	VFMADD231PS Z12, Z1, Z16
+	VFMADD231PS Z14, Z3, Z16
+	VXORPS      Z17, Z17, Z17
+	VFMADD231PS Z11, Z0, Z17
+	VFMADD231PS Z13, Z2, Z17
+	VFMADD231PS Z15, Z4, Z17
+	VADDPS      Z17, Z16, Z18
+	VMOVUPS     Z18, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z17, Z16, Z16
+	VMOVUPS     Z16, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z10, Z10
+	VFMADD231PS Z12, Z6, Z10
+	VFMADD231PS Z14, Z8, Z10
+	VXORPS      Z12, Z12, Z12
+	VFMADD231PS Z11, Z5, Z12
+	VFMADD231PS Z13, Z7, Z12
+	VFMADD231PS Z15, Z9, Z12
+	VADDPS      Z12, Z10, Z11
+	VMOVUPS     Z11, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z12, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z15, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000180, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad3In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad3In8AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3f360b61<>+0(SB), Z2
+	VBROADCASTSS const3cb60b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	VBROADCASTSS const3d360b61<>+0(SB), Z5
+	VBROADCASTSS const3e360b61<>+0(SB), Z6
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VADDPS       Z9, Z8, Z15
+	VSUBPS       Z9, Z8, Z8
+	VADDPS       Z11, Z10, Z9
+	VSUBPS       Z11, Z10, Z10
+	VADDPS       Z13, Z12, Z11
+	VSUBPS       Z13, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	VSUBPS       Z7, Z13, Z13
+	VFNMADD231PS Z15, Z0, Z13
+	VFMADD231PS  Z9, Z1, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z8, Z0, Z7
+	VFMADD231PS  Z10, Z3, Z7
+	VFMADD231PS  Z12, Z4, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z14, Z7
+	VFNMADD231PS Z15, Z0, Z7
+	VFMADD231PS  Z9, Z5, Z7
+	VFMADD231PS  Z11, Z6, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VADDPS       Z9, Z8, Z15
+	VSUBPS       Z9, Z8, Z8
+	VADDPS       Z11, Z10, Z9
+	VSUBPS       Z11, Z10, Z10
+	VADDPS       Z13, Z12, Z11
+	VSUBPS       Z13, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	VSUBPS       Z7, Z13, Z13
+	VFNMADD231PS Z15, Z0, Z13
+	VFMADD231PS  Z9, Z1, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z7, Z7, Z7
+	VFNMADD231PS Z8, Z0, Z7
+	VFMADD231PS  Z10, Z3, Z7
+	VFMADD231PS  Z12, Z4, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z14, Z7
+	VFNMADD231PS Z15, Z0, Z7
+	VFMADD231PS  Z9, Z5, Z7
+	VFMADD231PS  Z11, Z6, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter4In8AVX512(SB), $2112-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3cb60b61<>+0(SB), Z2
+	VBROADCASTSS const3d360b61<>+0(SB), Z3
+	VBROADCASTSS const3db60b61<>+0(SB), Z4
+	VBROADCASTSS const3f360b61<>+0(SB), Z5
+	VBROADCASTSS const3eb60b61<>+0(SB), Z6
+	VBROADCASTSS const3e360b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VXORPS       Z12, Z12, Z12
+	VSUBPS       Z8, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z12, Z12, Z12
+	VFNMADD231PS Z8, Z0, Z12
+	VFNMADD231PS Z10, Z0, Z12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z9, Z0, Z13
+	VFNMADD231PS Z11, Z0, Z13
+	VADDPS       Z13, Z12, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000100, R12
+	VSUBPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z12, Z12, Z12
+	VFMADD231PS  Z8, Z1, Z12
+	VFMADD231PS  Z10, Z3, Z12
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z9, Z2, Z13
+	VFMADD231PS  Z11, Z4, Z13
+	VADDPS       Z13, Z12, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000100, R12
+	VSUBPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Z12, Z12, Z12
+	VFMADD231PS  Z8, Z5, Z12
+	VFMADD231PS  Z10, Z7, Z12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VADDPS       Z8, Z12, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000100, R12
+	VSUBPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Z11, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VXORPS       Z12, Z12, Z12
+	VSUBPS       Z8, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z12, Z12, Z12
+	VFNMADD231PS Z8, Z0, Z12
+	VFNMADD231PS Z10, Z0, Z12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z9, Z0, Z13
+	VFNMADD231PS Z11, Z0, Z13
+	VADDPS       Z13, Z12, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z12, Z12, Z12
+	VFMADD231PS  Z8, Z1, Z12
+	VFMADD231PS  Z10, Z3, Z12
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z9, Z2, Z13
+	VFMADD231PS  Z11, Z4, Z13
+	VADDPS       Z13, Z12, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z12, Z12, Z12
+	VFMADD231PS  Z8, Z5, Z12
+	VFMADD231PS  Z10, Z7, Z12
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VADDPS       Z8, Z12, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z11, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA const3db60b61<>+0(SB)/4, $0x3db60b61
+GLOBL const3db60b61<>(SB), RODATA|NOPTR, $4
+
+// func winogradOutput4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutput4In8AVX512(SB), $2624-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VBROADCASTSS const40800000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	VBROADCASTSS const41000000<>+0(SB), Z4
+	VBROADCASTSS const3e000000<>+0(SB), Z5
+	VBROADCASTSS const41800000<>+0(SB), Z6
+	VBROADCASTSS const3d800000<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        CX, R11
+	VADDPS      Z10, Z9, Z16
+	VSUBPS      Z10, Z9, Z9
+	VADDPS      Z12, Z11, Z10
+	VSUBPS      Z12, Z11, Z11
+	VADDPS      Z14, Z13, Z12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z8, Z8
+	VADDPS      Z16, Z8, Z8
+	VADDPS      Z10, Z8, Z8
+	VADDPS      Z12, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z9, Z8
+	VFMADD231PS Z11, Z0, Z8
+	VFMADD231PS Z13, Z1, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z16, Z8
+	VFMADD231PS Z10, Z2, Z8
+	VFMADD231PS Z12, Z3, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z9, Z8
+	VFMADD231PS Z11, Z4, Z8
+	VFMADD231PS Z13, Z5, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z16, Z8
+	VFMADD231PS Z10, Z6, Z8
+	VFMADD231PS Z12, Z7, Z8
+	VADDPS      Z15, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000200, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000005, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z14
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z15
+	ADDQ        $0x00000040, R11
+	VADDPS      Z10, Z9, Z16
+	VSUBPS      Z10, Z9, Z9
+	VADDPS      Z12, Z11, Z10
+	VSUBPS      Z12, Z11, Z11
+	VADDPS      Z14, Z13, Z12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z8, Z8
+	VADDPS      Z16, Z8, Z8
+	VADDPS      Z10, Z8, Z8
+	VADDPS      Z12, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z9, Z8
+	VFMADD231PS Z11, Z0, Z8
+	VFMADD231PS Z13, Z1, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z16, Z8
+	VFMADD231PS Z10, Z2, Z8
+	VFMADD231PS Z12, Z3, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z9, Z8
+	VFMADD231PS Z11, Z4, Z8
+	VFMADD231PS Z13, Z5, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z16, Z8
+	VFMADD231PS Z10, Z6, Z8
+	VFMADD231PS Z12, Z7, Z8
+	VADDPS      Z15, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000200, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad4In8AVX512(SB), $2624-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const40800000<>+0(SB), Z1
+	VBROADCASTSS const41000000<>+0(SB), Z2
+	VBROADCASTSS const41800000<>+0(SB), Z3
+	VBROADCASTSS const3f000000<>+0(SB), Z4
+	VBROADCASTSS const3e800000<>+0(SB), Z5
+	VBROADCASTSS const3e000000<>+0(SB), Z6
+	VBROADCASTSS const3d800000<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000005, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     Z8, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z8, Z13
+	VADDPS      Z10, Z13, Z13
+	VADDPS      Z12, Z13, Z13
+	VMOVUPS     Z9, Z14
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z14, Z13, Z15
+	VMOVUPS     Z15, (R12)
+	ADDQ        $0x00000140, R12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z10, Z1, Z13
+	VFMADD231PS Z12, Z3, Z13
+	VXORPS      Z14, Z14, Z14
+	VFMADD231PS Z9, Z0, Z14
+	VFMADD231PS Z11, Z2, Z14
+	VADDPS      Z14, Z13, Z15
+	VMOVUPS     Z15, (R12)
+	ADDQ        $0x00000140, R12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z8, Z8
+	VFMADD231PS Z10, Z5, Z8
+	VFMADD231PS Z12, Z7, Z8
+	VXORPS      Z10, Z10, Z10
+	VFMADD231PS Z9, Z4, Z10
+	VFMADD231PS Z11, Z6, Z10
+	VADDPS      Z10, Z8, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        $0x00000140, R12
+	VSUBPS      Z10, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000140, R12
+	VMOVUPS     Z12, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        $0x00000140, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z8, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z8, Z13
+	VADDPS      Z10, Z13, Z13
+	VADDPS      Z12, Z13, Z13
+	VMOVUPS     Z9, Z14
+	VADDPS      Z11, Z14, Z14
+	VADDPS      Z14, Z13, Z15
+	VMOVUPS     Z15, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z8, Z13
+	VFMADD231PS Z10, Z1, Z13
+	VFMADD231PS Z12, Z3, Z13
+	VXORPS      Z14, Z14, Z14
+	VFMADD231PS Z9, Z0, Z14
+	VFMADD231PS Z11, Z2, Z14
+	VADDPS      Z14, Z13, Z15
+	VMOVUPS     Z15, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z14, Z13, Z13
+	VMOVUPS     Z13, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z8, Z8
+	VFMADD231PS Z10, Z5, Z8
+	VFMADD231PS Z12, Z7, Z8
+	VXORPS      Z10, Z10, Z10
+	VFMADD231PS Z9, Z4, Z10
+	VFMADD231PS Z11, Z6, Z10
+	VADDPS      Z10, Z8, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z10, Z8, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z12, Z8
+	VMOVUPS     Z8, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000140, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad4In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad4In8AVX512(SB), $2112-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3f360b61<>+0(SB), Z2
+	VBROADCASTSS const3cb60b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	VBROADCASTSS const3d360b61<>+0(SB), Z5
+	VBROADCASTSS const3e360b61<>+0(SB), Z6
+	VBROADCASTSS const3db60b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         CX, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         $0x00000040, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter5In8AVX512(SB), $2624-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3cb60b61<>+0(SB), Z2
+	VBROADCASTSS const3d360b61<>+0(SB), Z3
+	VBROADCASTSS const3db60b61<>+0(SB), Z4
+	VBROADCASTSS const3e360b61<>+0(SB), Z5
+	VBROADCASTSS const3f360b61<>+0(SB), Z6
+	VBROADCASTSS const3eb60b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000005, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VXORPS       Z13, Z13, Z13
+	VSUBPS       Z8, Z13, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z8, Z0, Z13
+	VFNMADD231PS Z10, Z0, Z13
+	VFNMADD231PS Z12, Z0, Z13
+	VXORPS       Z14, Z14, Z14
+	VFNMADD231PS Z9, Z0, Z14
+	VFNMADD231PS Z11, Z0, Z14
+	VADDPS       Z14, Z13, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000140, R12
+	VSUBPS       Z14, Z13, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z8, Z1, Z13
+	VFMADD231PS  Z10, Z3, Z13
+	VFMADD231PS  Z12, Z5, Z13
+	VXORPS       Z14, Z14, Z14
+	VFMADD231PS  Z9, Z2, Z14
+	VFMADD231PS  Z11, Z4, Z14
+	VADDPS       Z14, Z13, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000140, R12
+	VSUBPS       Z14, Z13, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         $0x00000140, R12
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z8, Z6, Z13
+	VFMADD231PS  Z10, Z5, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z7, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VADDPS       Z8, Z13, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000140, R12
+	VSUBPS       Z8, Z13, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000140, R12
+	VMOVUPS      Z12, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000140, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VXORPS       Z13, Z13, Z13
+	VSUBPS       Z8, Z13, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z8, Z0, Z13
+	VFNMADD231PS Z10, Z0, Z13
+	VFNMADD231PS Z12, Z0, Z13
+	VXORPS       Z14, Z14, Z14
+	VFNMADD231PS Z9, Z0, Z14
+	VFNMADD231PS Z11, Z0, Z14
+	VADDPS       Z14, Z13, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z14, Z13, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z8, Z1, Z13
+	VFMADD231PS  Z10, Z3, Z13
+	VFMADD231PS  Z12, Z5, Z13
+	VXORPS       Z14, Z14, Z14
+	VFMADD231PS  Z9, Z2, Z14
+	VFMADD231PS  Z11, Z4, Z14
+	VADDPS       Z14, Z13, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z14, Z13, Z13
+	VMOVUPS      Z13, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z8, Z6, Z13
+	VFMADD231PS  Z10, Z5, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z7, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VADDPS       Z8, Z13, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z8, Z13, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z12, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000140, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutput5In8AVX512(SB), $2112-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VBROADCASTSS const40800000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	VBROADCASTSS const41000000<>+0(SB), Z4
+	VBROADCASTSS const3e000000<>+0(SB), Z5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        CX, R11
+	VADDPS      Z8, Z7, Z14
+	VSUBPS      Z8, Z7, Z7
+	VADDPS      Z10, Z9, Z8
+	VSUBPS      Z10, Z9, Z9
+	VADDPS      Z12, Z11, Z10
+	VSUBPS      Z12, Z11, Z11
+	VMOVUPS     Z6, Z6
+	VADDPS      Z14, Z6, Z6
+	VADDPS      Z8, Z6, Z6
+	VADDPS      Z10, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z7, Z6
+	VFMADD231PS Z9, Z0, Z6
+	VFMADD231PS Z11, Z1, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z14, Z6
+	VFMADD231PS Z8, Z2, Z6
+	VFMADD231PS Z10, Z3, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z7, Z6
+	VFMADD231PS Z9, Z4, Z6
+	VFMADD231PS Z11, Z5, Z6
+	VADDPS      Z13, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000200, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000004, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z12
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z13
+	ADDQ        $0x00000040, R11
+	VADDPS      Z8, Z7, Z14
+	VSUBPS      Z8, Z7, Z7
+	VADDPS      Z10, Z9, Z8
+	VSUBPS      Z10, Z9, Z9
+	VADDPS      Z12, Z11, Z10
+	VSUBPS      Z12, Z11, Z11
+	VMOVUPS     Z6, Z6
+	VADDPS      Z14, Z6, Z6
+	VADDPS      Z8, Z6, Z6
+	VADDPS      Z10, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z7, Z6
+	VFMADD231PS Z9, Z0, Z6
+	VFMADD231PS Z11, Z1, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z14, Z6
+	VFMADD231PS Z8, Z2, Z6
+	VFMADD231PS Z10, Z3, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z7, Z6
+	VFMADD231PS Z9, Z4, Z6
+	VFMADD231PS Z11, Z5, Z6
+	VADDPS      Z13, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000200, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad5In8AVX512(SB), $2112-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const40800000<>+0(SB), Z1
+	VBROADCASTSS const41000000<>+0(SB), Z2
+	VBROADCASTSS const3f000000<>+0(SB), Z3
+	VBROADCASTSS const3e800000<>+0(SB), Z4
+	VBROADCASTSS const3e000000<>+0(SB), Z5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     Z6, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z6, Z10
+	VADDPS      Z8, Z10, Z10
+	VMOVUPS     Z7, Z11
+	VADDPS      Z9, Z11, Z11
+	VADDPS      Z11, Z10, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000100, R12
+	VSUBPS      Z11, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z6, Z10
+	VFMADD231PS Z8, Z1, Z10
+	VXORPS      Z11, Z11, Z11
+	VFMADD231PS Z7, Z0, Z11
+	VFMADD231PS Z9, Z2, Z11
+	VADDPS      Z11, Z10, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        $0x00000100, R12
+	VSUBPS      Z11, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z6, Z6
+	VFMADD231PS Z8, Z4, Z6
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z7, Z3, Z8
+	VFMADD231PS Z9, Z5, Z8
+	VADDPS      Z8, Z6, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x00000100, R12
+	VSUBPS      Z8, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000100, R12
+	VMOVUPS     Z9, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        $0x00000100, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z6, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z10
+	VADDPS      Z8, Z10, Z10
+	VMOVUPS     Z7, Z11
+	VADDPS      Z9, Z11, Z11
+	VADDPS      Z11, Z10, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z11, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z10
+	VFMADD231PS Z8, Z1, Z10
+	VXORPS      Z11, Z11, Z11
+	VFMADD231PS Z7, Z0, Z11
+	VFMADD231PS Z9, Z2, Z11
+	VADDPS      Z11, Z10, Z12
+	VMOVUPS     Z12, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z11, Z10, Z10
+	VMOVUPS     Z10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z6
+	VFMADD231PS Z8, Z4, Z6
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z7, Z3, Z8
+	VFMADD231PS Z9, Z5, Z8
+	VADDPS      Z8, Z6, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z8, Z6, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z9, Z6
+	VMOVUPS     Z6, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000100, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad5In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad5In8AVX512(SB), $2624-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3f360b61<>+0(SB), Z2
+	VBROADCASTSS const3cb60b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	VBROADCASTSS const3d360b61<>+0(SB), Z5
+	VBROADCASTSS const3e360b61<>+0(SB), Z6
+	VBROADCASTSS const3db60b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         CX, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000005, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         $0x00000040, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter6In8AVX512(SB), $3136-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3cb60b61<>+0(SB), Z2
+	VBROADCASTSS const3d360b61<>+0(SB), Z3
+	VBROADCASTSS const3db60b61<>+0(SB), Z4
+	VBROADCASTSS const3e360b61<>+0(SB), Z5
+	VBROADCASTSS const3eb60b61<>+0(SB), Z6
+	VBROADCASTSS const3f360b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z14, Z14, Z14
+	VFNMADD231PS Z8, Z0, Z14
+	VFNMADD231PS Z10, Z0, Z14
+	VFNMADD231PS Z12, Z0, Z14
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z9, Z0, Z15
+	VFNMADD231PS Z11, Z0, Z15
+	VFNMADD231PS Z13, Z0, Z15
+	VADDPS       Z15, Z14, Z16
+	VMOVUPS      Z16, (R12)
+	ADDQ         $0x00000180, R12
+	VSUBPS       Z15, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z14, Z14, Z14
+	VFMADD231PS  Z8, Z1, Z14
+	VFMADD231PS  Z10, Z3, Z14
+	VFMADD231PS  Z12, Z5, Z14
+	VXORPS       Z15, Z15, Z15
+	VFMADD231PS  Z9, Z2, Z15
+	VFMADD231PS  Z11, Z4, Z15
+	VFMADD231PS  Z13, Z6, Z15
+	VADDPS       Z15, Z14, Z16
+	VMOVUPS      Z16, (R12)
+	ADDQ         $0x00000180, R12
+	VSUBPS       Z15, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z14, Z14, Z14
+	VFMADD231PS  Z8, Z7, Z14
+	VFMADD231PS  Z10, Z5, Z14
+	VFMADD231PS  Z12, Z3, Z14
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z2, Z8
+	VADDPS       Z8, Z14, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000180, R12
+	VSUBPS       Z8, Z14, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z13, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z14, Z14, Z14
+	VFNMADD231PS Z8, Z0, Z14
+	VFNMADD231PS Z10, Z0, Z14
+	VFNMADD231PS Z12, Z0, Z14
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z9, Z0, Z15
+	VFNMADD231PS Z11, Z0, Z15
+	VFNMADD231PS Z13, Z0, Z15
+	VADDPS       Z15, Z14, Z16
+	VMOVUPS      Z16, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z15, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z14, Z14, Z14
+	VFMADD231PS  Z8, Z1, Z14
+	VFMADD231PS  Z10, Z3, Z14
+	VFMADD231PS  Z12, Z5, Z14
+	VXORPS       Z15, Z15, Z15
+	VFMADD231PS  Z9, Z2, Z15
+	VFMADD231PS  Z11, Z4, Z15
+	VFMADD231PS  Z13, Z6, Z15
+	VADDPS       Z15, Z14, Z16
+	VMOVUPS      Z16, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z15, Z14, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z14, Z14, Z14
+	VFMADD231PS  Z8, Z7, Z14
+	VFMADD231PS  Z10, Z5, Z14
+	VFMADD231PS  Z12, Z3, Z14
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z2, Z8
+	VADDPS       Z8, Z14, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z8, Z14, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z13, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutput6In8AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	VBROADCASTSS const40800000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        CX, R11
+	VADDPS      Z6, Z5, Z12
+	VSUBPS      Z6, Z5, Z5
+	VADDPS      Z8, Z7, Z6
+	VSUBPS      Z8, Z7, Z7
+	VADDPS      Z10, Z9, Z8
+	VSUBPS      Z10, Z9, Z9
+	VMOVUPS     Z4, Z4
+	VADDPS      Z12, Z4, Z4
+	VADDPS      Z6, Z4, Z4
+	VADDPS      Z8, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z5, Z4
+	VFMADD231PS Z7, Z0, Z4
+	VFMADD231PS Z9, Z1, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x00000200, R12
+	VMOVUPS     Z12, Z4
+	VFMADD231PS Z6, Z2, Z4
+	VFMADD231PS Z8, Z3, Z4
+	VADDPS      Z11, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x00000200, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000003, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z7
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z8
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z9
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z10
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z11
+	ADDQ        $0x00000040, R11
+	VADDPS      Z6, Z5, Z12
+	VSUBPS      Z6, Z5, Z5
+	VADDPS      Z8, Z7, Z6
+	VSUBPS      Z8, Z7, Z7
+	VADDPS      Z10, Z9, Z8
+	VSUBPS      Z10, Z9, Z9
+	VMOVUPS     Z4, Z4
+	VADDPS      Z12, Z4, Z4
+	VADDPS      Z6, Z4, Z4
+	VADDPS      Z8, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z5, Z4
+	VFMADD231PS Z7, Z0, Z4
+	VFMADD231PS Z9, Z1, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z12, Z4
+	VFMADD231PS Z6, Z2, Z4
+	VFMADD231PS Z8, Z3, Z4
+	VADDPS      Z11, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000200, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradOutputGrad6In8AVX512(SB), $1600-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const40800000<>+0(SB), Z1
+	VBROADCASTSS const3f000000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000003, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        CX, R11
+	VMOVUPS     Z4, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z4, Z7
+	VADDPS      Z6, Z7, Z7
+	VMOVUPS     Z5, Z8
+	VADDPS      Z8, Z7, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        $0x000000c0, R12
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z4, Z7
+	VFMADD231PS Z6, Z1, Z7
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z5, Z0, Z8
+	VADDPS      Z8, Z7, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        $0x000000c0, R12
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z4, Z4
+	VFMADD231PS Z6, Z3, Z4
+	VXORPS      Z7, Z7, Z7
+	VFMADD231PS Z5, Z2, Z7
+	VADDPS      Z7, Z4, Z5
+	VMOVUPS     Z5, (R12)
+	ADDQ        $0x000000c0, R12
+	VSUBPS      Z7, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Z6, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        $0x000000c0, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000040, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Z4
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z5
+	ADDQ        $0x00000040, R11
+	VMOVUPS     (R11), Z6
+	ADDQ        $0x00000040, R11
+	VMOVUPS     Z4, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z4, Z7
+	VADDPS      Z6, Z7, Z7
+	VMOVUPS     Z5, Z8
+	VADDPS      Z8, Z7, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z4, Z7
+	VFMADD231PS Z6, Z1, Z7
+	VXORPS      Z8, Z8, Z8
+	VFMADD231PS Z5, Z0, Z8
+	VADDPS      Z8, Z7, Z9
+	VMOVUPS     Z9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z8, Z7, Z7
+	VMOVUPS     Z7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z4, Z4
+	VFMADD231PS Z6, Z3, Z4
+	VXORPS      Z7, Z7, Z7
+	VFMADD231PS Z5, Z2, Z7
+	VADDPS      Z7, Z4, Z5
+	VMOVUPS     Z5, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Z7, Z4, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Z6, Z4
+	VMOVUPS     Z4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x000000c0, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad6In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad6In8AVX512(SB), $3136-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3f360b61<>+0(SB), Z2
+	VBROADCASTSS const3cb60b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	VBROADCASTSS const3d360b61<>+0(SB), Z5
+	VBROADCASTSS const3e360b61<>+0(SB), Z6
+	VBROADCASTSS const3db60b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         CX, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z3, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         $0x00000040, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z3, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilter7In8AVX512(SB), $3648-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3cb60b61<>+0(SB), Z2
+	VBROADCASTSS const3d360b61<>+0(SB), Z3
+	VBROADCASTSS const3db60b61<>+0(SB), Z4
+	VBROADCASTSS const3e360b61<>+0(SB), Z5
+	VBROADCASTSS const3eb60b61<>+0(SB), Z6
+	VBROADCASTSS const3f360b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000007, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VXORPS       Z15, Z15, Z15
+	VSUBPS       Z8, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x000001c0, R12
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z8, Z0, Z15
+	VFNMADD231PS Z10, Z0, Z15
+	VFNMADD231PS Z12, Z0, Z15
+	VFNMADD231PS Z14, Z0, Z15
+	VXORPS       Z16, Z16, Z16
+	VFNMADD231PS Z9, Z0, Z16
+	VFNMADD231PS Z11, Z0, Z16
+	VFNMADD231PS Z13, Z0, Z16
+	VADDPS       Z16, Z15, Z17
+	VMOVUPS      Z17, (R12)
+	ADDQ         $0x000001c0, R12
+	VSUBPS       Z16, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x000001c0, R12
+	VXORPS       Z15, Z15, Z15
+	VFMADD231PS  Z8, Z1, Z15
+	VFMADD231PS  Z10, Z3, Z15
+	VFMADD231PS  Z12, Z5, Z15
+	VFMADD231PS  Z14, Z7, Z15
+	VXORPS       Z16, Z16, Z16
+	VFMADD231PS  Z9, Z2, Z16
+	VFMADD231PS  Z11, Z4, Z16
+	VFMADD231PS  Z13, Z6, Z16
+	VADDPS       Z16, Z15, Z17
+	VMOVUPS      Z17, (R12)
+	ADDQ         $0x000001c0, R12
+	VSUBPS       Z16, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x000001c0, R12
+	VXORPS       Z15, Z15, Z15
+	VFMADD231PS  Z8, Z7, Z15
+	VFMADD231PS  Z10, Z5, Z15
+	VFMADD231PS  Z12, Z3, Z15
+	VFMADD231PS  Z14, Z1, Z15
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z2, Z8
+	VADDPS       Z8, Z15, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x000001c0, R12
+	VSUBPS       Z8, Z15, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000001c0, R12
+	VMOVUPS      Z14, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x000001c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VXORPS       Z15, Z15, Z15
+	VSUBPS       Z8, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z8, Z0, Z15
+	VFNMADD231PS Z10, Z0, Z15
+	VFNMADD231PS Z12, Z0, Z15
+	VFNMADD231PS Z14, Z0, Z15
+	VXORPS       Z16, Z16, Z16
+	VFNMADD231PS Z9, Z0, Z16
+	VFNMADD231PS Z11, Z0, Z16
+	VFNMADD231PS Z13, Z0, Z16
+	VADDPS       Z16, Z15, Z17
+	VMOVUPS      Z17, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z16, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z15, Z15, Z15
+	VFMADD231PS  Z8, Z1, Z15
+	VFMADD231PS  Z10, Z3, Z15
+	VFMADD231PS  Z12, Z5, Z15
+	VFMADD231PS  Z14, Z7, Z15
+	VXORPS       Z16, Z16, Z16
+	VFMADD231PS  Z9, Z2, Z16
+	VFMADD231PS  Z11, Z4, Z16
+	VFMADD231PS  Z13, Z6, Z16
+	VADDPS       Z16, Z15, Z17
+	VMOVUPS      Z17, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z16, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z15, Z15, Z15
+	VFMADD231PS  Z8, Z7, Z15
+	VFMADD231PS  Z10, Z5, Z15
+	VFMADD231PS  Z12, Z3, Z15
+	VFMADD231PS  Z14, Z1, Z15
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z2, Z8
+	VADDPS       Z8, Z15, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Z8, Z15, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z14, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000001c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutput7In8AVX512(SB), $1088-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z2
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      Z2, Z2
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z7, Z2, Z2
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z3, Z2
+	VSUBPS       Z4, Z2, Z2
+	VFMADD231PS  Z5, Z0, Z2
+	VFNMADD231PS Z6, Z0, Z2
+	VFMADD231PS  Z7, Z1, Z2
+	VFNMADD231PS Z8, Z1, Z2
+	VADDPS       Z9, Z2, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000002, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z2
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z3
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z4
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z2, Z2
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z7, Z2, Z2
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z3, Z2
+	VSUBPS       Z4, Z2, Z2
+	VFMADD231PS  Z5, Z0, Z2
+	VFNMADD231PS Z6, Z0, Z2
+	VFMADD231PS  Z7, Z1, Z2
+	VFNMADD231PS Z8, Z1, Z2
+	VADDPS       Z9, Z2, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·winogradOutputGrad7In8AVX512(SB), $1088-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const40000000<>+0(SB), Z0
+	VBROADCASTSS const3f000000<>+0(SB), Z1
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000002, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z2
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z3
+	ADDQ         CX, R11
+	VMOVUPS      Z2, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z2, Z4
+	VADDPS       Z3, Z4, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z2, Z4
+	VSUBPS       Z3, Z4, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z2, Z4
+	VFNMADD231PS Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Z3, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         $0x00000080, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z2
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z3
+	ADDQ         $0x00000040, R11
+	VMOVUPS      Z2, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z2, Z4
+	VADDPS       Z3, Z4, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z2, Z4
+	VSUBPS       Z3, Z4, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z2, Z4
+	VFNMADD231PS Z3, Z0, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z3, Z1, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z3, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000080, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad7In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradFilterGrad7In8AVX512(SB), $3648-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Z0
+	VBROADCASTSS const3c360b61<>+0(SB), Z1
+	VBROADCASTSS const3f360b61<>+0(SB), Z2
+	VBROADCASTSS const3cb60b61<>+0(SB), Z3
+	VBROADCASTSS const3eb60b61<>+0(SB), Z4
+	VBROADCASTSS const3d360b61<>+0(SB), Z5
+	VBROADCASTSS const3e360b61<>+0(SB), Z6
+	VBROADCASTSS const3db60b61<>+0(SB), Z7
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         CX, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z3, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z12, Z1, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000007, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         $0x00000040, R11
+	VADDPS       Z10, Z9, Z16
+	VSUBPS       Z10, Z9, Z9
+	VADDPS       Z12, Z11, Z10
+	VSUBPS       Z12, Z11, Z11
+	VADDPS       Z14, Z13, Z12
+	VSUBPS       Z14, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VSUBPS       Z8, Z14, Z14
+	VFNMADD231PS Z16, Z0, Z14
+	VFMADD231PS  Z10, Z1, Z14
+	VFMADD231PS  Z12, Z2, Z14
+	VMOVUPS      Z14, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z13, Z4, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFMADD231PS  Z12, Z6, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z13, Z7, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z12, Z5, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z8, Z8, Z8
+	VFNMADD231PS Z9, Z0, Z8
+	VFMADD231PS  Z11, Z4, Z8
+	VFMADD231PS  Z13, Z3, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z15, Z8
+	VFNMADD231PS Z16, Z0, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z12, Z1, Z8
+	VMOVUPS      Z8, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4
@@ -12642,9 +16730,9 @@ done4:
 	VZEROUPPER
 	RET
 
-// func winogradInputAVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradInput6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradInputAVX2(SB), $1184-80
+TEXT ·winogradInput6AVX2(SB), $1184-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const40200000<>+0(SB), Y0
@@ -12690,38 +16778,36 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
-	VMOVUPS      Y9, Y11
-	VADDPS       Y5, Y11, Y11
-	VFNMADD231PS Y7, Y0, Y11
-	VMOVUPS      Y11, (R12)
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS Y7, Y0, Y5
+	VADDPS       Y9, Y5, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Y9, Y5
-	VFNMADD231PS Y6, Y1, Y5
 	VFNMADD231PS Y7, Y2, Y5
-	VFMADD231PS  Y8, Y3, Y5
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VADDPS       Y11, Y5, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y11, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Y9, Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VFNMADD231PS Y7, Y2, Y5
-	VFNMADD231PS Y8, Y3, Y5
-	VMOVUPS      Y5, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y9, Y5
-	VFNMADD231PS Y6, Y3, Y5
 	VFNMADD231PS Y7, Y4, Y5
-	VFMADD231PS  Y8, Y1, Y5
+	VXORPS       Y7, Y7, Y7
+	VFNMADD231PS Y6, Y3, Y7
+	VFMADD231PS  Y8, Y1, Y7
+	VADDPS       Y7, Y5, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y7, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y9, Y5
-	VFMADD231PS  Y6, Y3, Y5
-	VFNMADD231PS Y7, Y4, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VMOVUPS      Y5, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y10, Y5
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      Y6, Y5
 	VFNMADD231PS Y8, Y0, Y5
+	VADDPS       Y10, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
@@ -12747,38 +16833,36 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
-	VMOVUPS      Y9, Y11
-	VADDPS       Y5, Y11, Y11
-	VFNMADD231PS Y7, Y0, Y11
-	VMOVUPS      Y11, (R12)
+	VMOVUPS      Y5, Y5
+	VFNMADD231PS Y7, Y0, Y5
+	VADDPS       Y9, Y5, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y9, Y5
-	VFNMADD231PS Y6, Y1, Y5
 	VFNMADD231PS Y7, Y2, Y5
-	VFMADD231PS  Y8, Y3, Y5
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VADDPS       Y11, Y5, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y11, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y9, Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VFNMADD231PS Y7, Y2, Y5
-	VFNMADD231PS Y8, Y3, Y5
-	VMOVUPS      Y5, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y9, Y5
-	VFNMADD231PS Y6, Y3, Y5
 	VFNMADD231PS Y7, Y4, Y5
-	VFMADD231PS  Y8, Y1, Y5
+	VXORPS       Y7, Y7, Y7
+	VFNMADD231PS Y6, Y3, Y7
+	VFMADD231PS  Y8, Y1, Y7
+	VADDPS       Y7, Y5, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y7, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y9, Y5
-	VFMADD231PS  Y6, Y3, Y5
-	VFNMADD231PS Y7, Y4, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VMOVUPS      Y5, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y10, Y5
-	VADDPS       Y6, Y5, Y5
+	VMOVUPS      Y6, Y5
 	VFNMADD231PS Y8, Y0, Y5
+	VADDPS       Y10, Y5, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
@@ -12796,9 +16880,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilter2AVX2(SB), $416-80
+TEXT ·winogradFilter2In6AVX2(SB), $416-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -12917,9 +17001,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutput2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutput2AVX2(SB), $992-80
+TEXT ·winogradOutput2In6AVX2(SB), $992-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -12927,9 +17011,6 @@ TEXT ·winogradOutput2AVX2(SB), $992-80
 	VBROADCASTSS const40000000<>+0(SB), Y2
 	VBROADCASTSS const3f000000<>+0(SB), Y3
 	VBROADCASTSS const403504f3<>+0(SB), Y4
-	VBROADCASTSS const3eb504f3<>+0(SB), Y5
-	VBROADCASTSS const40800000<>+0(SB), Y6
-	VBROADCASTSS const3e800000<>+0(SB), Y7
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -12956,52 +17037,49 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Y8
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y9
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y12
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y13
-	ADDQ         CX, R11
-	VMOVUPS      Y12, Y14
-	VADDPS       Y8, Y14, Y14
-	VADDPS       Y9, Y14, Y14
-	VADDPS       Y10, Y14, Y14
-	VADDPS       Y11, Y14, Y14
-	VMOVUPS      Y14, (R12)
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y5, Y5
+	VADDPS       Y11, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y9, Y0, Y8
-	VFNMADD231PS Y10, Y0, Y8
-	VFMADD231PS  Y11, Y1, Y8
-	VFNMADD231PS Y12, Y1, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y9, Y2, Y8
-	VFMADD231PS  Y10, Y2, Y8
-	VFMADD231PS  Y11, Y3, Y8
-	VFMADD231PS  Y12, Y3, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y11, Y2, Y5
+	VFMADD231PS  Y7, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
-	VFNMADD231PS Y10, Y4, Y8
-	VFMADD231PS  Y11, Y5, Y8
-	VFNMADD231PS Y12, Y5, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VBROADCASTSS const3eb504f3<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y13, Y8
-	VFMADD231PS  Y9, Y6, Y8
-	VFMADD231PS  Y10, Y6, Y8
-	VFMADD231PS  Y11, Y7, Y8
-	VFMADD231PS  Y12, Y7, Y8
-	VMOVUPS      Y8, (R12)
+	VMOVUPS      Y10, Y5
+	VBROADCASTSS const40800000<>+0(SB), Y6
+	VFMADD231PS  Y11, Y6, Y5
+	VBROADCASTSS const3e800000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y6, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -13014,52 +17092,49 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y8
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y9
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y12
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y13
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y12, Y14
-	VADDPS       Y8, Y14, Y14
-	VADDPS       Y9, Y14, Y14
-	VADDPS       Y10, Y14, Y14
-	VADDPS       Y11, Y14, Y14
-	VMOVUPS      Y14, (R12)
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y5, Y5
+	VADDPS       Y11, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y9, Y0, Y8
-	VFNMADD231PS Y10, Y0, Y8
-	VFMADD231PS  Y11, Y1, Y8
-	VFNMADD231PS Y12, Y1, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y9, Y2, Y8
-	VFMADD231PS  Y10, Y2, Y8
-	VFMADD231PS  Y11, Y3, Y8
-	VFMADD231PS  Y12, Y3, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y11, Y2, Y5
+	VFMADD231PS  Y7, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
-	VFNMADD231PS Y10, Y4, Y8
-	VFMADD231PS  Y11, Y5, Y8
-	VFNMADD231PS Y12, Y5, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VBROADCASTSS const3eb504f3<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y13, Y8
-	VFMADD231PS  Y9, Y6, Y8
-	VFMADD231PS  Y10, Y6, Y8
-	VFMADD231PS  Y11, Y7, Y8
-	VFMADD231PS  Y12, Y7, Y8
-	VMOVUPS      Y8, (R12)
+	VMOVUPS      Y10, Y5
+	VBROADCASTSS const40800000<>+0(SB), Y6
+	VFMADD231PS  Y11, Y6, Y5
+	VBROADCASTSS const3e800000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y6, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
 	ADDQ         dstRow+32(FP), R9
@@ -13076,9 +17151,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutputGrad2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutputGrad2AVX2(SB), $992-80
+TEXT ·winogradOutputGrad2In6AVX2(SB), $992-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -13087,8 +17162,6 @@ TEXT ·winogradOutputGrad2AVX2(SB), $992-80
 	VBROADCASTSS const40800000<>+0(SB), Y3
 	VBROADCASTSS const3f3504f3<>+0(SB), Y4
 	VBROADCASTSS const3f000000<>+0(SB), Y5
-	VBROADCASTSS const3eb504f3<>+0(SB), Y6
-	VBROADCASTSS const3e800000<>+0(SB), Y7
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -13115,49 +17188,47 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Y8
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y9
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y12
-	ADDQ         CX, R11
-	VMOVUPS      Y8, Y13
+	VMOVUPS      Y6, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y8, Y1, Y11
+	VFMADD231PS  Y10, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y7, Y0, Y12
+	VFMADD231PS  Y9, Y2, Y12
+	VADDPS       Y12, Y11, Y13
 	VMOVUPS      Y13, (R12)
 	ADDQ         $0x000000a0, R12
-	VMOVUPS      Y8, Y13
-	VFMADD231PS  Y9, Y0, Y13
-	VFMADD231PS  Y10, Y1, Y13
-	VFMADD231PS  Y11, Y2, Y13
-	VFMADD231PS  Y12, Y3, Y13
-	VMOVUPS      Y13, (R12)
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
 	ADDQ         $0x000000a0, R12
-	VMOVUPS      Y8, Y13
-	VFNMADD231PS Y9, Y0, Y13
-	VFMADD231PS  Y10, Y1, Y13
-	VFNMADD231PS Y11, Y2, Y13
-	VFMADD231PS  Y12, Y3, Y13
-	VMOVUPS      Y13, (R12)
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y8, Y5, Y6
+	VBROADCASTSS const3e800000<>+0(SB), Y8
+	VFMADD231PS  Y10, Y8, Y6
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y7, Y4, Y8
+	VBROADCASTSS const3eb504f3<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y8
+	VADDPS       Y8, Y6, Y7
+	VMOVUPS      Y7, (R12)
 	ADDQ         $0x000000a0, R12
-	VMOVUPS      Y8, Y13
-	VFMADD231PS  Y9, Y4, Y13
-	VFMADD231PS  Y10, Y5, Y13
-	VFMADD231PS  Y11, Y6, Y13
-	VFMADD231PS  Y12, Y7, Y13
-	VMOVUPS      Y13, (R12)
+	VSUBPS       Y8, Y6, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         $0x000000a0, R12
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS Y9, Y4, Y8
-	VFMADD231PS  Y10, Y5, Y8
-	VFNMADD231PS Y11, Y6, Y8
-	VFMADD231PS  Y12, Y7, Y8
-	VMOVUPS      Y8, (R12)
-	ADDQ         $0x000000a0, R12
-	VMOVUPS      Y12, Y8
-	VMOVUPS      Y8, (R12)
+	VMOVUPS      Y10, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         $0x000000a0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -13170,49 +17241,47 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y8
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y9
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y12
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y8, Y13
+	VMOVUPS      Y6, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y8, Y1, Y11
+	VFMADD231PS  Y10, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y7, Y0, Y12
+	VFMADD231PS  Y9, Y2, Y12
+	VADDPS       Y12, Y11, Y13
 	VMOVUPS      Y13, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y8, Y13
-	VFMADD231PS  Y9, Y0, Y13
-	VFMADD231PS  Y10, Y1, Y13
-	VFMADD231PS  Y11, Y2, Y13
-	VFMADD231PS  Y12, Y3, Y13
-	VMOVUPS      Y13, (R12)
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y8, Y13
-	VFNMADD231PS Y9, Y0, Y13
-	VFMADD231PS  Y10, Y1, Y13
-	VFNMADD231PS Y11, Y2, Y13
-	VFMADD231PS  Y12, Y3, Y13
-	VMOVUPS      Y13, (R12)
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y8, Y5, Y6
+	VBROADCASTSS const3e800000<>+0(SB), Y8
+	VFMADD231PS  Y10, Y8, Y6
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y7, Y4, Y8
+	VBROADCASTSS const3eb504f3<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y8
+	VADDPS       Y8, Y6, Y7
+	VMOVUPS      Y7, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y8, Y13
-	VFMADD231PS  Y9, Y4, Y13
-	VFMADD231PS  Y10, Y5, Y13
-	VFMADD231PS  Y11, Y6, Y13
-	VFMADD231PS  Y12, Y7, Y13
-	VMOVUPS      Y13, (R12)
+	VSUBPS       Y8, Y6, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y8, Y8
-	VFNMADD231PS Y9, Y4, Y8
-	VFMADD231PS  Y10, Y5, Y8
-	VFNMADD231PS Y11, Y6, Y8
-	VFMADD231PS  Y12, Y7, Y8
-	VMOVUPS      Y8, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y12, Y8
-	VMOVUPS      Y8, (R12)
+	VMOVUPS      Y10, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000a0, R8
 	ADDQ         dstRow+32(FP), R9
@@ -13229,9 +17298,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad2AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilterGrad2AVX2(SB), $416-80
+TEXT ·winogradFilterGrad2In6AVX2(SB), $416-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -13342,9 +17411,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilter3AVX2(SB), $608-80
+TEXT ·winogradFilter3In6AVX2(SB), $608-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -13389,27 +17458,25 @@ loop3:
 	ADDQ         $0x00000060, R12
 	VXORPS       Y8, Y8, Y8
 	VFMADD231PS  Y5, Y0, Y8
-	VFMADD231PS  Y6, Y1, Y8
 	VFMADD231PS  Y7, Y2, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y6, Y1, Y9
+	VADDPS       Y9, Y8, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         $0x00000060, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y5, Y0, Y8
-	VFNMADD231PS Y6, Y1, Y8
-	VFMADD231PS  Y7, Y2, Y8
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y8, (R12)
 	ADDQ         $0x00000060, R12
 	VXORPS       Y8, Y8, Y8
 	VFNMADD231PS Y5, Y3, Y8
-	VFNMADD231PS Y6, Y4, Y8
 	VFNMADD231PS Y7, Y2, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFNMADD231PS Y6, Y4, Y5
+	VADDPS       Y5, Y8, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         $0x00000060, R12
-	VXORPS       Y8, Y8, Y8
-	VFNMADD231PS Y5, Y3, Y8
-	VFMADD231PS  Y6, Y4, Y8
-	VFNMADD231PS Y7, Y2, Y8
-	VMOVUPS      Y8, (R12)
+	VSUBPS       Y5, Y8, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x00000060, R12
 	VMOVUPS      Y7, Y5
 	VMOVUPS      Y5, (R12)
@@ -13436,27 +17503,25 @@ loop4:
 	ADDQ         DX, R12
 	VXORPS       Y8, Y8, Y8
 	VFMADD231PS  Y5, Y0, Y8
-	VFMADD231PS  Y6, Y1, Y8
 	VFMADD231PS  Y7, Y2, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y6, Y1, Y9
+	VADDPS       Y9, Y8, Y10
+	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y8, Y8, Y8
-	VFMADD231PS  Y5, Y0, Y8
-	VFNMADD231PS Y6, Y1, Y8
-	VFMADD231PS  Y7, Y2, Y8
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y8, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y8, Y8, Y8
 	VFNMADD231PS Y5, Y3, Y8
-	VFNMADD231PS Y6, Y4, Y8
 	VFNMADD231PS Y7, Y2, Y8
-	VMOVUPS      Y8, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFNMADD231PS Y6, Y4, Y5
+	VADDPS       Y5, Y8, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y8, Y8, Y8
-	VFNMADD231PS Y5, Y3, Y8
-	VFMADD231PS  Y6, Y4, Y8
-	VFNMADD231PS Y7, Y2, Y8
-	VMOVUPS      Y8, (R12)
+	VSUBPS       Y5, Y8, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y7, Y5
 	VMOVUPS      Y5, (R12)
@@ -13476,9 +17541,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutput3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutput3AVX2(SB), $800-80
+TEXT ·winogradOutput3In6AVX2(SB), $800-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -13486,7 +17551,6 @@ TEXT ·winogradOutput3AVX2(SB), $800-80
 	VBROADCASTSS const40000000<>+0(SB), Y2
 	VBROADCASTSS const3f000000<>+0(SB), Y3
 	VBROADCASTSS const403504f3<>+0(SB), Y4
-	VBROADCASTSS const3eb504f3<>+0(SB), Y5
 	SHLQ         $0x02, dstRow+32(FP)
 	SHLQ         $0x02, dstCol+40(FP)
 	SHLQ         $0x02, srcRow+48(FP)
@@ -13513,6 +17577,8 @@ loop2:
 loop3:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y7
@@ -13523,35 +17589,30 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         CX, R11
-	VMOVUPS      Y10, Y12
-	VADDPS       Y6, Y12, Y12
-	VADDPS       Y7, Y12, Y12
-	VADDPS       Y8, Y12, Y12
-	VADDPS       Y9, Y12, Y12
-	VMOVUPS      Y12, (R12)
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y5, Y5
+	VADDPS       Y11, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y6, Y6, Y6
-	VFMADD231PS  Y7, Y0, Y6
-	VFNMADD231PS Y8, Y0, Y6
-	VFMADD231PS  Y9, Y1, Y6
-	VFNMADD231PS Y10, Y1, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VXORPS       Y6, Y6, Y6
-	VFMADD231PS  Y7, Y2, Y6
-	VFMADD231PS  Y8, Y2, Y6
-	VFMADD231PS  Y9, Y3, Y6
-	VFMADD231PS  Y10, Y3, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y11, Y2, Y5
+	VFMADD231PS  Y7, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y11, Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VFNMADD231PS Y8, Y4, Y6
-	VFMADD231PS  Y9, Y5, Y6
-	VFNMADD231PS Y10, Y5, Y6
-	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VBROADCASTSS const3eb504f3<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
 	ADDQ         $0x00000020, R9
@@ -13564,6 +17625,8 @@ loop3:
 loop4:
 	MOVQ         R8, R11
 	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y6
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y7
@@ -13574,35 +17637,30 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y11
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y10, Y12
-	VADDPS       Y6, Y12, Y12
-	VADDPS       Y7, Y12, Y12
-	VADDPS       Y8, Y12, Y12
-	VADDPS       Y9, Y12, Y12
-	VMOVUPS      Y12, (R12)
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y5, Y5
+	VADDPS       Y11, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y6, Y6, Y6
-	VFMADD231PS  Y7, Y0, Y6
-	VFNMADD231PS Y8, Y0, Y6
-	VFMADD231PS  Y9, Y1, Y6
-	VFNMADD231PS Y10, Y1, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y6, Y0, Y5
+	VFMADD231PS  Y8, Y1, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y6, Y6, Y6
-	VFMADD231PS  Y7, Y2, Y6
-	VFMADD231PS  Y8, Y2, Y6
-	VFMADD231PS  Y9, Y3, Y6
-	VFMADD231PS  Y10, Y3, Y6
-	VMOVUPS      Y6, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y11, Y2, Y5
+	VFMADD231PS  Y7, Y3, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
-	VMOVUPS      Y11, Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VFNMADD231PS Y8, Y4, Y6
-	VFMADD231PS  Y9, Y5, Y6
-	VFNMADD231PS Y10, Y5, Y6
-	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y10, Y5
+	VFMADD231PS  Y6, Y4, Y5
+	VBROADCASTSS const3eb504f3<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
 	ADDQ         dstRow+32(FP), R9
@@ -13619,9 +17677,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutputGrad3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutputGrad3AVX2(SB), $800-80
+TEXT ·winogradOutputGrad3In6AVX2(SB), $800-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -13654,113 +17712,109 @@ loop2:
 	MOVQ $0x00000004, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y9
-	ADDQ         CX, R11
-	VMOVUPS      Y6, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y6, Y10
-	VFMADD231PS  Y7, Y0, Y10
-	VFMADD231PS  Y8, Y1, Y10
-	VFMADD231PS  Y9, Y2, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y6, Y10
-	VFNMADD231PS Y7, Y0, Y10
-	VFMADD231PS  Y8, Y1, Y10
-	VFNMADD231PS Y9, Y2, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y6, Y10
-	VFMADD231PS  Y7, Y3, Y10
-	VFMADD231PS  Y8, Y4, Y10
-	VFMADD231PS  Y9, Y5, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS Y7, Y3, Y6
-	VFMADD231PS  Y8, Y4, Y6
-	VFNMADD231PS Y9, Y5, Y6
-	VMOVUPS      Y6, (R12)
-	ADDQ         $0x00000080, R12
-	VMOVUPS      Y9, Y6
-	VMOVUPS      Y6, (R12)
-	ADDQ         $0x00000080, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000020, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y9
+	ADDQ        CX, R11
+	VMOVUPS     Y6, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y6, Y10
+	VFMADD231PS Y8, Y1, Y10
+	VXORPS      Y11, Y11, Y11
+	VFMADD231PS Y7, Y0, Y11
+	VFMADD231PS Y9, Y2, Y11
+	VADDPS      Y11, Y10, Y12
+	VMOVUPS     Y12, (R12)
+	ADDQ        $0x00000080, R12
+	VSUBPS      Y11, Y10, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y8, Y4, Y6
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y7, Y3, Y8
+	VFMADD231PS Y9, Y5, Y8
+	VADDPS      Y8, Y6, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000080, R12
+	VSUBPS      Y8, Y6, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y9, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        $0x00000080, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000020, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000006, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y6
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y9
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y6, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y10
-	VFMADD231PS  Y7, Y0, Y10
-	VFMADD231PS  Y8, Y1, Y10
-	VFMADD231PS  Y9, Y2, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y10
-	VFNMADD231PS Y7, Y0, Y10
-	VFMADD231PS  Y8, Y1, Y10
-	VFNMADD231PS Y9, Y2, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y10
-	VFMADD231PS  Y7, Y3, Y10
-	VFMADD231PS  Y8, Y4, Y10
-	VFMADD231PS  Y9, Y5, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y6
-	VFNMADD231PS Y7, Y3, Y6
-	VFMADD231PS  Y8, Y4, Y6
-	VFNMADD231PS Y9, Y5, Y6
-	VMOVUPS      Y6, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y9, Y6
-	VMOVUPS      Y6, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000080, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000020, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y6
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y7
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y8
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y9
+	ADDQ        $0x00000020, R11
+	VMOVUPS     Y6, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y10
+	VFMADD231PS Y8, Y1, Y10
+	VXORPS      Y11, Y11, Y11
+	VFMADD231PS Y7, Y0, Y11
+	VFMADD231PS Y9, Y2, Y11
+	VADDPS      Y11, Y10, Y12
+	VMOVUPS     Y12, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y11, Y10, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y8, Y4, Y6
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y7, Y3, Y8
+	VFMADD231PS Y9, Y5, Y8
+	VADDPS      Y8, Y6, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y8, Y6, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y9, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000080, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad3AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad3In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilterGrad3AVX2(SB), $608-80
+TEXT ·winogradFilterGrad3In6AVX2(SB), $608-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -13806,25 +17860,23 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  Y6, Y0, Y5
-	VFMADD231PS  Y7, Y0, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VFNMADD231PS Y9, Y1, Y5
+	VFMADD231PS  Y11, Y0, Y5
+	VFNMADD231PS Y7, Y1, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y2, Y5
-	VFNMADD231PS Y7, Y2, Y5
 	VFNMADD231PS Y8, Y3, Y5
-	VFMADD231PS  Y9, Y3, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Y10, Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VFMADD231PS  Y7, Y4, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VFNMADD231PS Y9, Y4, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VFNMADD231PS Y7, Y4, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
@@ -13850,25 +17902,23 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  Y6, Y0, Y5
-	VFMADD231PS  Y7, Y0, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VFNMADD231PS Y9, Y1, Y5
+	VFMADD231PS  Y11, Y0, Y5
+	VFNMADD231PS Y7, Y1, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y2, Y5
-	VFNMADD231PS Y7, Y2, Y5
 	VFNMADD231PS Y8, Y3, Y5
-	VFMADD231PS  Y9, Y3, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y10, Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VFMADD231PS  Y7, Y4, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VFNMADD231PS Y9, Y4, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VFNMADD231PS Y7, Y4, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
@@ -13886,9 +17936,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilter4AVX2(SB), $800-80
+TEXT ·winogradFilter4In6AVX2(SB), $800-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -13935,31 +17985,27 @@ loop3:
 	ADDQ         $0x00000080, R12
 	VXORPS       Y9, Y9, Y9
 	VFMADD231PS  Y5, Y0, Y9
-	VFMADD231PS  Y6, Y1, Y9
 	VFMADD231PS  Y7, Y2, Y9
-	VFMADD231PS  Y8, Y3, Y9
-	VMOVUPS      Y9, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y6, Y1, Y10
+	VFMADD231PS  Y8, Y3, Y10
+	VADDPS       Y10, Y9, Y11
+	VMOVUPS      Y11, (R12)
 	ADDQ         $0x00000080, R12
-	VXORPS       Y9, Y9, Y9
-	VFMADD231PS  Y5, Y0, Y9
-	VFNMADD231PS Y6, Y1, Y9
-	VFMADD231PS  Y7, Y2, Y9
-	VFNMADD231PS Y8, Y3, Y9
+	VSUBPS       Y10, Y9, Y9
 	VMOVUPS      Y9, (R12)
 	ADDQ         $0x00000080, R12
 	VXORPS       Y9, Y9, Y9
 	VFNMADD231PS Y5, Y4, Y9
-	VFNMADD231PS Y6, Y3, Y9
 	VFNMADD231PS Y7, Y2, Y9
-	VFNMADD231PS Y8, Y1, Y9
-	VMOVUPS      Y9, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFNMADD231PS Y6, Y3, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VADDPS       Y5, Y9, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         $0x00000080, R12
-	VXORPS       Y9, Y9, Y9
-	VFNMADD231PS Y5, Y4, Y9
-	VFMADD231PS  Y6, Y3, Y9
-	VFNMADD231PS Y7, Y2, Y9
-	VFMADD231PS  Y8, Y1, Y9
-	VMOVUPS      Y9, (R12)
+	VSUBPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x00000080, R12
 	VMOVUPS      Y8, Y5
 	VMOVUPS      Y5, (R12)
@@ -13988,31 +18034,27 @@ loop4:
 	ADDQ         DX, R12
 	VXORPS       Y9, Y9, Y9
 	VFMADD231PS  Y5, Y0, Y9
-	VFMADD231PS  Y6, Y1, Y9
 	VFMADD231PS  Y7, Y2, Y9
-	VFMADD231PS  Y8, Y3, Y9
-	VMOVUPS      Y9, (R12)
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y6, Y1, Y10
+	VFMADD231PS  Y8, Y3, Y10
+	VADDPS       Y10, Y9, Y11
+	VMOVUPS      Y11, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y9, Y9, Y9
-	VFMADD231PS  Y5, Y0, Y9
-	VFNMADD231PS Y6, Y1, Y9
-	VFMADD231PS  Y7, Y2, Y9
-	VFNMADD231PS Y8, Y3, Y9
+	VSUBPS       Y10, Y9, Y9
 	VMOVUPS      Y9, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y9, Y9, Y9
 	VFNMADD231PS Y5, Y4, Y9
-	VFNMADD231PS Y6, Y3, Y9
 	VFNMADD231PS Y7, Y2, Y9
-	VFNMADD231PS Y8, Y1, Y9
-	VMOVUPS      Y9, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFNMADD231PS Y6, Y3, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VADDPS       Y5, Y9, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y9, Y9, Y9
-	VFNMADD231PS Y5, Y4, Y9
-	VFMADD231PS  Y6, Y3, Y9
-	VFNMADD231PS Y7, Y2, Y9
-	VFMADD231PS  Y8, Y1, Y9
-	VMOVUPS      Y9, (R12)
+	VSUBPS       Y5, Y9, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y8, Y5
 	VMOVUPS      Y5, (R12)
@@ -14032,9 +18074,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutput4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutput4AVX2(SB), $608-80
+TEXT ·winogradOutput4In6AVX2(SB), $608-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -14065,103 +18107,99 @@ loop2:
 	MOVQ $0x00000006, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y9
-	ADDQ         CX, R11
-	VMOVUPS      Y8, Y10
-	VADDPS       Y4, Y10, Y10
-	VADDPS       Y5, Y10, Y10
-	VADDPS       Y6, Y10, Y10
-	VADDPS       Y7, Y10, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         $0x000000c0, R12
-	VXORPS       Y4, Y4, Y4
-	VFMADD231PS  Y5, Y0, Y4
-	VFNMADD231PS Y6, Y0, Y4
-	VFMADD231PS  Y7, Y1, Y4
-	VFNMADD231PS Y8, Y1, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         $0x000000c0, R12
-	VMOVUPS      Y9, Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VFMADD231PS  Y6, Y2, Y4
-	VFMADD231PS  Y7, Y3, Y4
-	VFMADD231PS  Y8, Y3, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         $0x000000c0, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000020, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000003, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y9
+	ADDQ        CX, R11
+	VADDPS      Y6, Y5, Y10
+	VSUBPS      Y6, Y5, Y5
+	VADDPS      Y8, Y7, Y6
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y4, Y4
+	VADDPS      Y10, Y4, Y4
+	VADDPS      Y6, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x000000c0, R12
+	VXORPS      Y4, Y4, Y4
+	VFMADD231PS Y5, Y0, Y4
+	VFMADD231PS Y7, Y1, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x000000c0, R12
+	VMOVUPS     Y9, Y4
+	VFMADD231PS Y10, Y2, Y4
+	VFMADD231PS Y6, Y3, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x000000c0, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000020, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000003, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y4
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y7
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y8
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y9
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y8, Y10
-	VADDPS       Y4, Y10, Y10
-	VADDPS       Y5, Y10, Y10
-	VADDPS       Y6, Y10, Y10
-	VADDPS       Y7, Y10, Y10
-	VMOVUPS      Y10, (R12)
-	ADDQ         DX, R12
-	VXORPS       Y4, Y4, Y4
-	VFMADD231PS  Y5, Y0, Y4
-	VFNMADD231PS Y6, Y0, Y4
-	VFMADD231PS  Y7, Y1, Y4
-	VFNMADD231PS Y8, Y1, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y9, Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VFMADD231PS  Y6, Y2, Y4
-	VFMADD231PS  Y7, Y3, Y4
-	VFMADD231PS  Y8, Y3, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x000000c0, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000020, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y4
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y5
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y6
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y7
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y8
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y9
+	ADDQ        $0x00000020, R11
+	VADDPS      Y6, Y5, Y10
+	VSUBPS      Y6, Y5, Y5
+	VADDPS      Y8, Y7, Y6
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y4, Y4
+	VADDPS      Y10, Y4, Y4
+	VADDPS      Y6, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	VXORPS      Y4, Y4, Y4
+	VFMADD231PS Y5, Y0, Y4
+	VFMADD231PS Y7, Y1, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y9, Y4
+	VFMADD231PS Y10, Y2, Y4
+	VFMADD231PS Y6, Y3, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x000000c0, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutputGrad4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutputGrad4AVX2(SB), $608-80
+TEXT ·winogradOutputGrad4In6AVX2(SB), $608-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -14192,101 +18230,101 @@ loop2:
 	MOVQ $0x00000003, R10
 
 loop3:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y4
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         CX, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         CX, R11
-	VMOVUPS      Y4, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000060, R12
-	VMOVUPS      Y4, Y7
-	VFMADD231PS  Y5, Y0, Y7
-	VFMADD231PS  Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000060, R12
-	VMOVUPS      Y4, Y7
-	VFNMADD231PS Y5, Y0, Y7
-	VFMADD231PS  Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000060, R12
-	VMOVUPS      Y4, Y7
-	VFMADD231PS  Y5, Y2, Y7
-	VFMADD231PS  Y6, Y3, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         $0x00000060, R12
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS Y5, Y2, Y4
-	VFMADD231PS  Y6, Y3, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         $0x00000060, R12
-	VMOVUPS      Y6, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         $0x00000060, R12
-	ADDQ         srcCol+56(FP), R8
-	ADDQ         $0x00000020, R9
-	DECQ         R10
-	JNZ          loop3
-	MOVQ         AX, R8
-	MOVQ         DI, R9
-	MOVQ         $0x00000006, R10
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y6
+	ADDQ        CX, R11
+	VMOVUPS     Y4, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y4, Y7
+	VFMADD231PS Y6, Y1, Y7
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y5, Y0, Y8
+	VADDPS      Y8, Y7, Y9
+	VMOVUPS     Y9, (R12)
+	ADDQ        $0x00000060, R12
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y6, Y3, Y4
+	VXORPS      Y7, Y7, Y7
+	VFMADD231PS Y5, Y2, Y7
+	VADDPS      Y7, Y4, Y5
+	VMOVUPS     Y5, (R12)
+	ADDQ        $0x00000060, R12
+	VSUBPS      Y7, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y6, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x00000060, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000020, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000006, R10
 
 loop4:
-	MOVQ         R8, R11
-	MOVQ         R9, R12
-	VMOVUPS      (R11), Y4
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y5
-	ADDQ         $0x00000020, R11
-	VMOVUPS      (R11), Y6
-	ADDQ         $0x00000020, R11
-	VMOVUPS      Y4, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y4, Y7
-	VFMADD231PS  Y5, Y0, Y7
-	VFMADD231PS  Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y4, Y7
-	VFNMADD231PS Y5, Y0, Y7
-	VFMADD231PS  Y6, Y1, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y4, Y7
-	VFMADD231PS  Y5, Y2, Y7
-	VFMADD231PS  Y6, Y3, Y7
-	VMOVUPS      Y7, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y4, Y4
-	VFNMADD231PS Y5, Y2, Y4
-	VFMADD231PS  Y6, Y3, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         DX, R12
-	VMOVUPS      Y6, Y4
-	VMOVUPS      Y4, (R12)
-	ADDQ         DX, R12
-	ADDQ         $0x00000060, R8
-	ADDQ         dstRow+32(FP), R9
-	DECQ         R10
-	JNZ          loop4
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000020, DI
-	DECQ         BX
-	JNZ          loop2
-	ADDQ         $0x04, srcTiles+24(FP)
-	ADDQ         $0x04, dstTiles+16(FP)
-	DECQ         tiles+64(FP)
-	JNZ          loop1
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y4
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y5
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y6
+	ADDQ        $0x00000020, R11
+	VMOVUPS     Y4, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y4, Y7
+	VFMADD231PS Y6, Y1, Y7
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y5, Y0, Y8
+	VADDPS      Y8, Y7, Y9
+	VMOVUPS     Y9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y6, Y3, Y4
+	VXORPS      Y7, Y7, Y7
+	VFMADD231PS Y5, Y2, Y7
+	VADDPS      Y7, Y4, Y5
+	VMOVUPS     Y5, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y7, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000060, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad4AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad4In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilterGrad4AVX2(SB), $800-80
+TEXT ·winogradFilterGrad4In6AVX2(SB), $800-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -14332,32 +18370,28 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  Y6, Y0, Y5
-	VFMADD231PS  Y7, Y0, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VFNMADD231PS Y9, Y1, Y5
+	VFMADD231PS  Y11, Y0, Y5
+	VFNMADD231PS Y7, Y1, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y2, Y5
-	VFNMADD231PS Y7, Y2, Y5
 	VFNMADD231PS Y8, Y3, Y5
-	VFMADD231PS  Y9, Y3, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Y5, Y5, Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VFMADD231PS  Y7, Y4, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VFNMADD231PS Y9, Y4, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VFNMADD231PS Y7, Y4, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Y10, Y5
 	VFMADD231PS  Y6, Y3, Y5
-	VFNMADD231PS Y7, Y3, Y5
 	VFNMADD231PS Y8, Y2, Y5
-	VFMADD231PS  Y9, Y2, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
@@ -14383,32 +18417,28 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  Y6, Y0, Y5
-	VFMADD231PS  Y7, Y0, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VFNMADD231PS Y9, Y1, Y5
+	VFMADD231PS  Y11, Y0, Y5
+	VFNMADD231PS Y7, Y1, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y2, Y5
-	VFNMADD231PS Y7, Y2, Y5
 	VFNMADD231PS Y8, Y3, Y5
-	VFMADD231PS  Y9, Y3, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y5, Y5, Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VFMADD231PS  Y7, Y4, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VFNMADD231PS Y9, Y4, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VFNMADD231PS Y7, Y4, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y10, Y5
 	VFMADD231PS  Y6, Y3, Y5
-	VFNMADD231PS Y7, Y3, Y5
 	VFNMADD231PS Y8, Y2, Y5
-	VFMADD231PS  Y9, Y2, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
@@ -14426,9 +18456,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilter5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilter5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilter5AVX2(SB), $992-80
+TEXT ·winogradFilter5In6AVX2(SB), $992-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -14477,35 +18507,29 @@ loop3:
 	ADDQ         $0x000000a0, R12
 	VXORPS       Y10, Y10, Y10
 	VFMADD231PS  Y5, Y0, Y10
-	VFMADD231PS  Y6, Y1, Y10
 	VFMADD231PS  Y7, Y2, Y10
-	VFMADD231PS  Y8, Y3, Y10
 	VFMADD231PS  Y9, Y4, Y10
-	VMOVUPS      Y10, (R12)
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VADDPS       Y11, Y10, Y12
+	VMOVUPS      Y12, (R12)
 	ADDQ         $0x000000a0, R12
-	VXORPS       Y10, Y10, Y10
-	VFMADD231PS  Y5, Y0, Y10
-	VFNMADD231PS Y6, Y1, Y10
-	VFMADD231PS  Y7, Y2, Y10
-	VFNMADD231PS Y8, Y3, Y10
-	VFMADD231PS  Y9, Y4, Y10
+	VSUBPS       Y11, Y10, Y10
 	VMOVUPS      Y10, (R12)
 	ADDQ         $0x000000a0, R12
 	VXORPS       Y10, Y10, Y10
 	VFNMADD231PS Y5, Y4, Y10
-	VFNMADD231PS Y6, Y3, Y10
 	VFNMADD231PS Y7, Y2, Y10
-	VFNMADD231PS Y8, Y1, Y10
 	VFNMADD231PS Y9, Y0, Y10
-	VMOVUPS      Y10, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFNMADD231PS Y6, Y3, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VADDPS       Y5, Y10, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         $0x000000a0, R12
-	VXORPS       Y10, Y10, Y10
-	VFNMADD231PS Y5, Y4, Y10
-	VFMADD231PS  Y6, Y3, Y10
-	VFNMADD231PS Y7, Y2, Y10
-	VFMADD231PS  Y8, Y1, Y10
-	VFNMADD231PS Y9, Y0, Y10
-	VMOVUPS      Y10, (R12)
+	VSUBPS       Y5, Y10, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000a0, R12
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y5, (R12)
@@ -14536,35 +18560,29 @@ loop4:
 	ADDQ         DX, R12
 	VXORPS       Y10, Y10, Y10
 	VFMADD231PS  Y5, Y0, Y10
-	VFMADD231PS  Y6, Y1, Y10
 	VFMADD231PS  Y7, Y2, Y10
-	VFMADD231PS  Y8, Y3, Y10
 	VFMADD231PS  Y9, Y4, Y10
-	VMOVUPS      Y10, (R12)
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VADDPS       Y11, Y10, Y12
+	VMOVUPS      Y12, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y10, Y10, Y10
-	VFMADD231PS  Y5, Y0, Y10
-	VFNMADD231PS Y6, Y1, Y10
-	VFMADD231PS  Y7, Y2, Y10
-	VFNMADD231PS Y8, Y3, Y10
-	VFMADD231PS  Y9, Y4, Y10
+	VSUBPS       Y11, Y10, Y10
 	VMOVUPS      Y10, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y10, Y10, Y10
 	VFNMADD231PS Y5, Y4, Y10
-	VFNMADD231PS Y6, Y3, Y10
 	VFNMADD231PS Y7, Y2, Y10
-	VFNMADD231PS Y8, Y1, Y10
 	VFNMADD231PS Y9, Y0, Y10
-	VMOVUPS      Y10, (R12)
+	VXORPS       Y5, Y5, Y5
+	VFNMADD231PS Y6, Y3, Y5
+	VFNMADD231PS Y8, Y1, Y5
+	VADDPS       Y5, Y10, Y6
+	VMOVUPS      Y6, (R12)
 	ADDQ         DX, R12
-	VXORPS       Y10, Y10, Y10
-	VFNMADD231PS Y5, Y4, Y10
-	VFMADD231PS  Y6, Y3, Y10
-	VFNMADD231PS Y7, Y2, Y10
-	VFMADD231PS  Y8, Y1, Y10
-	VFNMADD231PS Y9, Y0, Y10
-	VMOVUPS      Y10, (R12)
+	VSUBPS       Y5, Y10, Y5
+	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y5, (R12)
@@ -14584,9 +18602,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutput5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutput5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutput5AVX2(SB), $416-80
+TEXT ·winogradOutput5In6AVX2(SB), $416-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -14629,12 +18647,12 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y7
 	ADDQ         CX, R11
-	VMOVUPS      Y6, Y8
-	VADDPS       Y2, Y8, Y8
-	VADDPS       Y3, Y8, Y8
-	VADDPS       Y4, Y8, Y8
-	VADDPS       Y5, Y8, Y8
-	VMOVUPS      Y8, (R12)
+	VMOVUPS      Y2, Y2
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Y7, Y2
 	VFMADD231PS  Y3, Y0, Y2
@@ -14666,12 +18684,12 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y7
 	ADDQ         $0x00000020, R11
-	VMOVUPS      Y6, Y8
-	VADDPS       Y2, Y8, Y8
-	VADDPS       Y3, Y8, Y8
-	VADDPS       Y4, Y8, Y8
-	VADDPS       Y5, Y8, Y8
-	VMOVUPS      Y8, (R12)
+	VMOVUPS      Y2, Y2
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y6, Y2, Y2
+	VMOVUPS      Y2, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y7, Y2
 	VFMADD231PS  Y3, Y0, Y2
@@ -14695,9 +18713,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradOutputGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradOutputGrad5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradOutputGrad5AVX2(SB), $416-80
+TEXT ·winogradOutputGrad5In6AVX2(SB), $416-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3fb504f3<>+0(SB), Y0
@@ -14806,9 +18824,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func winogradFilterGrad5AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// func winogradFilterGrad5In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·winogradFilterGrad5AVX2(SB), $992-80
+TEXT ·winogradFilterGrad5In6AVX2(SB), $992-80
 	LEAQ         31(SP), AX
 	ANDQ         $-32, AX
 	VBROADCASTSS const3e2aaaab<>+0(SB), Y0
@@ -14854,39 +18872,33 @@ loop3:
 	ADDQ         CX, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         CX, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  Y6, Y0, Y5
-	VFMADD231PS  Y7, Y0, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VFNMADD231PS Y9, Y1, Y5
+	VFMADD231PS  Y11, Y0, Y5
+	VFNMADD231PS Y7, Y1, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y2, Y5
-	VFNMADD231PS Y7, Y2, Y5
 	VFNMADD231PS Y8, Y3, Y5
-	VFMADD231PS  Y9, Y3, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Y5, Y5, Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VFMADD231PS  Y7, Y4, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VFNMADD231PS Y9, Y4, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VFNMADD231PS Y7, Y4, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y3, Y5
-	VFNMADD231PS Y7, Y3, Y5
 	VFNMADD231PS Y8, Y2, Y5
-	VFMADD231PS  Y9, Y2, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	VMOVUPS      Y10, Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VFMADD231PS  Y7, Y1, Y5
-	VFNMADD231PS Y8, Y0, Y5
-	VFNMADD231PS Y9, Y0, Y5
+	VFMADD231PS  Y11, Y1, Y5
+	VFNMADD231PS Y7, Y0, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         $0x000000c0, R12
 	ADDQ         srcCol+56(FP), R8
@@ -14912,42 +18924,4282 @@ loop4:
 	ADDQ         $0x00000020, R11
 	VMOVUPS      (R11), Y10
 	ADDQ         $0x00000020, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
 	VMOVUPS      Y5, Y5
-	VFMADD231PS  Y6, Y0, Y5
-	VFMADD231PS  Y7, Y0, Y5
-	VFNMADD231PS Y8, Y1, Y5
-	VFNMADD231PS Y9, Y1, Y5
+	VFMADD231PS  Y11, Y0, Y5
+	VFNMADD231PS Y7, Y1, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y2, Y5
-	VFNMADD231PS Y7, Y2, Y5
 	VFNMADD231PS Y8, Y3, Y5
-	VFMADD231PS  Y9, Y3, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y5, Y5, Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VFMADD231PS  Y7, Y4, Y5
-	VFNMADD231PS Y8, Y4, Y5
-	VFNMADD231PS Y9, Y4, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VFNMADD231PS Y7, Y4, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VXORPS       Y5, Y5, Y5
 	VFMADD231PS  Y6, Y3, Y5
-	VFNMADD231PS Y7, Y3, Y5
 	VFNMADD231PS Y8, Y2, Y5
-	VFMADD231PS  Y9, Y2, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	VMOVUPS      Y10, Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VFMADD231PS  Y7, Y1, Y5
-	VFNMADD231PS Y8, Y0, Y5
-	VFNMADD231PS Y9, Y0, Y5
+	VFMADD231PS  Y11, Y1, Y5
+	VFNMADD231PS Y7, Y0, Y5
 	VMOVUPS      Y5, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradInput8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradInput8AVX2(SB), $2080-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40a80000<>+0(SB), Y0
+	VBROADCASTSS const40880000<>+0(SB), Y1
+	VBROADCASTSS const3f000000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y9, Y11
+	VSUBPS       Y3, Y11, Y11
+	VFMADD231PS  Y5, Y0, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y5, Y3
+	VFNMADD231PS Y7, Y1, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      Y4, Y11
+	VFNMADD231PS Y6, Y1, Y11
+	VADDPS       Y8, Y11, Y11
+	VADDPS       Y11, Y3, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         $0x00000100, R12
+	VSUBPS       Y11, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y9, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y11
+	VFMADD231PS  Y5, Y11, Y3
+	VBROADCASTSS const3fa00000<>+0(SB), Y11
+	VFNMADD231PS Y7, Y11, Y3
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y4, Y2, Y11
+	VBROADCASTSS const40200000<>+0(SB), Y12
+	VFNMADD231PS Y6, Y12, Y11
+	VBROADCASTSS const40000000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y11
+	VADDPS       Y11, Y3, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         $0x00000100, R12
+	VSUBPS       Y11, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y9, Y3
+	VBROADCASTSS const40800000<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const40a00000<>+0(SB), Y5
+	VFNMADD231PS Y7, Y5, Y3
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS const40000000<>+0(SB), Y7
+	VFMADD231PS  Y4, Y7, Y5
+	VBROADCASTSS const40200000<>+0(SB), Y7
+	VFNMADD231PS Y6, Y7, Y5
+	VFMADD231PS  Y8, Y2, Y5
+	VADDPS       Y5, Y3, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000100, R12
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VSUBPS       Y4, Y3, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFNMADD231PS Y8, Y0, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y9, Y11
+	VSUBPS       Y3, Y11, Y11
+	VFMADD231PS  Y5, Y0, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y5, Y3
+	VFNMADD231PS Y7, Y1, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      Y4, Y11
+	VFNMADD231PS Y6, Y1, Y11
+	VADDPS       Y8, Y11, Y11
+	VADDPS       Y11, Y3, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y11, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y11
+	VFMADD231PS  Y5, Y11, Y3
+	VBROADCASTSS const3fa00000<>+0(SB), Y11
+	VFNMADD231PS Y7, Y11, Y3
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y4, Y2, Y11
+	VBROADCASTSS const40200000<>+0(SB), Y12
+	VFNMADD231PS Y6, Y12, Y11
+	VBROADCASTSS const40000000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y11
+	VADDPS       Y11, Y3, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y11, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y3
+	VBROADCASTSS const40800000<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const40a00000<>+0(SB), Y5
+	VFNMADD231PS Y7, Y5, Y3
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS const40000000<>+0(SB), Y7
+	VFMADD231PS  Y4, Y7, Y5
+	VBROADCASTSS const40200000<>+0(SB), Y7
+	VFNMADD231PS Y6, Y7, Y5
+	VFMADD231PS  Y8, Y2, Y5
+	VADDPS       Y5, Y3, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VSUBPS       Y4, Y3, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFNMADD231PS Y8, Y0, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter2In8AVX2(SB), $544-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3cb60b61<>+0(SB), Y2
+	VBROADCASTSS const3f360b61<>+0(SB), Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000002, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VXORPS       Y7, Y7, Y7
+	VSUBPS       Y5, Y7, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y7, Y7, Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VFNMADD231PS Y6, Y0, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y7, Y7, Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y1, Y7
+	VFMADD231PS  Y6, Y2, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y1, Y7
+	VFNMADD231PS Y6, Y2, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y3, Y7
+	VFMADD231PS  Y6, Y4, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y3, Y7
+	VFNMADD231PS Y6, Y4, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y6, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x00000040, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VXORPS       Y7, Y7, Y7
+	VSUBPS       Y5, Y7, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y7, Y7, Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VFNMADD231PS Y6, Y0, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y7, Y7, Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y1, Y7
+	VFMADD231PS  Y6, Y2, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y1, Y7
+	VFNMADD231PS Y6, Y2, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y3, Y7
+	VFMADD231PS  Y6, Y4, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y5, Y3, Y7
+	VFNMADD231PS Y6, Y4, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000040, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput2In8AVX2(SB), $1824-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	VBROADCASTSS const40800000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const41800000<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const42000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3d000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const42800000<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3c800000<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000007, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const41800000<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const42000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3d000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const42800000<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3c800000<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad2In8AVX2(SB), $1824-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const40800000<>+0(SB), Y1
+	VBROADCASTSS const41000000<>+0(SB), Y2
+	VBROADCASTSS const41800000<>+0(SB), Y3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000007, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y4, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000e0, R12
+	VMOVUPS      Y4, Y11
+	VADDPS       Y6, Y11, Y11
+	VADDPS       Y8, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMOVUPS      Y5, Y12
+	VADDPS       Y7, Y12, Y12
+	VADDPS       Y9, Y12, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000e0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000e0, R12
+	VMOVUPS      Y4, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VBROADCASTSS const42800000<>+0(SB), Y12
+	VFMADD231PS  Y10, Y12, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y5, Y0, Y12
+	VFMADD231PS  Y7, Y2, Y12
+	VBROADCASTSS const42000000<>+0(SB), Y13
+	VFMADD231PS  Y9, Y13, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000e0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000e0, R12
+	VMOVUPS      Y4, Y4
+	VBROADCASTSS const3e800000<>+0(SB), Y11
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS const3d800000<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS const3c800000<>+0(SB), Y6
+	VFMADD231PS  Y10, Y6, Y4
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS const3f000000<>+0(SB), Y8
+	VFMADD231PS  Y5, Y8, Y6
+	VBROADCASTSS const3e000000<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y6
+	VBROADCASTSS const3d000000<>+0(SB), Y5
+	VFMADD231PS  Y9, Y5, Y6
+	VADDPS       Y6, Y4, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000e0, R12
+	VSUBPS       Y6, Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000e0, R12
+	VMOVUPS      Y10, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000e0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y4, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y11
+	VADDPS       Y6, Y11, Y11
+	VADDPS       Y8, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMOVUPS      Y5, Y12
+	VADDPS       Y7, Y12, Y12
+	VADDPS       Y9, Y12, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VBROADCASTSS const42800000<>+0(SB), Y12
+	VFMADD231PS  Y10, Y12, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y5, Y0, Y12
+	VFMADD231PS  Y7, Y2, Y12
+	VBROADCASTSS const42000000<>+0(SB), Y13
+	VFMADD231PS  Y9, Y13, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y4
+	VBROADCASTSS const3e800000<>+0(SB), Y11
+	VFMADD231PS  Y6, Y11, Y4
+	VBROADCASTSS const3d800000<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y4
+	VBROADCASTSS const3c800000<>+0(SB), Y6
+	VFMADD231PS  Y10, Y6, Y4
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS const3f000000<>+0(SB), Y8
+	VFMADD231PS  Y5, Y8, Y6
+	VBROADCASTSS const3e000000<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y6
+	VBROADCASTSS const3d000000<>+0(SB), Y5
+	VFMADD231PS  Y9, Y5, Y6
+	VADDPS       Y6, Y4, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y6, Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000e0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad2In8AVX2(SB), $544-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3f360b61<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y3, Y11, Y11
+	VFNMADD231PS Y4, Y0, Y11
+	VFNMADD231PS Y5, Y0, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y7, Y1, Y11
+	VFMADD231PS  Y8, Y2, Y11
+	VFMADD231PS  Y9, Y2, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VFMADD231PS  Y5, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFNMADD231PS Y7, Y4, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFNMADD231PS Y9, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000002, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y3, Y11, Y11
+	VFNMADD231PS Y4, Y0, Y11
+	VFNMADD231PS Y5, Y0, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y7, Y1, Y11
+	VFMADD231PS  Y8, Y2, Y11
+	VFMADD231PS  Y9, Y2, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VFMADD231PS  Y5, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFNMADD231PS Y7, Y4, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFNMADD231PS Y9, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter3In8AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3cb60b61<>+0(SB), Y2
+	VBROADCASTSS const3d360b61<>+0(SB), Y3
+	VBROADCASTSS const3f360b61<>+0(SB), Y4
+	VBROADCASTSS const3eb60b61<>+0(SB), Y5
+	VBROADCASTSS const3e360b61<>+0(SB), Y6
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000003, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VXORPS       Y10, Y10, Y10
+	VSUBPS       Y7, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y7, Y0, Y10
+	VFNMADD231PS Y9, Y0, Y10
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y8, Y0, Y11
+	VADDPS       Y11, Y10, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         $0x00000060, R12
+	VSUBPS       Y11, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y7, Y1, Y10
+	VFMADD231PS  Y9, Y3, Y10
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y8, Y2, Y11
+	VADDPS       Y11, Y10, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         $0x00000060, R12
+	VSUBPS       Y11, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         $0x00000060, R12
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y7, Y4, Y10
+	VFMADD231PS  Y9, Y6, Y10
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y10, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000060, R12
+	VSUBPS       Y7, Y10, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000060, R12
+	VMOVUPS      Y9, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000060, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VXORPS       Y10, Y10, Y10
+	VSUBPS       Y7, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y7, Y0, Y10
+	VFNMADD231PS Y9, Y0, Y10
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y8, Y0, Y11
+	VADDPS       Y11, Y10, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y11, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y7, Y1, Y10
+	VFMADD231PS  Y9, Y3, Y10
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y8, Y2, Y11
+	VADDPS       Y11, Y10, Y12
+	VMOVUPS      Y12, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y11, Y10, Y10
+	VMOVUPS      Y10, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y7, Y4, Y10
+	VFMADD231PS  Y9, Y6, Y10
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y8, Y5, Y7
+	VADDPS       Y7, Y10, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y7, Y10, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y9, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000060, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput3In8AVX2(SB), $1568-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	VBROADCASTSS const40800000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const41800000<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d800000<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const42000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3d000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const41800000<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d800000<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const42000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3d000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad3In8AVX2(SB), $1568-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const40800000<>+0(SB), Y1
+	VBROADCASTSS const41000000<>+0(SB), Y2
+	VBROADCASTSS const41800000<>+0(SB), Y3
+	VBROADCASTSS const42000000<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y5, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y5, Y11
+	VADDPS       Y7, Y11, Y11
+	VADDPS       Y9, Y11, Y11
+	VMOVUPS      Y6, Y12
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y10, Y12, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y5, Y11
+	VFMADD231PS  Y7, Y1, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y6, Y0, Y12
+	VFMADD231PS  Y8, Y2, Y12
+	VFMADD231PS  Y10, Y4, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y5, Y5
+	VBROADCASTSS const3e800000<>+0(SB), Y11
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS const3d800000<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y5
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS const3f000000<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y7
+	VBROADCASTSS const3e000000<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y7
+	VBROADCASTSS const3d000000<>+0(SB), Y6
+	VFMADD231PS  Y10, Y6, Y7
+	VADDPS       Y7, Y5, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y10, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y5, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y5, Y11
+	VADDPS       Y7, Y11, Y11
+	VADDPS       Y9, Y11, Y11
+	VMOVUPS      Y6, Y12
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y10, Y12, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y5, Y11
+	VFMADD231PS  Y7, Y1, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y6, Y0, Y12
+	VFMADD231PS  Y8, Y2, Y12
+	VFMADD231PS  Y10, Y4, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y5, Y5
+	VBROADCASTSS const3e800000<>+0(SB), Y11
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS const3d800000<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y5
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS const3f000000<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y7
+	VBROADCASTSS const3e000000<>+0(SB), Y6
+	VFMADD231PS  Y8, Y6, Y7
+	VBROADCASTSS const3d000000<>+0(SB), Y6
+	VFMADD231PS  Y10, Y6, Y7
+	VADDPS       Y7, Y5, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad3In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad3In8AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3f360b61<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter4In8AVX2(SB), $1056-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3cb60b61<>+0(SB), Y2
+	VBROADCASTSS const3d360b61<>+0(SB), Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VBROADCASTSS const3f360b61<>+0(SB), Y5
+	VBROADCASTSS const3eb60b61<>+0(SB), Y6
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y7, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VFNMADD231PS Y9, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y8, Y0, Y12
+	VFNMADD231PS Y10, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x00000080, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y7, Y1, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y8, Y2, Y12
+	VFMADD231PS  Y10, Y4, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x00000080, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x00000080, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y7, Y5, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y11
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y8, Y6, Y7
+	VFMADD231PS  Y10, Y4, Y7
+	VADDPS       Y7, Y11, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         $0x00000080, R12
+	VSUBPS       Y7, Y11, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000080, R12
+	VMOVUPS      Y10, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x00000080, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y7, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VFNMADD231PS Y9, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y8, Y0, Y12
+	VFNMADD231PS Y10, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y7, Y1, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y8, Y2, Y12
+	VFMADD231PS  Y10, Y4, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y7, Y5, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y11
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y8, Y6, Y7
+	VFMADD231PS  Y10, Y4, Y7
+	VADDPS       Y7, Y11, Y8
+	VMOVUPS      Y8, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y7, Y11, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000080, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput4In8AVX2(SB), $1312-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	VBROADCASTSS const40800000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const41800000<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3d800000<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000005, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VBROADCASTSS const41800000<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3d800000<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad4In8AVX2(SB), $1312-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const40800000<>+0(SB), Y1
+	VBROADCASTSS const41000000<>+0(SB), Y2
+	VBROADCASTSS const41800000<>+0(SB), Y3
+	VBROADCASTSS const3f000000<>+0(SB), Y4
+	VBROADCASTSS const3e800000<>+0(SB), Y5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000005, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VMOVUPS      Y6, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y6, Y11
+	VADDPS       Y8, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMOVUPS      Y7, Y12
+	VADDPS       Y9, Y12, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y8, Y1, Y11
+	VFMADD231PS  Y10, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y7, Y0, Y12
+	VFMADD231PS  Y9, Y2, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y8, Y5, Y6
+	VBROADCASTSS const3d800000<>+0(SB), Y8
+	VFMADD231PS  Y10, Y8, Y6
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y7, Y4, Y8
+	VBROADCASTSS const3e000000<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y8
+	VADDPS       Y8, Y6, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x000000a0, R12
+	VSUBPS       Y8, Y6, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y10, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000a0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y6, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y11
+	VADDPS       Y8, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMOVUPS      Y7, Y12
+	VADDPS       Y9, Y12, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y11
+	VFMADD231PS  Y8, Y1, Y11
+	VFMADD231PS  Y10, Y3, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y7, Y0, Y12
+	VFMADD231PS  Y9, Y2, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  Y8, Y5, Y6
+	VBROADCASTSS const3d800000<>+0(SB), Y8
+	VFMADD231PS  Y10, Y8, Y6
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y7, Y4, Y8
+	VBROADCASTSS const3e000000<>+0(SB), Y7
+	VFMADD231PS  Y9, Y7, Y8
+	VADDPS       Y8, Y6, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y8, Y6, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000a0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad4In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad4In8AVX2(SB), $1056-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3f360b61<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter5In8AVX2(SB), $1312-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3cb60b61<>+0(SB), Y2
+	VBROADCASTSS const3d360b61<>+0(SB), Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VBROADCASTSS const3e360b61<>+0(SB), Y5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000005, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y6, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y6, Y0, Y11
+	VFNMADD231PS Y8, Y0, Y11
+	VFNMADD231PS Y10, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y7, Y0, Y12
+	VFNMADD231PS Y9, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VFMADD231PS  Y10, Y5, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y7, Y2, Y12
+	VFMADD231PS  Y9, Y4, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000a0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000a0, R12
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y6, Y12, Y11
+	VFMADD231PS  Y8, Y5, Y11
+	VFMADD231PS  Y10, Y3, Y11
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS const3eb60b61<>+0(SB), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       Y6, Y11, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         $0x000000a0, R12
+	VSUBPS       Y6, Y11, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000a0, R12
+	VMOVUPS      Y10, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000a0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y6, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y6, Y0, Y11
+	VFNMADD231PS Y8, Y0, Y11
+	VFNMADD231PS Y10, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y7, Y0, Y12
+	VFNMADD231PS Y9, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y6, Y1, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VFMADD231PS  Y10, Y5, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y7, Y2, Y12
+	VFMADD231PS  Y9, Y4, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y6, Y12, Y11
+	VFMADD231PS  Y8, Y5, Y11
+	VFMADD231PS  Y10, Y3, Y11
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS const3eb60b61<>+0(SB), Y8
+	VFMADD231PS  Y7, Y8, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       Y6, Y11, Y7
+	VMOVUPS      Y7, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y6, Y11, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000a0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput5In8AVX2(SB), $1056-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	VBROADCASTSS const40800000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000004, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS const41000000<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3e000000<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad5In8AVX2(SB), $1056-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const40800000<>+0(SB), Y1
+	VBROADCASTSS const41000000<>+0(SB), Y2
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y4
+	VBROADCASTSS const3e000000<>+0(SB), Y5
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000004, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y6
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y7
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y8
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y9
+	ADDQ        CX, R11
+	VMOVUPS     Y6, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y6, Y10
+	VADDPS      Y8, Y10, Y10
+	VMOVUPS     Y7, Y11
+	VADDPS      Y9, Y11, Y11
+	VADDPS      Y11, Y10, Y12
+	VMOVUPS     Y12, (R12)
+	ADDQ        $0x00000080, R12
+	VSUBPS      Y11, Y10, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y6, Y10
+	VFMADD231PS Y8, Y1, Y10
+	VXORPS      Y11, Y11, Y11
+	VFMADD231PS Y7, Y0, Y11
+	VFMADD231PS Y9, Y2, Y11
+	VADDPS      Y11, Y10, Y12
+	VMOVUPS     Y12, (R12)
+	ADDQ        $0x00000080, R12
+	VSUBPS      Y11, Y10, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y8, Y4, Y6
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y7, Y3, Y8
+	VFMADD231PS Y9, Y5, Y8
+	VADDPS      Y8, Y6, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000080, R12
+	VSUBPS      Y8, Y6, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        $0x00000080, R12
+	VMOVUPS     Y9, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        $0x00000080, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000020, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y6
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y7
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y8
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y9
+	ADDQ        $0x00000020, R11
+	VMOVUPS     Y6, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y10
+	VADDPS      Y8, Y10, Y10
+	VMOVUPS     Y7, Y11
+	VADDPS      Y9, Y11, Y11
+	VADDPS      Y11, Y10, Y12
+	VMOVUPS     Y12, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y11, Y10, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y10
+	VFMADD231PS Y8, Y1, Y10
+	VXORPS      Y11, Y11, Y11
+	VFMADD231PS Y7, Y0, Y11
+	VFMADD231PS Y9, Y2, Y11
+	VADDPS      Y11, Y10, Y12
+	VMOVUPS     Y12, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y11, Y10, Y10
+	VMOVUPS     Y10, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y6
+	VFMADD231PS Y8, Y4, Y6
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y7, Y3, Y8
+	VFMADD231PS Y9, Y5, Y8
+	VADDPS      Y8, Y6, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y8, Y6, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y9, Y6
+	VMOVUPS     Y6, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000080, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad5In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad5In8AVX2(SB), $1312-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3f360b61<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000005, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter6In8AVX2(SB), $1568-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3cb60b61<>+0(SB), Y2
+	VBROADCASTSS const3d360b61<>+0(SB), Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y5, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y5, Y0, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VFNMADD231PS Y9, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y6, Y0, Y12
+	VFNMADD231PS Y8, Y0, Y12
+	VFNMADD231PS Y10, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y5, Y1, Y11
+	VFMADD231PS  Y7, Y3, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y6, Y2, Y12
+	VFMADD231PS  Y8, Y4, Y12
+	VBROADCASTSS const3eb60b61<>+0(SB), Y13
+	VFMADD231PS  Y10, Y13, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y5, Y12, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS const3eb60b61<>+0(SB), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VFMADD231PS  Y8, Y4, Y5
+	VFMADD231PS  Y10, Y2, Y5
+	VADDPS       Y5, Y11, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         $0x000000c0, R12
+	VSUBPS       Y5, Y11, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y10, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y5, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y5, Y0, Y11
+	VFNMADD231PS Y7, Y0, Y11
+	VFNMADD231PS Y9, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y6, Y0, Y12
+	VFNMADD231PS Y8, Y0, Y12
+	VFNMADD231PS Y10, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y5, Y1, Y11
+	VFMADD231PS  Y7, Y3, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y12
+	VFMADD231PS  Y9, Y12, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y6, Y2, Y12
+	VFMADD231PS  Y8, Y4, Y12
+	VBROADCASTSS const3eb60b61<>+0(SB), Y13
+	VFMADD231PS  Y10, Y13, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y5, Y12, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS const3eb60b61<>+0(SB), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VFMADD231PS  Y8, Y4, Y5
+	VFMADD231PS  Y10, Y2, Y5
+	VADDPS       Y5, Y11, Y6
+	VMOVUPS      Y6, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y5, Y11, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput6In8AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	VBROADCASTSS const40800000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000003, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y3
+	VFMADD231PS  Y6, Y0, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS const3e800000<>+0(SB), Y4
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad6In8AVX2(SB), $800-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const40800000<>+0(SB), Y1
+	VBROADCASTSS const3f000000<>+0(SB), Y2
+	VBROADCASTSS const3e800000<>+0(SB), Y3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000003, R10
+
+loop3:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y4
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y5
+	ADDQ        CX, R11
+	VMOVUPS     (R11), Y6
+	ADDQ        CX, R11
+	VMOVUPS     Y4, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y4, Y7
+	VADDPS      Y6, Y7, Y7
+	VMOVUPS     Y5, Y8
+	VADDPS      Y8, Y7, Y9
+	VMOVUPS     Y9, (R12)
+	ADDQ        $0x00000060, R12
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y4, Y7
+	VFMADD231PS Y6, Y1, Y7
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y5, Y0, Y8
+	VADDPS      Y8, Y7, Y9
+	VMOVUPS     Y9, (R12)
+	ADDQ        $0x00000060, R12
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y6, Y3, Y4
+	VXORPS      Y7, Y7, Y7
+	VFMADD231PS Y5, Y2, Y7
+	VADDPS      Y7, Y4, Y5
+	VMOVUPS     Y5, (R12)
+	ADDQ        $0x00000060, R12
+	VSUBPS      Y7, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x00000060, R12
+	VMOVUPS     Y6, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        $0x00000060, R12
+	ADDQ        srcCol+56(FP), R8
+	ADDQ        $0x00000020, R9
+	DECQ        R10
+	JNZ         loop3
+	MOVQ        AX, R8
+	MOVQ        DI, R9
+	MOVQ        $0x00000008, R10
+
+loop4:
+	MOVQ        R8, R11
+	MOVQ        R9, R12
+	VMOVUPS     (R11), Y4
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y5
+	ADDQ        $0x00000020, R11
+	VMOVUPS     (R11), Y6
+	ADDQ        $0x00000020, R11
+	VMOVUPS     Y4, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y4, Y7
+	VADDPS      Y6, Y7, Y7
+	VMOVUPS     Y5, Y8
+	VADDPS      Y8, Y7, Y9
+	VMOVUPS     Y9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y4, Y7
+	VFMADD231PS Y6, Y1, Y7
+	VXORPS      Y8, Y8, Y8
+	VFMADD231PS Y5, Y0, Y8
+	VADDPS      Y8, Y7, Y9
+	VMOVUPS     Y9, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y8, Y7, Y7
+	VMOVUPS     Y7, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y6, Y3, Y4
+	VXORPS      Y7, Y7, Y7
+	VFMADD231PS Y5, Y2, Y7
+	VADDPS      Y7, Y4, Y5
+	VMOVUPS     Y5, (R12)
+	ADDQ        DX, R12
+	VSUBPS      Y7, Y4, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	VMOVUPS     Y6, Y4
+	VMOVUPS     Y4, (R12)
+	ADDQ        DX, R12
+	ADDQ        $0x00000060, R8
+	ADDQ        dstRow+32(FP), R9
+	DECQ        R10
+	JNZ         loop4
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	DECQ        BX
+	JNZ         loop2
+	ADDQ        $0x04, srcTiles+24(FP)
+	ADDQ        $0x04, dstTiles+16(FP)
+	DECQ        tiles+64(FP)
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad6In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad6In8AVX2(SB), $1568-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3f360b61<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilter7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilter7In8AVX2(SB), $1824-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3cb60b61<>+0(SB), Y2
+	VBROADCASTSS const3d360b61<>+0(SB), Y3
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000007, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y4, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000e0, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y4, Y0, Y11
+	VFNMADD231PS Y6, Y0, Y11
+	VFNMADD231PS Y8, Y0, Y11
+	VFNMADD231PS Y10, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y5, Y0, Y12
+	VFNMADD231PS Y7, Y0, Y12
+	VFNMADD231PS Y9, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000e0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000e0, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y4, Y1, Y11
+	VFMADD231PS  Y6, Y3, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y10, Y12, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y5, Y2, Y12
+	VBROADCASTSS const3db60b61<>+0(SB), Y13
+	VFMADD231PS  Y7, Y13, Y12
+	VBROADCASTSS const3eb60b61<>+0(SB), Y13
+	VFMADD231PS  Y9, Y13, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         $0x000000e0, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         $0x000000e0, R12
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y4, Y12, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VFMADD231PS  Y10, Y1, Y11
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS const3eb60b61<>+0(SB), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VBROADCASTSS const3db60b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	VFMADD231PS  Y9, Y2, Y4
+	VADDPS       Y4, Y11, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000e0, R12
+	VSUBPS       Y4, Y11, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000e0, R12
+	VMOVUPS      Y10, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x000000e0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y4, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y4, Y0, Y11
+	VFNMADD231PS Y6, Y0, Y11
+	VFNMADD231PS Y8, Y0, Y11
+	VFNMADD231PS Y10, Y0, Y11
+	VXORPS       Y12, Y12, Y12
+	VFNMADD231PS Y5, Y0, Y12
+	VFNMADD231PS Y7, Y0, Y12
+	VFNMADD231PS Y9, Y0, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y4, Y1, Y11
+	VFMADD231PS  Y6, Y3, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y10, Y12, Y11
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y5, Y2, Y12
+	VBROADCASTSS const3db60b61<>+0(SB), Y13
+	VFMADD231PS  Y7, Y13, Y12
+	VBROADCASTSS const3eb60b61<>+0(SB), Y13
+	VFMADD231PS  Y9, Y13, Y12
+	VADDPS       Y12, Y11, Y13
+	VMOVUPS      Y13, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y12, Y11, Y11
+	VMOVUPS      Y11, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y11, Y11, Y11
+	VBROADCASTSS const3f360b61<>+0(SB), Y12
+	VFMADD231PS  Y4, Y12, Y11
+	VBROADCASTSS const3e360b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y11
+	VFMADD231PS  Y8, Y3, Y11
+	VFMADD231PS  Y10, Y1, Y11
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS const3eb60b61<>+0(SB), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VBROADCASTSS const3db60b61<>+0(SB), Y5
+	VFMADD231PS  Y7, Y5, Y4
+	VFMADD231PS  Y9, Y2, Y4
+	VADDPS       Y4, Y11, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VSUBPS       Y4, Y11, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000e0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutput7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutput7In8AVX2(SB), $544-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y2
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      Y2, Y2
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y3, Y2
+	VSUBPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y0, Y2
+	VFNMADD231PS Y6, Y0, Y2
+	VFMADD231PS  Y7, Y1, Y2
+	VFNMADD231PS Y8, Y1, Y2
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000002, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y2
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y2, Y2
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y8, Y2, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y3, Y2
+	VSUBPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y0, Y2
+	VFNMADD231PS Y6, Y0, Y2
+	VFMADD231PS  Y7, Y1, Y2
+	VFNMADD231PS Y8, Y1, Y2
+	VADDPS       Y9, Y2, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputGrad7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradOutputGrad7In8AVX2(SB), $544-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const40000000<>+0(SB), Y0
+	VBROADCASTSS const3f000000<>+0(SB), Y1
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000002, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y2
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y2, Y4
+	VADDPS       Y3, Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y2, Y4
+	VSUBPS       Y3, Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y2, Y4
+	VFNMADD231PS Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         $0x00000040, R12
+	VMOVUPS      Y3, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         $0x00000040, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y2
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y2, Y4
+	VADDPS       Y3, Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y2, Y4
+	VSUBPS       Y3, Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y2, Y4
+	VFNMADD231PS Y3, Y0, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y3, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y3, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000040, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterGrad7In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradFilterGrad7In8AVX2(SB), $1824-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3e638e39<>+0(SB), Y0
+	VBROADCASTSS const3c360b61<>+0(SB), Y1
+	VBROADCASTSS const3f360b61<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VFMADD231PS  Y7, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000007, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VFNMADD231PS Y11, Y0, Y9
+	VFMADD231PS  Y5, Y1, Y9
+	VFMADD231PS  Y7, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VBROADCASTSS const3db60b61<>+0(SB), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VBROADCASTSS const3e360b61<>+0(SB), Y9
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS const3d360b61<>+0(SB), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS const3eb60b61<>+0(SB), Y4
+	VFMADD231PS  Y6, Y4, Y3
+	VBROADCASTSS const3cb60b61<>+0(SB), Y4
+	VFMADD231PS  Y8, Y4, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VFNMADD231PS Y11, Y0, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VFMADD231PS  Y7, Y1, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
 	ADDQ         dstRow+32(FP), R9
 	DECQ         R10
 	JNZ          loop4

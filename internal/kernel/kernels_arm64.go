@@ -22,23 +22,48 @@ var neon = Tier{
 	},
 	maxPool: maxPoolNEON,
 	transforms: []transformFunc{
-		winogradInputNEON,
-		winogradFilter2NEON,
-		winogradOutput2NEON,
-		winogradOutputGrad2NEON,
-		winogradFilterGrad2NEON,
-		winogradFilter3NEON,
-		winogradOutput3NEON,
-		winogradOutputGrad3NEON,
-		winogradFilterGrad3NEON,
-		winogradFilter4NEON,
-		winogradOutput4NEON,
-		winogradOutputGrad4NEON,
-		winogradFilterGrad4NEON,
-		winogradFilter5NEON,
-		winogradOutput5NEON,
-		winogradOutputGrad5NEON,
-		winogradFilterGrad5NEON,
+		winogradInput6NEON,
+		winogradFilter2In6NEON,
+		winogradOutput2In6NEON,
+		winogradOutputGrad2In6NEON,
+		winogradFilterGrad2In6NEON,
+		winogradFilter3In6NEON,
+		winogradOutput3In6NEON,
+		winogradOutputGrad3In6NEON,
+		winogradFilterGrad3In6NEON,
+		winogradFilter4In6NEON,
+		winogradOutput4In6NEON,
+		winogradOutputGrad4In6NEON,
+		winogradFilterGrad4In6NEON,
+		winogradFilter5In6NEON,
+		winogradOutput5In6NEON,
+		winogradOutputGrad5In6NEON,
+		winogradFilterGrad5In6NEON,
+		winogradInput8NEON,
+		winogradFilter2In8NEON,
+		winogradOutput2In8NEON,
+		winogradOutputGrad2In8NEON,
+		winogradFilterGrad2In8NEON,
+		winogradFilter3In8NEON,
+		winogradOutput3In8NEON,
+		winogradOutputGrad3In8NEON,
+		winogradFilterGrad3In8NEON,
+		winogradFilter4In8NEON,
+		winogradOutput4In8NEON,
+		winogradOutputGrad4In8NEON,
+		winogradFilterGrad4In8NEON,
+		winogradFilter5In8NEON,
+		winogradOutput5In8NEON,
+		winogradOutputGrad5In8NEON,
+		winogradFilterGrad5In8NEON,
+		winogradFilter6In8NEON,
+		winogradOutput6In8NEON,
+		winogradOutputGrad6In8NEON,
+		winogradFilterGrad6In8NEON,
+		winogradFilter7In8NEON,
+		winogradOutput7In8NEON,
+		winogradOutputGrad7In8NEON,
+		winogradFilterGrad7In8NEON,
 	},
 	maps: []mapFunc{
 		mapClamp:         mapClampNEON,
@@ -110,55 +135,130 @@ func gather8NEON(dst, src, values *float32, offsets, counts, dstRows, pieces *in
 func maxPoolNEON(dst *float32, winners *int32, src *float32, windows, taps, tags *int32, m, area, n int, low, high float32)
 
 //go:noescape
-func winogradInputNEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradInput6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilter2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilter2In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutput2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutput2In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutputGrad2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutputGrad2In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilterGrad2NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilterGrad2In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilter3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilter3In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutput3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutput3In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutputGrad3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutputGrad3In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilterGrad3NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilterGrad3In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilter4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilter4In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutput4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutput4In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutputGrad4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutputGrad4In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilterGrad4NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilterGrad4In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilter5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilter5In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutput5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutput5In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradOutputGrad5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradOutputGrad5In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
-func winogradFilterGrad5NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+func winogradFilterGrad5In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradInput8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter2In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput2In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad2In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad2In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter3In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput3In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad3In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad3In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter4In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput4In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad4In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad4In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter5In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput5In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad5In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad5In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter6In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput6In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad6In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad6In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilter7In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutput7In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradOutputGrad7In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradFilterGrad7In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
 func mapClampNEON(operands [7]*float32, strides [7]int, rows, cols int, scalars [8]float32)

@@ -2223,23 +2223,23 @@ skip10:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradInputNEON(SB), 0, $576-80
+TEXT ·winogradInput6NEON(SB), 0, $576-80
 	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0xc0200000, R0
-	VDUP R0, V8.S4
-	MOVD $0xbf3504f3, R0
 	VDUP R0, V9.S4
-	MOVD $0xbf000000, R0
+	MOVD $0xc0200000, R0
 	VDUP R0, V10.S4
-	MOVD $0x3fb504f3, R0
+	MOVD $0xbf3504f3, R0
 	VDUP R0, V11.S4
-	MOVD $0x3f3504f3, R0
+	MOVD $0xbf000000, R0
 	VDUP R0, V12.S4
-	MOVD $0xbfb504f3, R0
+	MOVD $0x3fb504f3, R0
 	VDUP R0, V13.S4
-	MOVD $0xc0000000, R0
+	MOVD $0x3f3504f3, R0
 	VDUP R0, V14.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V15.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V16.S4
 	MOVD $half-576(SP), R5
 	MOVD srcRow+48(FP), R6
 	LSL $2, R6
@@ -2279,39 +2279,39 @@ loop3:
 	ADD R6, R0
 	FMOVQ (R0), F5
 	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e29dc26 // fmul v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2bdc28 // fmul v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2ddc26 // fmul v6, v1, v13
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2bdc26 // fmul v6, v1, v11
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2ddc28 // fmul v8, v1, v13
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e27dc26 // fmul v6, v1, v7
-	WORD $0x4e28cc66 // fmla v6, v3, v8
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
 	ADD R7, R3
 	ADD $16, R4
@@ -2335,39 +2335,39 @@ loop4:
 	ADD $16, R0
 	FMOVQ (R0), F5
 	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e29dc26 // fmul v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2bdc28 // fmul v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2ddc26 // fmul v6, v1, v13
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2bdc26 // fmul v6, v1, v11
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2ddc28 // fmul v8, v1, v13
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc26 // fmul v6, v1, v7
-	WORD $0x4e28cc66 // fmla v6, v3, v8
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
 	ADD $96, R3
 	ADD R9, R4
@@ -2382,20 +2382,1966 @@ loop4:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilter2NEON(SB), 0, $192-80
+TEXT ·winogradFilter2In6NEON(SB), 0, $192-80
 	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0x3e715bef, R0
 	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V11.S4
 	MOVD $0xbe715bef, R0
+	VDUP R0, V12.S4
+	MOVD $0xbf2aaaab, R0
+	VDUP R0, V13.S4
+	MOVD $0xbef15bef, R0
+	VDUP R0, V14.S4
+	MOVD $0x3ef15bef, R0
+	VDUP R0, V15.S4
+	MOVD $half-192(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $2, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e2ddc08 // fmul v8, v0, v13
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e2ddc08 // fmul v8, v0, v13
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2ddc08 // fmul v8, v0, v13
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2ddc08 // fmul v8, v0, v13
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $32, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput2In6NEON(SB), 0, $480-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V13.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V15.S4
+	MOVD $0x403504f3, R0
+	VDUP R0, V16.S4
+	MOVD $0xc03504f3, R0
+	VDUP R0, V17.S4
+	MOVD $0x3eb504f3, R0
+	VDUP R0, V18.S4
+	MOVD $0xbeb504f3, R0
+	VDUP R0, V19.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V20.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V21.S4
+	MOVD $half-480(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e34dc28 // fmul v8, v1, v20
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $5, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e34dc28 // fmul v8, v1, v20
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad2In6NEON(SB), 0, $480-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x403504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V14.S4
+	MOVD $0xc03504f3, R0
+	VDUP R0, V15.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V16.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V17.S4
+	MOVD $0x3eb504f3, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V19.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V20.S4
+	MOVD $0xbeb504f3, R0
+	VDUP R0, V21.S4
+	MOVD $half-480(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $5, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc88 // fmul v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc88 // fmul v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $80, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad2In6NEON(SB), 0, $192-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
 	VDUP R0, V10.S4
 	MOVD $0xbf2aaaab, R0
 	VDUP R0, V11.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V12.S4
+	MOVD $0xbe715bef, R0
+	VDUP R0, V13.S4
 	MOVD $0xbef15bef, R0
+	VDUP R0, V14.S4
+	MOVD $0x3ef15bef, R0
+	VDUP R0, V15.S4
+	MOVD $half-192(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $2, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter3In6NEON(SB), 0, $288-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V11.S4
+	MOVD $0x3eaaaaab, R0
+	VDUP R0, V12.S4
+	MOVD $0xbe715bef, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf2aaaab, R0
+	VDUP R0, V14.S4
+	MOVD $0xbef15bef, R0
+	VDUP R0, V15.S4
+	MOVD $0xbeaaaaab, R0
+	VDUP R0, V16.S4
+	MOVD $0x3ef15bef, R0
+	VDUP R0, V17.S4
+	MOVD $half-288(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $3, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2edc08 // fmul v8, v0, v14
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2edc08 // fmul v8, v0, v14
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc48 // fmul v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2edc08 // fmul v8, v0, v14
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2edc08 // fmul v8, v0, v14
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc48 // fmul v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $48, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput3In6NEON(SB), 0, $384-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V13.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V15.S4
+	MOVD $0x403504f3, R0
+	VDUP R0, V16.S4
+	MOVD $0xc03504f3, R0
+	VDUP R0, V17.S4
+	MOVD $0x3eb504f3, R0
+	VDUP R0, V18.S4
+	MOVD $0xbeb504f3, R0
+	VDUP R0, V19.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $4, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad3In6NEON(SB), 0, $384-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x403504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V13.S4
+	MOVD $0xc03504f3, R0
+	VDUP R0, V14.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V15.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V16.S4
+	MOVD $0x3eb504f3, R0
+	VDUP R0, V17.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V18.S4
+	MOVD $0xbeb504f3, R0
+	VDUP R0, V19.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $4, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc68 // fmul v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc68 // fmul v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $64, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad3In6NEON(SB), 0, $288-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
+	VDUP R0, V10.S4
+	MOVD $0xbf2aaaab, R0
+	VDUP R0, V11.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V12.S4
+	MOVD $0xbe715bef, R0
+	VDUP R0, V13.S4
+	MOVD $0xbef15bef, R0
+	VDUP R0, V14.S4
+	MOVD $0x3ef15bef, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eaaaaab, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeaaaaab, R0
+	VDUP R0, V17.S4
+	MOVD $half-288(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $3, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter4In6NEON(SB), 0, $384-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V11.S4
+	MOVD $0x3eaaaaab, R0
 	VDUP R0, V12.S4
 	MOVD $0x3ef15bef, R0
+	VDUP R0, V13.S4
+	MOVD $0xbe715bef, R0
+	VDUP R0, V14.S4
+	MOVD $0xbef15bef, R0
+	VDUP R0, V15.S4
+	MOVD $0xbf2aaaab, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeaaaaab, R0
+	VDUP R0, V17.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $4, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc68 // fmul v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc68 // fmul v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $64, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput4In6NEON(SB), 0, $288-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V13.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V15.S4
+	MOVD $half-288(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $3, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2edc28 // fmul v8, v1, v14
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad4In6NEON(SB), 0, $288-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V13.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V14.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V15.S4
+	MOVD $half-288(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $3, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc48 // fmul v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc48 // fmul v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $48, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad4In6NEON(SB), 0, $384-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
+	VDUP R0, V10.S4
+	MOVD $0xbf2aaaab, R0
+	VDUP R0, V11.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V12.S4
+	MOVD $0xbe715bef, R0
+	VDUP R0, V13.S4
+	MOVD $0xbef15bef, R0
+	VDUP R0, V14.S4
+	MOVD $0x3ef15bef, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eaaaaab, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeaaaaab, R0
+	VDUP R0, V17.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $4, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter5In6NEON(SB), 0, $480-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3e2aaaab, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e715bef, R0
+	VDUP R0, V11.S4
+	MOVD $0x3eaaaaab, R0
+	VDUP R0, V12.S4
+	MOVD $0x3ef15bef, R0
+	VDUP R0, V13.S4
+	MOVD $0x3f2aaaab, R0
+	VDUP R0, V14.S4
+	MOVD $0xbe715bef, R0
+	VDUP R0, V15.S4
+	MOVD $0xbef15bef, R0
+	VDUP R0, V16.S4
+	MOVD $0xbf2aaaab, R0
+	VDUP R0, V17.S4
+	MOVD $0xbeaaaaab, R0
+	VDUP R0, V18.S4
+	MOVD $0xbe2aaaab, R0
+	VDUP R0, V19.S4
+	MOVD $half-480(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $5, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e31dc08 // fmul v8, v0, v17
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e31dc08 // fmul v8, v0, v17
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc88 // fmul v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e31dc08 // fmul v8, v0, v17
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e31dc08 // fmul v8, v0, v17
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc88 // fmul v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $80, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput5In6NEON(SB), 0, $192-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V13.S4
+	MOVD $half-192(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $2, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad5In6NEON(SB), 0, $192-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0xbf3504f3, R0
 	VDUP R0, V13.S4
 	MOVD $half-192(SP), R5
 	MOVD srcRow+48(FP), R6
@@ -2428,27 +4374,27 @@ loop3:
 	ADD R6, R0
 	FMOVQ (R0), F1
 	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2acc26 // fmla v6, v1, v10
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e2bdc06 // fmul v6, v0, v11
-	WORD $0x4e2ccc26 // fmla v6, v1, v12
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e2bdc06 // fmul v6, v0, v11
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e27dc26 // fmul v6, v1, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	FMOVQ F8, (R1)
 	ADD $32, R1
 	ADD R7, R3
 	ADD $16, R4
@@ -2464,27 +4410,27 @@ loop4:
 	ADD $16, R0
 	FMOVQ (R0), F1
 	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2acc26 // fmla v6, v1, v10
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2bdc06 // fmul v6, v0, v11
-	WORD $0x4e2ccc26 // fmla v6, v1, v12
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2bdc06 // fmul v6, v0, v11
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc26 // fmul v6, v1, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
 	ADD $32, R3
 	ADD R9, R4
@@ -2499,32 +4445,28 @@ loop4:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutput2NEON(SB), 0, $480-80
+TEXT ·winogradFilterGrad5In6NEON(SB), 0, $480-80
 	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0xbfb504f3, R0
 	VDUP R0, V9.S4
-	MOVD $0x3f3504f3, R0
+	MOVD $0x3e2aaaab, R0
 	VDUP R0, V10.S4
-	MOVD $0xbf3504f3, R0
+	MOVD $0xbf2aaaab, R0
 	VDUP R0, V11.S4
-	MOVD $0x40000000, R0
+	MOVD $0x3e715bef, R0
 	VDUP R0, V12.S4
-	MOVD $0x3f000000, R0
+	MOVD $0xbe715bef, R0
 	VDUP R0, V13.S4
-	MOVD $0x403504f3, R0
+	MOVD $0xbef15bef, R0
 	VDUP R0, V14.S4
-	MOVD $0xc03504f3, R0
+	MOVD $0x3ef15bef, R0
 	VDUP R0, V15.S4
-	MOVD $0x3eb504f3, R0
+	MOVD $0x3eaaaaab, R0
 	VDUP R0, V16.S4
-	MOVD $0xbeb504f3, R0
+	MOVD $0xbeaaaaab, R0
 	VDUP R0, V17.S4
-	MOVD $0x40800000, R0
+	MOVD $0x3f2aaaab, R0
 	VDUP R0, V18.S4
-	MOVD $0x3e800000, R0
+	MOVD $0xbe2aaaab, R0
 	VDUP R0, V19.S4
 	MOVD $half-480(SP), R5
 	MOVD srcRow+48(FP), R6
@@ -2565,37 +4507,37 @@ loop3:
 	ADD R6, R0
 	FMOVQ (R0), F5
 	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e30cc66 // fmla v6, v3, v16
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e32dc26 // fmul v6, v1, v18
-	WORD $0x4e32cc46 // fmla v6, v2, v18
-	WORD $0x4e33cc66 // fmla v6, v3, v19
-	WORD $0x4e33cc86 // fmla v6, v4, v19
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e32dc28 // fmul v8, v1, v18
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
 	ADD R7, R3
 	ADD $16, R4
@@ -2619,37 +4561,37 @@ loop4:
 	ADD $16, R0
 	FMOVQ (R0), F5
 	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
+	WORD $0x6e30dc28 // fmul v8, v1, v16
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e30cc66 // fmla v6, v3, v16
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e32dc26 // fmul v6, v1, v18
-	WORD $0x4e32cc46 // fmla v6, v2, v18
-	WORD $0x4e33cc66 // fmla v6, v3, v19
-	WORD $0x4e33cc86 // fmla v6, v4, v19
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e32dc28 // fmul v8, v1, v18
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
 	ADD $96, R3
 	ADD R9, R4
@@ -2664,34 +4606,40 @@ loop4:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutputGrad2NEON(SB), 0, $480-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0x40000000, R0
+TEXT ·winogradInput8NEON(SB), 0, $1024-80
+	MOVD $0xbf800000, R0
 	VDUP R0, V9.S4
-	MOVD $0x403504f3, R0
+	MOVD $0x40a80000, R0
 	VDUP R0, V10.S4
-	MOVD $0x40800000, R0
+	MOVD $0xc0a80000, R0
 	VDUP R0, V11.S4
-	MOVD $0xbfb504f3, R0
+	MOVD $0x3f800000, R0
 	VDUP R0, V12.S4
-	MOVD $0xc03504f3, R0
+	MOVD $0xc0880000, R0
 	VDUP R0, V13.S4
-	MOVD $0x3f3504f3, R0
+	MOVD $0x40880000, R0
 	VDUP R0, V14.S4
 	MOVD $0x3f000000, R0
 	VDUP R0, V15.S4
-	MOVD $0x3eb504f3, R0
-	VDUP R0, V16.S4
 	MOVD $0x3e800000, R0
+	VDUP R0, V16.S4
+	MOVD $0xc0200000, R0
 	VDUP R0, V17.S4
-	MOVD $0xbf3504f3, R0
+	MOVD $0xbfa00000, R0
 	VDUP R0, V18.S4
-	MOVD $0xbeb504f3, R0
+	MOVD $0x40000000, R0
 	VDUP R0, V19.S4
-	MOVD $half-480(SP), R5
+	MOVD $0xbf000000, R0
+	VDUP R0, V20.S4
+	MOVD $0x40200000, R0
+	VDUP R0, V21.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V22.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V23.S4
+	MOVD $0xc0a00000, R0
+	VDUP R0, V24.S4
+	MOVD $half-1024(SP), R5
 	MOVD srcRow+48(FP), R6
 	LSL $2, R6
 	MOVD srcCol+56(FP), R7
@@ -2712,160 +4660,7 @@ loop1:
 	ADD R15<<2, R11, R15
 	MOVD vectors+72(FP), R17
 loop2:
-	MOVD $5, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2ccc26 // fmla v6, v1, v12
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2ecc26 // fmla v6, v1, v14
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e30cc66 // fmla v6, v3, v16
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e32cc26 // fmla v6, v1, v18
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e33cc66 // fmla v6, v3, v19
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e27dc86 // fmul v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $6, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2ccc26 // fmla v6, v1, v12
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2ecc26 // fmla v6, v1, v14
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e30cc66 // fmla v6, v3, v16
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e32cc26 // fmla v6, v1, v18
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e33cc66 // fmla v6, v3, v19
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc86 // fmul v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $80, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilterGrad2NEON(SB), 0, $192-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0xbf2aaaab, R0
-	VDUP R0, V9.S4
-	MOVD $0x3e715bef, R0
-	VDUP R0, V10.S4
-	MOVD $0xbe715bef, R0
-	VDUP R0, V11.S4
-	MOVD $0xbef15bef, R0
-	VDUP R0, V12.S4
-	MOVD $0x3ef15bef, R0
-	VDUP R0, V13.S4
-	MOVD $half-192(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $6, R2
+	MOVD $8, R2
 	MOVD R14, R3
 	MOVD R5, R4
 loop3:
@@ -2883,25 +4678,75 @@ loop3:
 	ADD R6, R0
 	FMOVQ (R0), F5
 	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e34dc28 // fmul v8, v1, v20
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e33dc28 // fmul v8, v1, v19
+	WORD $0x4e37cc48 // fmla v8, v2, v23
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e2fcca8 // fmla v8, v5, v15
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e36dc28 // fmul v8, v1, v22
+	WORD $0x4e37cc48 // fmla v8, v2, v23
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2ccce8 // fmla v8, v7, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
 	ADD R7, R3
 	ADD $16, R4
 	SUB $1, R2
 	CBNZ R2, loop3
-	MOVD $2, R2
+	MOVD $8, R2
 	MOVD R5, R3
 	MOVD R15, R4
 loop4:
@@ -2919,21 +4764,71 @@ loop4:
 	ADD $16, R0
 	FMOVQ (R0), F5
 	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc28 // fmul v8, v1, v12
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	ADD $96, R3
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2fdc28 // fmul v8, v1, v15
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e34dc28 // fmul v8, v1, v20
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e33dc28 // fmul v8, v1, v19
+	WORD $0x4e37cc48 // fmla v8, v2, v23
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e2fcca8 // fmla v8, v5, v15
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e36dc28 // fmul v8, v1, v22
+	WORD $0x4e37cc48 // fmla v8, v2, v23
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2ccce8 // fmla v8, v7, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
 	ADD R9, R4
 	SUB $1, R2
 	CBNZ R2, loop4
@@ -2946,1404 +4841,28 @@ loop4:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilter3NEON(SB), 0, $288-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0x3e715bef, R0
+TEXT ·winogradFilter2In8NEON(SB), 0, $256-80
+	MOVD $0xbf800000, R0
 	VDUP R0, V9.S4
-	MOVD $0x3eaaaaab, R0
+	MOVD $0xbe638e39, R0
 	VDUP R0, V10.S4
-	MOVD $0xbe715bef, R0
+	MOVD $0x3e638e39, R0
 	VDUP R0, V11.S4
-	MOVD $0xbf2aaaab, R0
+	MOVD $0x3c360b61, R0
 	VDUP R0, V12.S4
-	MOVD $0xbef15bef, R0
+	MOVD $0x3cb60b61, R0
 	VDUP R0, V13.S4
-	MOVD $0xbeaaaaab, R0
+	MOVD $0xbcb60b61, R0
 	VDUP R0, V14.S4
-	MOVD $0x3ef15bef, R0
+	MOVD $0x3f360b61, R0
 	VDUP R0, V15.S4
-	MOVD $half-288(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $3, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e2cdc06 // fmul v6, v0, v12
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e2cdc06 // fmul v6, v0, v12
-	WORD $0x4e2fcc26 // fmla v6, v1, v15
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e27dc46 // fmul v6, v2, v7
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $6, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2cdc06 // fmul v6, v0, v12
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2cdc06 // fmul v6, v0, v12
-	WORD $0x4e2fcc26 // fmla v6, v1, v15
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc46 // fmul v6, v2, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $48, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutput3NEON(SB), 0, $384-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0xbfb504f3, R0
-	VDUP R0, V9.S4
-	MOVD $0x3f3504f3, R0
-	VDUP R0, V10.S4
-	MOVD $0xbf3504f3, R0
-	VDUP R0, V11.S4
-	MOVD $0x40000000, R0
-	VDUP R0, V12.S4
-	MOVD $0x3f000000, R0
-	VDUP R0, V13.S4
-	MOVD $0x403504f3, R0
-	VDUP R0, V14.S4
-	MOVD $0xc03504f3, R0
-	VDUP R0, V15.S4
-	MOVD $0x3eb504f3, R0
+	MOVD $0x3eb60b61, R0
 	VDUP R0, V16.S4
-	MOVD $0xbeb504f3, R0
+	MOVD $0xbeb60b61, R0
 	VDUP R0, V17.S4
-	MOVD $half-384(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $6, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	FMOVQ (R0), F5
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e30cc66 // fmla v6, v3, v16
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $4, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	FMOVQ (R0), F5
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e30cc66 // fmla v6, v3, v16
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $96, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutputGrad3NEON(SB), 0, $384-80
 	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0x40000000, R0
-	VDUP R0, V9.S4
-	MOVD $0x403504f3, R0
-	VDUP R0, V10.S4
-	MOVD $0xbfb504f3, R0
-	VDUP R0, V11.S4
-	MOVD $0xc03504f3, R0
-	VDUP R0, V12.S4
-	MOVD $0x3f3504f3, R0
-	VDUP R0, V13.S4
-	MOVD $0x3f000000, R0
-	VDUP R0, V14.S4
-	MOVD $0x3eb504f3, R0
-	VDUP R0, V15.S4
-	MOVD $0xbf3504f3, R0
-	VDUP R0, V16.S4
-	MOVD $0xbeb504f3, R0
-	VDUP R0, V17.S4
-	MOVD $half-384(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $4, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e30cc26 // fmla v6, v1, v16
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e31cc66 // fmla v6, v3, v17
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e27dc66 // fmul v6, v3, v7
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $6, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e30cc26 // fmla v6, v1, v16
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e31cc66 // fmla v6, v3, v17
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc66 // fmul v6, v3, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $64, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilterGrad3NEON(SB), 0, $288-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0xbf2aaaab, R0
-	VDUP R0, V9.S4
-	MOVD $0x3e715bef, R0
-	VDUP R0, V10.S4
-	MOVD $0xbe715bef, R0
-	VDUP R0, V11.S4
-	MOVD $0xbef15bef, R0
-	VDUP R0, V12.S4
-	MOVD $0x3ef15bef, R0
-	VDUP R0, V13.S4
-	MOVD $0x3eaaaaab, R0
-	VDUP R0, V14.S4
-	MOVD $0xbeaaaaab, R0
-	VDUP R0, V15.S4
-	MOVD $half-288(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $6, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	FMOVQ (R0), F5
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	WORD $0x4e2fcc86 // fmla v6, v4, v15
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $3, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	FMOVQ (R0), F5
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	WORD $0x4e2fcc86 // fmla v6, v4, v15
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $96, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilter4NEON(SB), 0, $384-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0x3e715bef, R0
-	VDUP R0, V9.S4
-	MOVD $0x3eaaaaab, R0
-	VDUP R0, V10.S4
-	MOVD $0x3ef15bef, R0
-	VDUP R0, V11.S4
-	MOVD $0xbe715bef, R0
-	VDUP R0, V12.S4
-	MOVD $0xbef15bef, R0
-	VDUP R0, V13.S4
-	MOVD $0xbf2aaaab, R0
-	VDUP R0, V14.S4
-	MOVD $0xbeaaaaab, R0
-	VDUP R0, V15.S4
-	MOVD $half-384(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $4, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2ccc26 // fmla v6, v1, v12
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e2edc06 // fmul v6, v0, v14
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e2edc06 // fmul v6, v0, v14
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	WORD $0x6e27dc66 // fmul v6, v3, v7
-	FMOVQ F6, (R1)
-	ADD $64, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $6, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2ccc26 // fmla v6, v1, v12
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2edc06 // fmul v6, v0, v14
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2edc06 // fmul v6, v0, v14
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e2fcc46 // fmla v6, v2, v15
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc66 // fmul v6, v3, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $64, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutput4NEON(SB), 0, $288-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0xbfb504f3, R0
-	VDUP R0, V9.S4
-	MOVD $0x3f3504f3, R0
-	VDUP R0, V10.S4
-	MOVD $0xbf3504f3, R0
-	VDUP R0, V11.S4
-	MOVD $0x40000000, R0
-	VDUP R0, V12.S4
-	MOVD $0x3f000000, R0
-	VDUP R0, V13.S4
-	MOVD $half-288(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $6, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	FMOVQ (R0), F5
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $3, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	FMOVQ (R0), F5
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2cdc26 // fmul v6, v1, v12
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $96, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutputGrad4NEON(SB), 0, $288-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0x40000000, R0
-	VDUP R0, V9.S4
-	MOVD $0xbfb504f3, R0
-	VDUP R0, V10.S4
-	MOVD $0x3f3504f3, R0
-	VDUP R0, V11.S4
-	MOVD $0x3f000000, R0
-	VDUP R0, V12.S4
-	MOVD $0xbf3504f3, R0
-	VDUP R0, V13.S4
-	MOVD $half-288(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $3, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2acc26 // fmla v6, v1, v10
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	WORD $0x6e27dc46 // fmul v6, v2, v7
-	FMOVQ F6, (R1)
-	ADD $48, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $6, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2acc26 // fmla v6, v1, v10
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc46 // fmul v6, v2, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $48, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilterGrad4NEON(SB), 0, $384-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0xbf2aaaab, R0
-	VDUP R0, V9.S4
-	MOVD $0x3e715bef, R0
-	VDUP R0, V10.S4
-	MOVD $0xbe715bef, R0
-	VDUP R0, V11.S4
-	MOVD $0xbef15bef, R0
-	VDUP R0, V12.S4
-	MOVD $0x3ef15bef, R0
-	VDUP R0, V13.S4
-	MOVD $0x3eaaaaab, R0
-	VDUP R0, V14.S4
-	MOVD $0xbeaaaaab, R0
-	VDUP R0, V15.S4
-	MOVD $half-384(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $6, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	FMOVQ (R0), F5
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	WORD $0x4e2fcc86 // fmla v6, v4, v15
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e2ddc26 // fmul v6, v1, v13
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e2acc86 // fmla v6, v4, v10
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $4, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	FMOVQ (R0), F5
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	WORD $0x4e2fcc86 // fmla v6, v4, v15
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2ddc26 // fmul v6, v1, v13
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e2acc86 // fmla v6, v4, v10
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $96, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilter5NEON(SB), 0, $480-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0x3e715bef, R0
-	VDUP R0, V9.S4
-	MOVD $0x3eaaaaab, R0
-	VDUP R0, V10.S4
-	MOVD $0x3ef15bef, R0
-	VDUP R0, V11.S4
-	MOVD $0x3f2aaaab, R0
-	VDUP R0, V12.S4
-	MOVD $0xbe715bef, R0
-	VDUP R0, V13.S4
-	MOVD $0xbef15bef, R0
-	VDUP R0, V14.S4
-	MOVD $0xbf2aaaab, R0
-	VDUP R0, V15.S4
-	MOVD $0xbeaaaaab, R0
-	VDUP R0, V16.S4
-	MOVD $0xbe2aaaab, R0
-	VDUP R0, V17.S4
-	MOVD $half-480(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $5, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e2ccc86 // fmla v6, v4, v12
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2ecc66 // fmla v6, v3, v14
-	WORD $0x4e2ccc86 // fmla v6, v4, v12
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e2fdc06 // fmul v6, v0, v15
-	WORD $0x4e2ecc26 // fmla v6, v1, v14
-	WORD $0x4e30cc46 // fmla v6, v2, v16
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e2fdc06 // fmul v6, v0, v15
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e30cc46 // fmla v6, v2, v16
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	WORD $0x6e27dc86 // fmul v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD $80, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $6, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e2ccc86 // fmla v6, v4, v12
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc06 // fmul v6, v0, v8
-	WORD $0x4e2dcc26 // fmla v6, v1, v13
-	WORD $0x4e2acc46 // fmla v6, v2, v10
-	WORD $0x4e2ecc66 // fmla v6, v3, v14
-	WORD $0x4e2ccc86 // fmla v6, v4, v12
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2fdc06 // fmul v6, v0, v15
-	WORD $0x4e2ecc26 // fmla v6, v1, v14
-	WORD $0x4e30cc46 // fmla v6, v2, v16
-	WORD $0x4e2dcc66 // fmla v6, v3, v13
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e2fdc06 // fmul v6, v0, v15
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	WORD $0x4e30cc46 // fmla v6, v2, v16
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e27dc86 // fmul v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $80, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutput5NEON(SB), 0, $192-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0xbfb504f3, R0
-	VDUP R0, V9.S4
-	MOVD $0x3f3504f3, R0
-	VDUP R0, V10.S4
-	MOVD $0xbf3504f3, R0
-	VDUP R0, V11.S4
-	MOVD $half-192(SP), R5
-	MOVD srcRow+48(FP), R6
-	LSL $2, R6
-	MOVD srcCol+56(FP), R7
-	LSL $2, R7
-	MOVD dstCol+40(FP), R8
-	LSL $2, R8
-	MOVD dstRow+32(FP), R9
-	LSL $2, R9
-	MOVD src+8(FP), R10
-	MOVD dst+0(FP), R11
-	MOVD srcTiles+24(FP), R12
-	MOVD dstTiles+16(FP), R13
-	MOVD tiles+64(FP), R16
-loop1:
-	MOVW.P 4(R12), R14
-	ADD R14<<2, R10, R14
-	MOVW.P 4(R13), R15
-	ADD R15<<2, R11, R15
-	MOVD vectors+72(FP), R17
-loop2:
-	MOVD $6, R2
-	MOVD R14, R3
-	MOVD R5, R4
-loop3:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD R6, R0
-	FMOVQ (R0), F1
-	ADD R6, R0
-	FMOVQ (R0), F2
-	ADD R6, R0
-	FMOVQ (R0), F3
-	ADD R6, R0
-	FMOVQ (R0), F4
-	ADD R6, R0
-	FMOVQ (R0), F5
-	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD $96, R1
-	ADD R7, R3
-	ADD $16, R4
-	SUB $1, R2
-	CBNZ R2, loop3
-	MOVD $2, R2
-	MOVD R5, R3
-	MOVD R15, R4
-loop4:
-	MOVD R3, R0
-	MOVD R4, R1
-	FMOVQ (R0), F0
-	ADD $16, R0
-	FMOVQ (R0), F1
-	ADD $16, R0
-	FMOVQ (R0), F2
-	ADD $16, R0
-	FMOVQ (R0), F3
-	ADD $16, R0
-	FMOVQ (R0), F4
-	ADD $16, R0
-	FMOVQ (R0), F5
-	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e27cc26 // fmla v6, v1, v7
-	WORD $0x4e27cc46 // fmla v6, v2, v7
-	WORD $0x4e27cc66 // fmla v6, v3, v7
-	WORD $0x4e27cc86 // fmla v6, v4, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	WORD $0x6e28dc26 // fmul v6, v1, v8
-	WORD $0x4e29cc46 // fmla v6, v2, v9
-	WORD $0x4e2acc66 // fmla v6, v3, v10
-	WORD $0x4e2bcc86 // fmla v6, v4, v11
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
-	ADD R8, R1
-	ADD $96, R3
-	ADD R9, R4
-	SUB $1, R2
-	CBNZ R2, loop4
-	ADD $16, R14
-	ADD $16, R15
-	SUB $1, R17
-	CBNZ R17, loop2
-	SUB $1, R16
-	CBNZ R16, loop1
-	RET
-
-// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradOutputGrad5NEON(SB), 0, $192-80
-	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3fb504f3, R0
-	VDUP R0, V8.S4
-	MOVD $0xbfb504f3, R0
-	VDUP R0, V9.S4
-	MOVD $0x3f3504f3, R0
-	VDUP R0, V10.S4
-	MOVD $0xbf3504f3, R0
-	VDUP R0, V11.S4
-	MOVD $half-192(SP), R5
+	VDUP R0, V18.S4
+	MOVD $half-256(SP), R5
 	MOVD srcRow+48(FP), R6
 	LSL $2, R6
 	MOVD srcCol+56(FP), R7
@@ -4374,33 +4893,41 @@ loop3:
 	ADD R6, R0
 	FMOVQ (R0), F1
 	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	FMOVQ F6, (R1)
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	FMOVQ F6, (R1)
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2acc26 // fmla v6, v1, v10
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	FMOVQ F8, (R1)
 	ADD $32, R1
-	WORD $0x6e27dc26 // fmul v6, v1, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2fdc08 // fmul v8, v0, v15
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e2fdc08 // fmul v8, v0, v15
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e32dc28 // fmul v8, v1, v18
+	FMOVQ F8, (R1)
 	ADD $32, R1
 	ADD R7, R3
 	ADD $16, R4
 	SUB $1, R2
 	CBNZ R2, loop3
-	MOVD $6, R2
+	MOVD $8, R2
 	MOVD R5, R3
 	MOVD R15, R4
 loop4:
@@ -4410,27 +4937,35 @@ loop4:
 	ADD $16, R0
 	FMOVQ (R0), F1
 	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	FMOVQ F6, (R1)
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e29cc26 // fmla v6, v1, v9
-	FMOVQ F6, (R1)
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2acc26 // fmla v6, v1, v10
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e2bcc26 // fmla v6, v1, v11
-	FMOVQ F6, (R1)
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e27dc26 // fmul v6, v1, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e2fdc08 // fmul v8, v0, v15
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2fdc08 // fmul v8, v0, v15
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e32dc28 // fmul v8, v1, v18
+	FMOVQ F8, (R1)
 	ADD R8, R1
 	ADD $32, R3
 	ADD R9, R4
@@ -4445,30 +4980,1039 @@ loop4:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
-TEXT ·winogradFilterGrad5NEON(SB), 0, $480-80
+TEXT ·winogradOutput2In8NEON(SB), 0, $896-80
 	MOVD $0x3f800000, R0
-	VDUP R0, V7.S4
-	MOVD $0x3e2aaaab, R0
-	VDUP R0, V8.S4
-	MOVD $0xbf2aaaab, R0
 	VDUP R0, V9.S4
-	MOVD $0x3e715bef, R0
+	MOVD $0xbf800000, R0
 	VDUP R0, V10.S4
-	MOVD $0xbe715bef, R0
+	MOVD $0x40000000, R0
 	VDUP R0, V11.S4
-	MOVD $0xbef15bef, R0
+	MOVD $0xc0000000, R0
 	VDUP R0, V12.S4
-	MOVD $0x3ef15bef, R0
+	MOVD $0x3f000000, R0
 	VDUP R0, V13.S4
-	MOVD $0x3eaaaaab, R0
+	MOVD $0xbf000000, R0
 	VDUP R0, V14.S4
-	MOVD $0xbeaaaaab, R0
+	MOVD $0x40800000, R0
 	VDUP R0, V15.S4
-	MOVD $0x3f2aaaab, R0
+	MOVD $0x3e800000, R0
 	VDUP R0, V16.S4
-	MOVD $0xbe2aaaab, R0
+	MOVD $0x41000000, R0
 	VDUP R0, V17.S4
-	MOVD $half-480(SP), R5
+	MOVD $0xc1000000, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V19.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V20.S4
+	MOVD $0x41800000, R0
+	VDUP R0, V21.S4
+	MOVD $0x3d800000, R0
+	VDUP R0, V22.S4
+	MOVD $0x42000000, R0
+	VDUP R0, V23.S4
+	MOVD $0xc2000000, R0
+	VDUP R0, V24.S4
+	MOVD $0x3d000000, R0
+	VDUP R0, V25.S4
+	MOVD $0xbd000000, R0
+	VDUP R0, V26.S4
+	MOVD $0x42800000, R0
+	VDUP R0, V27.S4
+	MOVD $0x3c800000, R0
+	VDUP R0, V28.S4
+	MOVD $half-896(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e36ccc8 // fmla v8, v6, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e37cc68 // fmla v8, v3, v23
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e39cca8 // fmla v8, v5, v25
+	WORD $0x4e3accc8 // fmla v8, v6, v26
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e3bcc68 // fmla v8, v3, v27
+	WORD $0x4e3bcc88 // fmla v8, v4, v27
+	WORD $0x4e3ccca8 // fmla v8, v5, v28
+	WORD $0x4e3cccc8 // fmla v8, v6, v28
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $7, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e36ccc8 // fmla v8, v6, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e37cc68 // fmla v8, v3, v23
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e39cca8 // fmla v8, v5, v25
+	WORD $0x4e3accc8 // fmla v8, v6, v26
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e3bcc68 // fmla v8, v3, v27
+	WORD $0x4e3bcc88 // fmla v8, v4, v27
+	WORD $0x4e3ccca8 // fmla v8, v5, v28
+	WORD $0x4e3cccc8 // fmla v8, v6, v28
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad2In8NEON(SB), 0, $896-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V12.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V13.S4
+	MOVD $0x41800000, R0
+	VDUP R0, V14.S4
+	MOVD $0x42000000, R0
+	VDUP R0, V15.S4
+	MOVD $0x42800000, R0
+	VDUP R0, V16.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V17.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V18.S4
+	MOVD $0xc2000000, R0
+	VDUP R0, V19.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V20.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V21.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V22.S4
+	MOVD $0x3d800000, R0
+	VDUP R0, V23.S4
+	MOVD $0x3d000000, R0
+	VDUP R0, V24.S4
+	MOVD $0x3c800000, R0
+	VDUP R0, V25.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V26.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V27.S4
+	MOVD $0xbd000000, R0
+	VDUP R0, V28.S4
+	MOVD $half-896(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $7, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2fcca8 // fmla v8, v5, v15
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e35cc48 // fmla v8, v2, v21
+	WORD $0x4e36cc68 // fmla v8, v3, v22
+	WORD $0x4e37cc88 // fmla v8, v4, v23
+	WORD $0x4e38cca8 // fmla v8, v5, v24
+	WORD $0x4e39ccc8 // fmla v8, v6, v25
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e3acc28 // fmla v8, v1, v26
+	WORD $0x4e35cc48 // fmla v8, v2, v21
+	WORD $0x4e3bcc68 // fmla v8, v3, v27
+	WORD $0x4e37cc88 // fmla v8, v4, v23
+	WORD $0x4e3ccca8 // fmla v8, v5, v28
+	WORD $0x4e39ccc8 // fmla v8, v6, v25
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e29dcc8 // fmul v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2fcca8 // fmla v8, v5, v15
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e35cc48 // fmla v8, v2, v21
+	WORD $0x4e36cc68 // fmla v8, v3, v22
+	WORD $0x4e37cc88 // fmla v8, v4, v23
+	WORD $0x4e38cca8 // fmla v8, v5, v24
+	WORD $0x4e39ccc8 // fmla v8, v6, v25
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e3acc28 // fmla v8, v1, v26
+	WORD $0x4e35cc48 // fmla v8, v2, v21
+	WORD $0x4e3bcc68 // fmla v8, v3, v27
+	WORD $0x4e37cc88 // fmla v8, v4, v23
+	WORD $0x4e3ccca8 // fmla v8, v5, v28
+	WORD $0x4e39ccc8 // fmla v8, v6, v25
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dcc8 // fmul v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $112, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad2In8NEON(SB), 0, $256-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V13.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V18.S4
+	MOVD $half-256(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	WORD $0x4e32cce8 // fmla v8, v7, v18
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $2, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	WORD $0x4e32cce8 // fmla v8, v7, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter3In8NEON(SB), 0, $384-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V11.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V13.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V16.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V20.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $3, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e34dc48 // fmul v8, v2, v20
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e30dc08 // fmul v8, v0, v16
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e34dc48 // fmul v8, v2, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $48, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput3In8NEON(SB), 0, $768-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V16.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V17.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V19.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V20.S4
+	MOVD $0x41800000, R0
+	VDUP R0, V21.S4
+	MOVD $0x3d800000, R0
+	VDUP R0, V22.S4
+	MOVD $0x42000000, R0
+	VDUP R0, V23.S4
+	MOVD $0xc2000000, R0
+	VDUP R0, V24.S4
+	MOVD $0x3d000000, R0
+	VDUP R0, V25.S4
+	MOVD $0xbd000000, R0
+	VDUP R0, V26.S4
+	MOVD $half-768(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e36ccc8 // fmla v8, v6, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e37cc68 // fmla v8, v3, v23
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e39cca8 // fmla v8, v5, v25
+	WORD $0x4e3accc8 // fmla v8, v6, v26
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e36ccc8 // fmla v8, v6, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e37cc68 // fmla v8, v3, v23
+	WORD $0x4e38cc88 // fmla v8, v4, v24
+	WORD $0x4e39cca8 // fmla v8, v5, v25
+	WORD $0x4e3accc8 // fmla v8, v6, v26
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad3In8NEON(SB), 0, $768-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V12.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V13.S4
+	MOVD $0x41800000, R0
+	VDUP R0, V14.S4
+	MOVD $0x42000000, R0
+	VDUP R0, V15.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V16.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V17.S4
+	MOVD $0xc2000000, R0
+	VDUP R0, V18.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V19.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V20.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V21.S4
+	MOVD $0x3d800000, R0
+	VDUP R0, V22.S4
+	MOVD $0x3d000000, R0
+	VDUP R0, V23.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V24.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V25.S4
+	MOVD $0xbd000000, R0
+	VDUP R0, V26.S4
+	MOVD $half-768(SP), R5
 	MOVD srcRow+48(FP), R6
 	LSL $2, R6
 	MOVD srcCol+56(FP), R7
@@ -4507,38 +6051,601 @@ loop3:
 	ADD R6, R0
 	FMOVQ (R0), F5
 	ADD R6, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	WORD $0x4e2fcc86 // fmla v6, v4, v15
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e2ddc26 // fmul v6, v1, v13
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e2acc86 // fmla v6, v4, v10
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2fcca8 // fmla v8, v5, v15
+	FMOVQ F8, (R1)
 	ADD $96, R1
-	WORD $0x6e30dc26 // fmul v6, v1, v16
-	WORD $0x4e30cc46 // fmla v6, v2, v16
-	WORD $0x4e31cc66 // fmla v6, v3, v17
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	FMOVQ F8, (R1)
 	ADD $96, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e36cc88 // fmla v8, v4, v22
+	WORD $0x4e37cca8 // fmla v8, v5, v23
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e38cc28 // fmla v8, v1, v24
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e39cc68 // fmla v8, v3, v25
+	WORD $0x4e36cc88 // fmla v8, v4, v22
+	WORD $0x4e3acca8 // fmla v8, v5, v26
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e29dca8 // fmul v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2fcca8 // fmla v8, v5, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e36cc88 // fmla v8, v4, v22
+	WORD $0x4e37cca8 // fmla v8, v5, v23
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e38cc28 // fmla v8, v1, v24
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e39cc68 // fmla v8, v3, v25
+	WORD $0x4e36cc88 // fmla v8, v4, v22
+	WORD $0x4e3acca8 // fmla v8, v5, v26
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dca8 // fmul v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad3In8NEON(SB), 0, $384-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V13.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V20.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	WORD $0x4e34cce8 // fmla v8, v7, v20
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $3, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	WORD $0x4e34cce8 // fmla v8, v7, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter4In8NEON(SB), 0, $512-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V11.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V13.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V14.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-512(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $4, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e36dc68 // fmul v8, v3, v22
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e34cc48 // fmla v8, v2, v20
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e36dc68 // fmul v8, v3, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $64, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput4In8NEON(SB), 0, $640-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V16.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V17.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V19.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V20.S4
+	MOVD $0x41800000, R0
+	VDUP R0, V21.S4
+	MOVD $0x3d800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-640(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e36ccc8 // fmla v8, v6, v22
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
 	ADD R7, R3
 	ADD $16, R4
 	SUB $1, R2
@@ -4561,39 +6668,2607 @@ loop4:
 	ADD $16, R0
 	FMOVQ (R0), F5
 	ADD $16, R0
-	WORD $0x6e27dc06 // fmul v6, v0, v7
-	WORD $0x4e28cc26 // fmla v6, v1, v8
-	WORD $0x4e28cc46 // fmla v6, v2, v8
-	WORD $0x4e29cc66 // fmla v6, v3, v9
-	WORD $0x4e29cc86 // fmla v6, v4, v9
-	FMOVQ F6, (R1)
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2adc26 // fmul v6, v1, v10
-	WORD $0x4e2bcc46 // fmla v6, v2, v11
-	WORD $0x4e2ccc66 // fmla v6, v3, v12
-	WORD $0x4e2dcc86 // fmla v6, v4, v13
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2edc26 // fmul v6, v1, v14
-	WORD $0x4e2ecc46 // fmla v6, v2, v14
-	WORD $0x4e2fcc66 // fmla v6, v3, v15
-	WORD $0x4e2fcc86 // fmla v6, v4, v15
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e2ddc26 // fmul v6, v1, v13
-	WORD $0x4e2ccc46 // fmla v6, v2, v12
-	WORD $0x4e2bcc66 // fmla v6, v3, v11
-	WORD $0x4e2acc86 // fmla v6, v4, v10
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	FMOVQ F8, (R1)
 	ADD R8, R1
-	WORD $0x6e30dc26 // fmul v6, v1, v16
-	WORD $0x4e30cc46 // fmla v6, v2, v16
-	WORD $0x4e31cc66 // fmla v6, v3, v17
-	WORD $0x4e31cc86 // fmla v6, v4, v17
-	WORD $0x4e27cca6 // fmla v6, v5, v7
-	FMOVQ F6, (R1)
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e35cc68 // fmla v8, v3, v21
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e36cca8 // fmla v8, v5, v22
+	WORD $0x4e36ccc8 // fmla v8, v6, v22
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad4In8NEON(SB), 0, $640-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V12.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V13.S4
+	MOVD $0x41800000, R0
+	VDUP R0, V14.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V15.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V16.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V17.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V19.S4
+	MOVD $0x3d800000, R0
+	VDUP R0, V20.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V21.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V22.S4
+	MOVD $half-640(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $5, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e34cc88 // fmla v8, v4, v20
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e36cc68 // fmla v8, v3, v22
+	WORD $0x4e34cc88 // fmla v8, v4, v20
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e29dc88 // fmul v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e34cc88 // fmla v8, v4, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e36cc68 // fmla v8, v3, v22
+	WORD $0x4e34cc88 // fmla v8, v4, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc88 // fmul v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $80, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad4In8NEON(SB), 0, $512-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V13.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-512(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $4, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter5In8NEON(SB), 0, $640-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V11.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V13.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V14.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-640(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $5, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e33dc08 // fmul v8, v0, v19
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e33dc08 // fmul v8, v0, v19
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	WORD $0x6e36dc88 // fmul v8, v4, v22
+	FMOVQ F8, (R1)
+	ADD $80, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e33dc08 // fmul v8, v0, v19
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e33dc08 // fmul v8, v0, v19
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e36dc88 // fmul v8, v4, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $80, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput5In8NEON(SB), 0, $512-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V16.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V17.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V19.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V20.S4
+	MOVD $half-512(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $4, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e31cc68 // fmla v8, v3, v17
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e34ccc8 // fmla v8, v6, v20
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad5In8NEON(SB), 0, $512-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V12.S4
+	MOVD $0x41000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V14.S4
+	MOVD $0xc1000000, R0
+	VDUP R0, V15.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V16.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V17.S4
+	MOVD $0x3e000000, R0
+	VDUP R0, V18.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V19.S4
+	MOVD $0xbe000000, R0
+	VDUP R0, V20.S4
+	MOVD $half-512(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $4, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	WORD $0x6e29dc68 // fmul v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD $64, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e31cc48 // fmla v8, v2, v17
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc68 // fmul v8, v3, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $64, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad5In8NEON(SB), 0, $640-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V13.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-640(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $5, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter6In8NEON(SB), 0, $768-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V11.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V13.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V14.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V16.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V18.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V19.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-768(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e31cca8 // fmla v8, v5, v17
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e35dc08 // fmul v8, v0, v21
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e35dc08 // fmul v8, v0, v21
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e36dca8 // fmul v8, v5, v22
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e31cca8 // fmla v8, v5, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e35dc08 // fmul v8, v0, v21
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e35dc08 // fmul v8, v0, v21
+	WORD $0x4e34cc28 // fmla v8, v1, v20
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e36dca8 // fmul v8, v5, v22
+	FMOVQ F8, (R1)
 	ADD R8, R1
 	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput6In8NEON(SB), 0, $384-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V16.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $3, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e30ccc8 // fmla v8, v6, v16
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad6In8NEON(SB), 0, $384-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V12.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V13.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V15.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V16.S4
+	MOVD $half-384(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $3, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2fcc48 // fmla v8, v2, v15
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e2fcc48 // fmla v8, v2, v15
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	WORD $0x6e29dc48 // fmul v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD $48, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	WORD $0x4e2fcc48 // fmla v8, v2, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e30cc28 // fmla v8, v1, v16
+	WORD $0x4e2fcc48 // fmla v8, v2, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc48 // fmul v8, v2, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $48, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad6In8NEON(SB), 0, $768-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V13.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-768(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	WORD $0x4e2ecca8 // fmla v8, v5, v14
+	WORD $0x4e2fccc8 // fmla v8, v6, v15
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	WORD $0x4e2ecca8 // fmla v8, v5, v14
+	WORD $0x4e2fccc8 // fmla v8, v6, v15
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilter7In8NEON(SB), 0, $896-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V11.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V13.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V14.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V16.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V19.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-896(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $7, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	WORD $0x4e2accc8 // fmla v8, v6, v10
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2accc8 // fmla v8, v6, v10
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e31cca8 // fmla v8, v5, v17
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e35cca8 // fmla v8, v5, v21
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	WORD $0x6e36dcc8 // fmul v8, v6, v22
+	FMOVQ F8, (R1)
+	ADD $112, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	WORD $0x4e2accc8 // fmla v8, v6, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2accc8 // fmla v8, v6, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e31cca8 // fmla v8, v5, v17
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2cdc08 // fmul v8, v0, v12
+	WORD $0x4e33cc28 // fmla v8, v1, v19
+	WORD $0x4e2ecc48 // fmla v8, v2, v14
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e35cca8 // fmla v8, v5, v21
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e31cc28 // fmla v8, v1, v17
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e2fcc68 // fmla v8, v3, v15
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e32dc08 // fmul v8, v0, v18
+	WORD $0x4e35cc28 // fmla v8, v1, v21
+	WORD $0x4e30cc48 // fmla v8, v2, v16
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e36dcc8 // fmul v8, v6, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $112, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutput7In8NEON(SB), 0, $256-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V14.S4
+	MOVD $half-256(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $2, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	WORD $0x4e29ccc8 // fmla v8, v6, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradOutputGrad7In8NEON(SB), 0, $256-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V14.S4
+	MOVD $half-256(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $2, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	FMOVQ F8, (R1)
+	ADD $32, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2bcc28 // fmla v8, v1, v11
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ccc28 // fmla v8, v1, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2ecc28 // fmla v8, v1, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e29dc28 // fmul v8, v1, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $32, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradFilterGrad7In8NEON(SB), 0, $896-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbe638e39, R0
+	VDUP R0, V10.S4
+	MOVD $0x3c360b61, R0
+	VDUP R0, V11.S4
+	MOVD $0x3f360b61, R0
+	VDUP R0, V12.S4
+	MOVD $0x3e638e39, R0
+	VDUP R0, V13.S4
+	MOVD $0x3cb60b61, R0
+	VDUP R0, V14.S4
+	MOVD $0xbcb60b61, R0
+	VDUP R0, V15.S4
+	MOVD $0x3eb60b61, R0
+	VDUP R0, V16.S4
+	MOVD $0xbeb60b61, R0
+	VDUP R0, V17.S4
+	MOVD $0x3d360b61, R0
+	VDUP R0, V18.S4
+	MOVD $0x3e360b61, R0
+	VDUP R0, V19.S4
+	MOVD $0x3db60b61, R0
+	VDUP R0, V20.S4
+	MOVD $0xbdb60b61, R0
+	VDUP R0, V21.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V22.S4
+	MOVD $half-896(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	WORD $0x4e2ecca8 // fmla v8, v5, v14
+	WORD $0x4e2fccc8 // fmla v8, v6, v15
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2bccc8 // fmla v8, v6, v11
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $7, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2bcc88 // fmla v8, v4, v11
+	WORD $0x4e2ccca8 // fmla v8, v5, v12
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e2ecc68 // fmla v8, v3, v14
+	WORD $0x4e2fcc88 // fmla v8, v4, v15
+	WORD $0x4e30cca8 // fmla v8, v5, v16
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e32cc68 // fmla v8, v3, v18
+	WORD $0x4e32cc88 // fmla v8, v4, v18
+	WORD $0x4e33cca8 // fmla v8, v5, v19
+	WORD $0x4e33ccc8 // fmla v8, v6, v19
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e33cc68 // fmla v8, v3, v19
+	WORD $0x4e33cc88 // fmla v8, v4, v19
+	WORD $0x4e32cca8 // fmla v8, v5, v18
+	WORD $0x4e32ccc8 // fmla v8, v6, v18
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2dcc48 // fmla v8, v2, v13
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e31cc88 // fmla v8, v4, v17
+	WORD $0x4e2ecca8 // fmla v8, v5, v14
+	WORD $0x4e2fccc8 // fmla v8, v6, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2bccc8 // fmla v8, v6, v11
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
 	ADD R9, R4
 	SUB $1, R2
 	CBNZ R2, loop4

@@ -30,6 +30,12 @@ func (p *Panels) Panel(i int) (panel Matrix, col, n int) {
 	return Rows(p.data[col*p.rows:][:p.rows*Padded(n)], Padded(n)), col, n
 }
 
+// Only returns a matrix of panel i alone, which shares its memory.
+func (p *Panels) Only(i int) Panels {
+	_, col, n := p.Panel(i)
+	return Panels{p.data[col*p.rows:], p.rows, n, p.width}
+}
+
 // Pack copies count rows of src to p, from row on.
 func (p *Panels) Pack(row, count int, src Matrix) {
 	for i := range p.Count() {

@@ -60,8 +60,5 @@ func (t *Tier) Use() (restore func()) {
 // Padded rounds n up to whole vectors.
 func Padded(n int) int { return CeilDiv(n, active.lanes) * active.lanes }
 
-// TileRows returns the multiple of rows at which a product wastes nothing.
-func TileRows() int { return active.tileRows }
-
 // CeilDiv divides, and rounds up.
 func CeilDiv(a, b int) int { return (a + b - 1) / b }

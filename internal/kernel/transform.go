@@ -6,17 +6,22 @@ type transformFunc func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, ds
 // Transform is a small fixed matrix M that turns a square tile X into M·X·Mᵀ.
 type Transform int
 
-// WinogradInput transforms a 6×6 tile of an image, whatever the filter.
-const WinogradInput Transform = 0
-
-// Winograd holds the transforms that depend on the filter's side.
-type Winograd struct{ Filter, Output, OutputGrad, FilterGrad Transform }
-
-// WinogradFor returns the transforms for square filters of 2×2 to 5×5.
-func WinogradFor(side int) (w Winograd, ok bool) {
-	t := Transform(1 + 4*(side-2))
-	return Winograd{t, t + 1, t + 2, t + 3}, t > 0 && int(t) < len(transformMatrices)
+// Winograd holds the transforms by which square tiles of an image meet square filters.
+type Winograd struct {
+	TileSide, FilterSide                          int
+	Input, Filter, Output, OutputGrad, FilterGrad Transform
+	// Level, as a row and as a column, is the transformed tile whose outputs are all one.
+	Level []float32
 }
+
+// Winograds lists the sizes that there are transforms for.
+func Winograds() []Winograd { return winograds }
+
+// Points returns the number of pixels in a tile.
+func (w Winograd) Points() int { return w.TileSide * w.TileSide }
+
+// OutSide returns the side of the outputs that a tile gives.
+func (w Winograd) OutSide() int { return w.TileSide + 1 - w.FilterSide }
 
 // Tiles are square blocks of pixels: tile t has the pixel in row i and column
 // j at Data[Corners[t] + i·Row + j·Col].
@@ -43,7 +48,7 @@ func (t Transform) Apply(dst, src Tiles, n int) {
 		for c := range n {
 			from, to := src.Data[src.Corners.At(tile)+c:], dst.Data[dst.Corners.At(tile)+c:]
 			for i, left := range m {
-				var half [6]float32
+				var half [8]float32
 				for j := range ins {
 					for k, w := range left {
 						half[j] += w * from[k*src.Row+j*src.Col]

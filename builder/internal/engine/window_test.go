@@ -302,10 +302,10 @@ func TestDepthwiseConv(t *testing.T) {
 	})
 }
 
-// Wide layers of 2×2 to 5×5 filters at stride 1 go through Winograd's transforms.
+// Wide layers of 2×2 to 7×7 filters at stride 1 go through Winograd's transforms.
 func TestWideConv(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		g, side, pad := drawTwinGraph(t), rapid.SampledFrom([]int{2, 3, 4, 5}).Draw(t, "kernel"), rapid.IntRange(0, 2)
+		g, side, pad := drawTwinGraph(t), rapid.IntRange(2, 7).Draw(t, "kernel"), rapid.IntRange(0, 2)
 		g.signal = false
 		w := window{kernel: [2]int{side, side}, stride: [2]int{1, 1}, dilation: [2]int{1, 1}}
 		for i := range 2 {

@@ -99,7 +99,7 @@ func (c *conv) Forward(in [][]float32, out []float32) {
 	if !c.fixed {
 		c.pack(in)
 	} else if first {
-		p := Cached(c.Cache, packedKey{c.output, c.forward.transforms()}, func() packedWeights { return c.pack(in) })
+		p := Cached(c.Cache, packedKey{c.output, c.forward.tileSide}, func() packedWeights { return c.pack(in) })
 		c.forward.panels, c.bias = p.panels, p.bias
 		if !c.learning {
 			c.scaled = nil
@@ -131,8 +131,8 @@ func (c *conv) start() {
 }
 
 type packedKey struct {
-	output      string
-	transformed bool
+	output   string
+	tileSide int
 }
 
 type packedWeights struct {

@@ -80,14 +80,11 @@ func (p *pooling) forward(x, out []float32) {
 // sparse reports whether visiting the winners is faster than products over all
 // positions. Each of its multiplications costs about three of a product's.
 func (p *pooling) sparse() bool {
-	visits, products := 3/float32(p.pool.Area()), float32(1)
+	visits := 3.5 / float64(p.pool.Area())
 	if p.clamp != kernel.Unbounded {
 		visits /= 2
 	}
-	if p.conv.forward.transforms() {
-		products /= 2
-	}
-	return visits < products
+	return visits*float64(p.filters) < p.conv.forward.cost*float64(kernel.Padded(p.filters))
 }
 
 // spread returns the gradient before pooling, which is zero except at the winners.

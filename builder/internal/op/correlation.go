@@ -14,11 +14,13 @@ const bandPositions = 256
 type correlation struct {
 	*Env
 	// grid may have more positions than out, to make whole tiles.
-	grid    *patch.Grid
-	out     patch.XY
-	filters int
-	pixel   int // distance between the pixels of a band's result
-	method  method
+	grid     *patch.Grid
+	out      patch.XY
+	filters  int
+	pixel    int // distance between the pixels of a band's result
+	method   method
+	tileSide int     // of its transforms, if it has any
+	cost     float64 // as a share of a direct product's
 	// fixed filters are packed once, into panels of their own.
 	fixed  bool
 	panels []kernel.Panels
@@ -66,19 +68,14 @@ func (v filterView) pack(e *Env, panels *kernel.Panels, group, inputs int) {
 // unless the method needs more, about the given number of positions.
 func newCorrelation(e *Env, g patch.Geometry, filters, groups int, fixed bool, positions,
 	rowMultiple int) *correlation {
-	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters, fixed: fixed}
-	if groups == 1 && c.winogradPays(g) {
-		c.method = newWinograd(c, g, rowMultiple)
+	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters, fixed: fixed, cost: 1}
+	if transforms, share := c.cheapest(g, rowMultiple); groups == 1 && share < 1 {
+		c.method, c.tileSide, c.cost = newWinograd(c, transforms, g, rowMultiple), transforms.TileSide, share
 		return c
 	}
 	c.grid = patch.NewGrid(g, positions, rowMultiple)
 	c.method = newDirect(c, groups)
 	return c
-}
-
-func (c *correlation) transforms() bool {
-	_, ok := c.method.(*winograd)
-	return ok
 }
 
 // bounds returns r, or nil if it changes nothing.

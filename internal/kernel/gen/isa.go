@@ -70,8 +70,9 @@ func declareTables() {
 func (x isa) narrow() isa { return isa{name: x.name, lanes: 4} }
 
 // wide reports whether there are mask registers.
-func (x isa) wide() bool { return x.name == avx512.name }
-func (x isa) bytes() int { return 4 * x.lanes }
+func (x isa) wide() bool     { return x.name == avx512.name }
+func (x isa) bytes() int     { return 4 * x.lanes }
+func (x isa) registers() int { return 2 * x.lanes }
 
 // begin starts a routine and returns its name.
 func (x isa) begin(name, signature string) string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -217,12 +218,12 @@ func (a *a64) transform(t transform) string {
 	outs, ins := len(t.matrix), len(t.matrix[0])
 	frame := 16 * outs * ins
 	name := a.begin("winograd"+t.name, transformSignature, frame)
-	const sum, firstFactor vreg = 6, 7 // after a line's inputs
+	const sum, firstFactor, passing vreg = 8, 9, 31 // after a line's inputs
 	read, write := a.register(), a.register()
 	factors := map[float32]vreg{}
 	for _, row := range t.matrix {
 		for _, f := range row {
-			if f != 0 && factors[f] == 0 {
+			if f != 0 && factors[f] == 0 && firstFactor+vreg(len(factors)) < passing {
 				factors[f] = firstFactor + vreg(len(factors))
 				a.broadcast(factors[f], math.Float32bits(f), read)
 			}
@@ -245,10 +246,14 @@ func (a *a64) transform(t transform) string {
 			for _, row := range t.matrix {
 				multiply := times.neon
 				for i, f := range row {
-					if f != 0 {
-						a.vector(multiply, sum, vreg(i), factors[f])
-						multiply = fmla
+					if f == 0 {
+						continue
 					}
+					if factors[f] == 0 {
+						a.broadcast(passing, math.Float32bits(f), read)
+					}
+					a.vector(multiply, sum, vreg(i), cmp.Or(factors[f], passing))
+					multiply = fmla
 				}
 				a.emit("FMOVQ F%d, (%v)", sum, write)
 				a.emit("ADD %v, %v", dstSteps[0], write)
