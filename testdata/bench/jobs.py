@@ -1,16 +1,27 @@
-"""PyTorch's side of the whole jobs in jobs.go. Usage: jobs.py JOB THREADS ARGUMENT..."""
+"""Python's side of the commands in jobs.go. Usage: jobs.py CPU_TIME JOB ARGUMENT...
+
+It prints the seconds that the job took, without Python's start and its imports.
+"""
 
 import gzip
+import json
+import os
 import random
-import resource
 import sys
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import networks
+import numpy as np
+import onnxruntime
 import torch
+import torch._dynamo  # optimisers import it when they are first made
 import torch.nn.functional as F
+import torchvision  # noqa: F401
+from PIL import Image
 from torch import Tensor, nn
 
 
@@ -19,14 +30,11 @@ def idx(folder: str, name: str, header: int) -> Tensor:
     return torch.frombuffer(bytearray(gzip.decompress(Path(folder, f"{name}-ubyte.gz").read_bytes())), dtype=torch.uint8)[header:]
 
 
-def mnist_99(folder: str) -> None:
-    """Run the same fixed recipe, and fail unless it reaches 99%."""
-    steps = 1200
-    model = networks.paper(25)
+def train(folder: str, arch: str, step_count: str, most_wrong: str) -> None:
+    """Run a fixed recipe on MNIST, and fail unless it is accurate."""
+    steps, model = int(step_count), networks.named(arch, torch.zeros(1, 1, 28, 28))
     for p in model.parameters():
         p.data = nn.init.kaiming_normal_(p.data) if p.dim() > 1 else p.data.zero_()
-        if p.dim() == 4:
-            p.data = p.data.to(memory_format=torch.channels_last)
 
     def logits(images: Tensor) -> Tensor:
         return model((images / 255).to(memory_format=torch.channels_last))
@@ -41,38 +49,54 @@ def mnist_99(folder: str) -> None:
         optimizer.step()
     with torch.inference_mode():
         guesses = torch.cat([logits(x).argmax(1) for x in idx(folder, "t10k-images-idx3", 16).view(-1, 100, 1, 28, 28)])
-    if (error := (guesses != idx(folder, "t10k-labels-idx1", 8)).float().mean()) > 0.01:
+    if (error := (guesses != idx(folder, "t10k-labels-idx1", 8)).float().mean()) > float(most_wrong):
         sys.exit(f"the error is {error}")
 
 
-def decoded(folder: str, *steps: Any) -> Tensor:
-    """Decode class folders with two workers."""
-    from torchvision import datasets, transforms
+def decoded(folder: str, side: int) -> Tensor:
+    """Decode a folder of JPEG files on all threads. The decoder shrinks them as far as it can."""
 
-    images = datasets.ImageFolder(folder, transforms.Compose([*steps, transforms.PILToTensor()]))
-    return torch.cat([batch for batch, _ in torch.utils.data.DataLoader(images, 250, num_workers=2)])
+    def read(file: Path) -> Any:
+        image = Image.open(file)
+        image.draft("RGB", (side, side))
+        return np.asarray(image.convert("RGB").resize((side, side), Image.Resampling.BILINEAR))
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        each = pool.map if torch.get_num_threads() > 1 else map
+        return torch.from_numpy(np.stack(list(each(read, sorted(Path(folder).iterdir()))))).permute(0, 3, 1, 2)
 
 
-def photographs(source: str, target: str) -> None:
-    """Write 1,000 JPEG files of 500×375, each a mosaic of small photographs."""
-    from PIL import Image
+def predict(model: str, folder: str) -> None:
+    """Classify files with ONNX Runtime."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(model, options)
+    logits = [session.run(None, {"x": (x / 255).contiguous().numpy()})[0] for x in decoded(folder, 32).split(16)]
+    Path("out.json").write_text(json.dumps(torch.from_numpy(np.concatenate(logits)).softmax(1).tolist()))
 
-    files = sorted(Path(source).rglob("*.jpg"))
-    Path(target, "all").mkdir(parents=True)
-    chance = random.Random(1)
-    for i in range(1000):
+
+def copies(source: str, target: str, count: str) -> None:
+    """Copy some of the small JPEG files to one folder."""
+    os.mkdir(target)
+    for i, file in enumerate(sorted(Path(source).rglob("*.jpg"))[: int(count)]):
+        Path(target, f"{i}.jpg").write_bytes(file.read_bytes())
+
+
+def photographs(source: str, target: str, count: str) -> None:
+    """Write JPEG files of 500×375, each a mosaic of small photographs."""
+    files, chance = sorted(Path(source).rglob("*.jpg")), random.Random(1)
+    os.mkdir(target)
+    for i in range(int(count)):
         mosaic = Image.new("RGB", (256, 192))
         for tile, file in enumerate(chance.sample(files, 48)):
             mosaic.paste(Image.open(file), (tile % 8 * 32, tile // 8 * 32))
-        mosaic.resize((500, 375)).save(Path(target, "all", f"{i}.jpg"), quality=90)
+        mosaic.resize((500, 375)).save(Path(target, f"{i}.jpg"), quality=90)
 
 
-def pretrain(_model: str, folder: str, out: str) -> None:
+def pretrain(folder: str) -> None:
     """Learn ResNet-18's first layer: 32 steps of WTA on 20,000 whitened patches."""
-    from torchvision import transforms
-
-    model: Any = networks.named("resnet18")
-    images = decoded(folder, transforms.Resize((224, 224)))
+    model: Any = networks.named("resnet18", torch.zeros(1, 3, 32, 32))
+    images = decoded(folder, 224)
     windows = images.unfold(2, 7, 2).unfold(3, 7, 2)
     which, row, column = (torch.randint(n, (20_000,)) for n in (len(images), 109, 109))
     patches = windows[which, :, row, column].flatten(1) / 255
@@ -88,15 +112,16 @@ def pretrain(_model: str, folder: str, out: str) -> None:
         filters = F.normalize(filters + 64 / best.sum() / (1 + step // 4 / 4) * sums)
     with torch.no_grad():
         model.conv1.weight.copy_(F.normalize(filters @ whitening).view(64, 3, 7, 7))
-        model.bn1.momentum = None
+        model.bn1.train().momentum = None
         for batch in images[:128].split(16):
             model.bn1(model.conv1(batch / 255))
-    torch.save(model.state_dict(), out)
+    torch.save(model.state_dict(), "out.pt")
 
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    torch.set_num_threads(int(sys.argv[2]))
-    jobs: dict[str, Callable[..., object]] = {"mnist-99": mnist_99, "load": decoded, "photographs": photographs, "pretrain": pretrain}
-    jobs[sys.argv[1]](*sys.argv[3:])
-    print(f"{sys.argv[1]}, PyTorch: peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss} kB", file=sys.stderr)
+    clock = time.process_time if sys.argv[1] == "true" else time.perf_counter
+    jobs: list[Callable[..., None]] = [train, predict, pretrain, copies, photographs]
+    start = clock()
+    {job.__name__: job for job in jobs}[sys.argv[2]](*sys.argv[3:])
+    print(clock() - start)

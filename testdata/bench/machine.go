@@ -5,10 +5,8 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"time"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
-	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
 
 func processor() string {
@@ -17,25 +15,6 @@ func processor() string {
 		return string(m[2]) + " (family " + string(m[1]) + ")"
 	}
 	return runtime.GOARCH
-}
-
-// peakFLOPS measures the arithmetic limit: on every thread, a product that stays in cache.
-func peakFLOPS() (peak float64) {
-	const m, k, n, repeats = 32, 128, 48, 10_000
-	pool := parallel.New(*threads)
-	for range 10 {
-		start := time.Now()
-		pool.Split(*threads, func(_, _, _ int) {
-			p := kernel.Product{C: kernel.Rows(kernel.Alloc[float32](m*n), n), A: kernel.Alloc[float32](m * k),
-				Rows: kernel.Strided(m, k), Cols: kernel.Strided(k, 1), B: new(kernel.Panels)}
-			p.B.Resize(k, n, false)
-			for range repeats {
-				p.Run()
-			}
-		})
-		peak = max(peak, 2*m*k*n*repeats*float64(*threads)/time.Since(start).Seconds())
-	}
-	return peak
 }
 
 // holdToAVX2 limits this process, and the libraries of those that it starts.

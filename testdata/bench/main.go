@@ -11,6 +11,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -24,25 +25,30 @@ import (
 var (
 	python  = flag.String("python", os.Getenv("WTAONNX_PYTHON"), "Python with the packages of .ci/environment.yml")
 	mnist   = flag.String("mnist", "", "folder of MNIST's IDX files")
-	cifar   = flag.String("cifar", "", "class folders of small JPEG files, for the row that loads them")
+	cifar   = flag.String("cifar", "", "class folders of small JPEG files, for the rows that read files")
 	choice  = flag.String("rows", "^(train|wta)/paper", "regular expression that chooses the rows; . is all")
 	threads = flag.Int("threads", runtime.GOMAXPROCS(0), "threads on each side")
 	rounds  = flag.Int("rounds", 5, "turns that each side takes")
 	turn    = flag.Duration("turn", 500*time.Millisecond, "length of a turn")
+	cpuTime = flag.Bool("cpu", false, "count CPU time, not the wall's: with -threads 1, it suits a busy machine")
+	seed    = flag.Uint64("seed", 1, "seed of the drawn networks")
 	compile = flag.Bool("compile", false, "also try torch.compile, which takes minutes and needs a C++ compiler")
 	avx2    = flag.Bool("avx2", false, "hold both sides to AVX2")
 )
 
-// A contender does some work for a turn, and returns the median seconds of one unit.
-type contender func() (float64, error)
+// A contender does some work for a turn.
+type contender func() (measure, error)
+
+// measure is the median time of one unit of work, and the peak memory of one that is a whole process.
+type measure struct{ Seconds, Megabytes float64 }
 
 // A row is one piece of work. Its setup returns us, and the peer's forms by name.
 type row struct {
 	name  string
-	setup func(b *bench) (ours contender, peers map[string]contender, err error)
-	// flops is the dense arithmetic in one unit, 0 if not counted.
-	flops float64
+	setup setup
 }
+
+type setup func(b *bench) (ours contender, peers map[string]contender, err error)
 
 // bench is what the rows share.
 type bench struct {
@@ -54,12 +60,12 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
-	if job := os.Getenv(childVariable); job != "" {
-		child(job)
-		return
-	}
 	flag.Parse()
-	if err := run(); err != nil {
+	work := run
+	if os.Getenv(meterVariable) != "" {
+		work = func() error { return meter(flag.Args()) }
+	}
+	if err := work(); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -71,6 +77,13 @@ func run() error {
 	}
 	if *python == "" || *mnist == "" {
 		return errors.New("give -python and -mnist")
+	}
+	for _, path := range []*string{mnist, cifar} {
+		if *path != "" { // jobs run in folders of their own
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
 	}
 	if *avx2 {
 		if err := holdToAVX2(); err != nil {
@@ -92,14 +105,13 @@ func run() error {
 	}
 	defer b.peer.stop()
 
-	peak := peakFLOPS()
-	fmt.Printf("%s, %d threads, %s kernels, peak %.0f GFLOP/s\n\n", processor(), *threads, builder.KernelTier(),
-		peak/1e9)
-	fmt.Println("| work | ours, ms | best float32 peer, ms | ratio | dense work / peak | other peers, ms " +
-		"|\n|---|---|---|---|---|---|")
+	fmt.Printf("%s, %d threads, %s kernels, %s time\n\n", processor(), *threads, builder.KernelTier(),
+		map[bool]string{false: "wall", true: "CPU"}[*cpuTime])
+	fmt.Println("| work | ours, ms | best float32 peer, ms | ratio | others, with our ratio to each |")
+	fmt.Println("|---|---|---|---|---|")
 	for _, r := range rows() {
 		if chosen.MatchString(r.name) {
-			if err := b.compare(r, peak); err != nil {
+			if err := b.compare(r); err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)
 			}
 		}
@@ -107,78 +119,40 @@ func run() error {
 	return nil
 }
 
-func (b *bench) compare(r row, peak float64) error {
+func (b *bench) compare(r row) error {
 	ours, contenders, err := r.setup(b)
 	if err != nil {
 		return err
 	}
 	names := slices.Sorted(maps.Keys(contenders))
 	contenders["ours"] = ours
-	times := map[string][]float64{}
+	times, memory := map[string][]float64{}, map[string]float64{}
 	for range *rounds {
 		for _, name := range append([]string{"ours"}, names...) {
 			time.Sleep(250 * time.Millisecond) // lets the other side's threads stop spinning
-			seconds, err := contenders[name]()
+			m, err := contenders[name]()
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			times[name] = append(times[name], seconds)
+			times[name], memory[name] = append(times[name], m.Seconds), max(memory[name], m.Megabytes)
 		}
 	}
+	ratio := func(name string) float64 { return median(times[name]) / median(times["ours"]) }
 	best, others := "", []string{}
 	for _, name := range names {
-		if name != "bfloat16" && (best == "" || median(times[name]) < median(times[best])) {
+		if !strings.HasSuffix(name, "bfloat16") && (best == "" || ratio(name) < ratio(best)) {
 			best = name
 		}
 	}
 	for _, name := range names {
 		if name != best {
-			others = append(others, fmt.Sprintf("%s %.4g", name, 1000*median(times[name])))
+			others = append(others, fmt.Sprintf("%s %.2f", name, ratio(name)))
 		}
 	}
-	share := ""
-	if r.flops > 0 {
-		share = fmt.Sprintf("%.0f%%", 100*r.flops/median(times["ours"])/peak)
+	if memory["ours"] > 0 {
+		others = append(others, fmt.Sprintf("peak memory %.0f MB against %.0f", memory["ours"], memory[best]))
 	}
-	fmt.Printf("| %s | %s | %s %s | %.2f | %s | %s |\n", r.name, spread(times["ours"]), best, spread(times[best]),
-		median(times[best])/median(times["ours"]), share, strings.Join(others, ", "))
+	fmt.Printf("| %s | %s | %s %s | %.2f | %s |\n", r.name, spread(times["ours"]), best, spread(times[best]),
+		ratio(best), strings.Join(others, ", "))
 	return nil
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-func spread(seconds []float64) string {
-	return fmt.Sprintf("%.4g (%.4g–%.4g)", 1000*median(seconds), 1000*slices.Min(seconds), 1000*slices.Max(seconds))
-}
-
-// stopwatch times the units of one turn. The first two warm up.
-type stopwatch struct {
-	start, last time.Time
-	laps        []float64
-}
-
-// lap ends a unit, and reports whether the turn is over.
-func (s *stopwatch) lap() bool {
-	now := time.Now()
-	if s.laps = append(s.laps, now.Sub(s.last).Seconds()); len(s.laps) <= 2 {
-		s.start = now
-	}
-	s.last = now
-	return len(s.laps) >= 5 && now.Sub(s.start) > *turn
-}
-
-func (s *stopwatch) median() float64 { return median(s.laps[2:]) }
-
-// repeatedly makes a contender of one unit of work.
-func repeatedly(unit func() error) contender {
-	return func() (float64, error) {
-		for s := new(stopwatch); ; {
-			if err := unit(); err != nil {
-				return 0, err
-			}
-			if s.lap() {
-				return s.median(), nil
-			}
-		}
-	}
 }

@@ -1,47 +1,73 @@
 """The networks that the benchmark times."""
 
+import re
+from collections.abc import Iterator
+
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-
-def paper(filters: int) -> nn.Module:
-    """The paper's network. Pooling before ReLU gives the same result sooner."""
-    return nn.Sequential(
-        *(nn.Conv2d(1, filters, 5), nn.MaxPool2d(2), nn.ReLU(inplace=True)),
-        *(nn.Conv2d(filters, 50, 5), nn.MaxPool2d(2), nn.ReLU(inplace=True)),
-        *(nn.Flatten(), nn.Linear(800, 100), nn.ReLU(inplace=True), nn.Linear(100, 10)),
-    )
+PAPERS = {"paper": 25, "paper-100": 100}
 
 
-def normalised(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
-    """A 3×3 convolution and its normalisation."""
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs))
+def layers(arch: str) -> Iterator[nn.Module]:
+    """Read the layers of `wtaonnx train --arch`. Max pooling goes before ReLU, which gives the same result sooner."""
+    words = re.sub(r"relu,(maxpool\w+)", r"\1,relu", arch).split(",") + ["dense10"]
+    for i, word in enumerate(words):
+        (kind, size), *rest = re.findall(r"([a-z]+)(\d*)", word)
+        given = {letter: int(digits) for letter, digits in rest}
+        match kind:
+            case "conv":
+                normalised = next(w for w in words[i + 1 :] if not w.startswith("maxpool")) == "bn"
+                yield nn.LazyConv2d(int(size), given["k"], given.get("s", 1), given.get("p", 0), bias=not normalised)
+            case "maxpool" | "avgpool":
+                yield (nn.MaxPool2d if kind == "maxpool" else nn.AvgPool2d)(int(size), given.get("s", int(size)))
+            case "dense":
+                yield from (nn.Flatten(), nn.LazyLinear(int(size)))
+            case "globalpool":
+                yield nn.AdaptiveAvgPool2d(1)
+            case _:
+                yield {"bn": nn.LazyBatchNorm2d(), "relu": nn.ReLU(inplace=True), "flatten": nn.Flatten()}[kind]
 
 
-class Block(nn.Module):
-    """Two convolutions with a shortcut."""
+def rectify(x: Tensor, cells: int) -> Tensor:
+    """What builder.Rectify computes."""
+    stride = x.shape[2] // cells
+    size = int(x.shape[2] - (cells - 1) * stride)
+    signs = [F.avg_pool2d(part.relu_(), size, int(stride)) for part in (x - 0.25, -0.25 - x)]
+    return torch.cat(signs, 1).add_(1e-4).sqrt_()
 
-    def __init__(self, width: int) -> None:
+
+class Wide(nn.Module):
+    """What embedding.Wide builds for images of 64×64."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.body = nn.Sequential(normalised(width, width), nn.ReLU(inplace=True), normalised(width, width))
+        self.first, self.second = nn.Conv2d(3, 64, 4, 2), nn.Conv2d(128, 256, 2)
+
+    def lower(self, x: Tensor) -> Tensor:
+        return rectify(self.first(x), 15)
 
     def forward(self, x: Tensor) -> Tensor:
-        return (self.body(x) + x).relu_()
+        lower = self.lower(x)
+        return torch.cat([F.avg_pool2d(lower, 5), rectify(self.second(lower), 3)], 1)
 
 
-def residual() -> nn.Module:
-    """Three stages of 32, 64 and 128 channels."""
-    layers: list[nn.Module] = []
-    for inputs, width, stride in [(3, 32, 1), (32, 64, 2), (64, 128, 2)]:
-        layers += [normalised(inputs, width, stride), nn.ReLU(inplace=True), Block(width)]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, 10))
+def named(name: str, sample: Tensor) -> nn.Module:
+    """The paper's network, the wide one, a list of layers, or one of torchvision's; with its weights channels last."""
+    if name in PAPERS:
+        name = f"conv{PAPERS[name]}k5,relu,maxpool2,conv50k5,relu,maxpool2,dense100,relu"
+    model: nn.Module
+    if name == "wide":
+        model = Wide()
+    elif "," in name:
+        model = nn.Sequential(*layers(name))
+    else:
+        import torchvision
 
-
-def named(name: str) -> nn.Module:
-    """One of the above, or one of torchvision's."""
-    if name.startswith("paper"):
-        return paper(100 if name == "paper-100" else 25)
-    if name == "residual":
-        return residual()
-    import torchvision
-
-    return torchvision.models.get_model(name, num_classes=10)
+        model = torchvision.models.get_model(name, num_classes=10)
+    model.eval()(sample)  # gives the layers their sizes
+    for p in model.parameters():
+        if p.dim() == 4:
+            p.data = p.data.to(memory_format=torch.channels_last)
+    return model

@@ -27,8 +27,16 @@ func script(name string) string {
 	return filepath.Join(filepath.Dir(file), name)
 }
 
+// pythonCommand starts a script with an allocator that keeps freed memory. Otherwise
+// PyTorch spends up to half its time on page faults.
+func pythonCommand(name string) []string {
+	return []string{"env", "MALLOC_TRIM_THRESHOLD_=8000000000", "MALLOC_MMAP_MAX_=0",
+		fmt.Sprint("OMP_NUM_THREADS=", *threads), *python, "-B", script(name), strconv.FormatBool(*cpuTime)}
+}
+
 func startPeer(dir string) (*peer, error) {
-	p := &peer{cmd: exec.Command(*python, script("peer.py"), strconv.Itoa(*threads), dir), dir: dir}
+	args := append(pythonCommand("peer.py"), dir)
+	p := &peer{cmd: exec.Command(args[0], args[1:]...), dir: dir}
 	p.cmd.Stderr = os.Stderr
 	out, err := p.cmd.StdoutPipe()
 	if err == nil {
@@ -77,9 +85,9 @@ func (p *peer) prepare(work, network string, samples *dataset.Set, batch int) (m
 	}
 	contenders := map[string]contender{}
 	for _, form := range forms {
-		contenders[form] = func() (seconds float64, err error) {
-			err = p.ask(map[string]any{"form": form, "seconds": turn.Seconds()}, &seconds)
-			return seconds, err
+		contenders[form] = func() (m measure, err error) {
+			err = p.ask(map[string]any{"form": form, "seconds": turn.Seconds()}, &m.Seconds)
+			return m, err
 		}
 	}
 	return contenders, err

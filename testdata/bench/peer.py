@@ -19,12 +19,20 @@ from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
 Forms = dict[str, Callable[[], object]]
-THREADS, FOLDER = int(sys.argv[1]), Path(sys.argv[2])
+CLOCK, FOLDER = time.process_time if sys.argv[1] == "true" else time.perf_counter, Path(sys.argv[2])
+
+
+def in_each_precision(make: Callable[[], Forms]) -> Forms:
+    """Add forms under bfloat16 autocast, where the processor has instructions for it."""
+    forms = make()
+    if torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+        forms |= {f"{name} bfloat16": torch.autocast("cpu", torch.bfloat16)(form) for name, form in make().items()}
+    return forms
 
 
 def exported(name: str, sample: Tensor, fold: bool) -> nn.Module:
     """Make a network, and save it for the other side."""
-    model = networks.named(name).eval()
+    model = networks.named(name, sample)
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             model,
@@ -42,30 +50,21 @@ def training(request: dict[str, Any], images: Tensor) -> Forms:
     """One SGD step on a random batch."""
     original, labels = exported(request["network"], images[:1], fold=False), torch.tensor(request["labels"])
 
-    def form(compiled: bool = False, half: bool = False) -> Callable[[], None]:
+    def form(compiled: bool) -> Callable[[], None]:
         model = copy.deepcopy(original).train()
-        for p in model.parameters():
-            if p.dim() == 4:
-                p.data = p.data.to(memory_format=torch.channels_last)
         optimizer = torch.optim.SGD(model.parameters(), 0.01, fused=True)
         forward = torch.compile(model) if compiled else model
 
         def step() -> None:
             chosen = torch.randint(len(images), (request["batch"],))
-            with torch.autocast("cpu", torch.bfloat16, half):
-                loss = F.cross_entropy(forward(images[chosen].to(memory_format=torch.channels_last)), labels[chosen])
+            loss = F.cross_entropy(forward(images[chosen].to(memory_format=torch.channels_last)), labels[chosen])
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
 
         return step
 
-    forms: Forms = {"eager": form()}
-    if request["network"].startswith("paper") and torch.backends.cpu.get_cpu_capability() == "AVX512":
-        forms["bfloat16"] = form(half=True)
-    if request["compile"]:
-        forms["compiled"] = form(compiled=True)
-    return forms
+    return in_each_precision(lambda: {"eager": form(False)} | ({"compiled": form(True)} if request["compile"] else {}))
 
 
 def competing(request: dict[str, Any], images: Tensor) -> Forms:
@@ -89,43 +88,39 @@ def competing(request: dict[str, Any], images: Tensor) -> Forms:
         x = x.to(memory_format=torch.channels_last)
         responses = F.conv2d(x, kernels)
         won = responses.eq_(responses.amax(1, keepdim=True))
-        return conv2d_weight(x, kernels.shape, won).reshape(filters, -1)
+        return conv2d_weight(x.to(won.dtype), kernels.shape, won).reshape(filters, -1)
 
     def form(sums: Callable[[Tensor, Tensor], Tensor]) -> Callable[[], object]:
         w = F.normalize(torch.randn(filters, channels * 25))
         return lambda: w.copy_(F.normalize(w + 5e-6 * sums(images[torch.randint(len(images), (100,))], w)))
 
-    forms = {"matmul": form(scatter), "conv": form(convolve), "one-hot": form(one_hot)}
-    if request["compile"]:
-        forms["compiled"] = form(torch.compile(convolve))
-    return forms
+    ways = {"matmul": scatter, "conv": convolve, "one-hot": one_hot} | ({"compiled": torch.compile(convolve)} if request["compile"] else {})
+    return in_each_precision(lambda: {name: form(way) for name, way in ways.items()})
 
 
 def inferring(request: dict[str, Any], images: Tensor) -> Forms:
     """One call of ONNX Runtime."""
     exported(request["network"], images[:1], fold=True)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
+    options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(FOLDER / "model.onnx", options)
     feed = {"x": images[: request["batch"]].contiguous().numpy()}
     return {"ONNX Runtime": lambda: session.run(None, feed)}
 
 
 def median_seconds(unit: Callable[[], object], seconds: float) -> float:
-    """Time a turn, after two units that warm up."""
-    unit()
+    """Time a turn, after a unit that warms up."""
     unit()
     laps: list[float] = []
-    while len(laps) < 3 or sum(laps) < seconds:
-        start = time.perf_counter()
+    while sum(laps) < seconds:
+        start = CLOCK()
         unit()
-        laps.append(time.perf_counter() - start)
+        laps.append(CLOCK() - start)
     return statistics.median(laps)
 
 
 def main() -> None:
     """Answer requests until the input ends."""
-    torch.set_num_threads(THREADS)
     torch.set_flush_denormal(True)
     forms: Forms = {}
     for line in sys.stdin:

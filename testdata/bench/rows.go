@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
@@ -15,46 +14,46 @@ import (
 	"github.com/wtaonnx/wtaonnx/wta"
 )
 
-// paperMACs returns the multiplications in each layer of the paper's network, for one image.
-func paperMACs(filters float64) (first, rest float64) {
-	return 24 * 24 * 25 * filters, 8*8*25*filters*50 + 800*100 + 100*10
-}
+// compact is the kind of network that train chooses for colour images of 32×32.
+const compact = "conv64k5,maxpool2,bn,relu,conv128k3p1,maxpool2,bn,relu,conv192k3p1,bn,relu,avgpool4s3"
 
 func rows() []row {
-	var all []row
-	for _, n := range []struct {
-		name    string
-		filters int
-	}{{"paper", 25}, {"paper-100", 100}} {
-		first, rest := paperMACs(float64(n.filters))
-		all = append(all,
-			row{"train/" + n.name, training(n.name, digits, 100), 200 * (2*first + 3*rest)},
-			row{"wta/" + n.name, competing(n.filters, digits), 200 * first})
+	all := []row{
+		{"train/paper", training("paper", digits, 100)},
+		{"train/paper-100", training("paper-100", digits, 100)},
+		{"train/compact", training(compact, noise(256, 3, 32), 64)},
+		{"train/resnet18", training("resnet18", noise(64, 3, 128), 32)},
+		{"train/mobilenet_v2", training("mobilenet_v2", noise(64, 3, 128), 32)},
 	}
-	first, rest := paperMACs(25)
+	for i := range uint64(8) {
+		d := draw(*seed, i)
+		name := fmt.Sprintf("train/drawn/%d %d×%d×%d×%d %s", i, d.batch, d.channels, d.side, d.side, d.arch)
+		all = append(all, row{name, training(d.arch, noise(256, d.channels, d.side), d.batch)})
+	}
+	all = append(all,
+		row{"wta/paper", competing(25, digits)},
+		row{"wta/paper-100", competing(100, digits)},
+		row{"wta/dense-input", competing(25, noise(1000, 1, 28))},
+		row{"wta/1024-colour", competing(1024, noise(1000, 3, 32))})
+	for _, n := range []struct {
+		name, network string
+		side          int
+	}{{"wide", "wide", 64}, {"compact", compact, 32}, {"resnet18", "resnet18", 224},
+		{"mobilenet_v2", "mobilenet_v2", 224}} {
+		for _, batch := range []int{1, 16} {
+			all = append(all, row{fmt.Sprintf("infer/%s/%d", n.name, batch),
+				inferring(n.network, noise(batch, 3, n.side), batch)})
+		}
+	}
 	return append(all,
-		row{"train/dense-input", training("paper", noise(1000, 1, 28), 100), 200 * (2*first + 3*rest)},
-		row{"wta/dense-input", competing(25, noise(1000, 1, 28)), 200 * first},
-		row{"wta/1024-colour", competing(1024, noise(1000, 3, 32)), 200 * 28 * 28 * 75 * 1024},
-		row{"train/residual", training("residual", noise(256, 3, 32), 64), 0},
-		row{"train/resnet18", training("resnet18", noise(64, 3, 128), 32), 0},
-		row{"train/mobilenet_v2", training("mobilenet_v2", noise(64, 3, 128), 32), 0},
-		row{"infer/paper/1", inferring("paper", digits, 1), 2 * (first + rest)},
-		row{"infer/paper/100", inferring("paper", digits, 100), 200 * (first + rest)},
-		row{"infer/resnet18/1", inferring("resnet18", noise(1, 3, 224), 1), 0},
-		row{"infer/resnet18/16", inferring("resnet18", noise(16, 3, 224), 16), 0},
-		row{"infer/mobilenet_v2/1", inferring("mobilenet_v2", noise(1, 3, 224), 1), 0},
-		row{"infer/mobilenet_v2/16", inferring("mobilenet_v2", noise(16, 3, 224), 16), 0},
-		row{"job/mnist-99", toNinetyNine, 0},
-		row{"job/load-jpeg", loading, 0},
-		row{"job/pretrain-resnet18", pretraining, 0},
-	)
+		row{"command/train/paper", trainCommand("paper")},
+		row{"command/train/paper-100", trainCommand("paper-100")},
+		row{"command/predict/100", predictCommand(100)},
+		row{"command/predict/20000", predictCommand(20_000)},
+		row{"command/pretrain", pretrainCommand})
 }
 
-type (
-	samples func(b *bench) *dataset.Set
-	setup   = func(b *bench) (contender, map[string]contender, error)
-)
+type samples func(b *bench) *dataset.Set
 
 func digits(b *bench) *dataset.Set {
 	return b.digits.Subset(dataset.NewOrder(b.digits.Len(), 1).Batch(0, 10_000))
@@ -84,10 +83,10 @@ func training(network string, data samples, batch int) setup {
 			return nil, nil, err
 		}
 		m, err := export.ReadFile(b.peer.model())
-		if err == nil && strings.HasPrefix(network, "paper") && set.Len() > 1000 {
+		if err == nil && network == "paper" {
 			peers["stock gorgonia"], err = stockGorgonia(m.Layers()[0].Filters(), set, batch)
 		}
-		return func() (float64, error) {
+		return func() (measure, error) {
 			var s stopwatch
 			err := train.Fit(b.ctx, m, set, train.Options{Steps: 1 << 30, Batch: batch, Optimizer: train.SGD,
 				Schedule: train.Constant, Rate: 0.01, Threads: *threads,
@@ -98,9 +97,9 @@ func training(network string, data samples, batch int) setup {
 					return nil
 				}}})
 			if !errors.Is(err, errTurnOver) {
-				return 0, err
+				return measure{}, err
 			}
-			return s.median(), nil
+			return measure{Seconds: s.median()}, nil
 		}, peers, err
 	}
 }
@@ -115,7 +114,7 @@ func competing(filters int, data samples) setup {
 		}
 		m, err := builder.Build([]builder.Layer{builder.Conv{Filters: filters, Kernel: 5}, builder.GlobalPool{},
 			builder.Dense{}}, builder.Options{Shape: set.Shape, Classes: []string{"a", "b"}})
-		return func() (float64, error) {
+		return func() (measure, error) {
 			ctx, stop := context.WithCancel(b.ctx)
 			defer stop()
 			var s stopwatch
@@ -127,9 +126,9 @@ func competing(filters int, data samples) setup {
 						}
 					}})
 			if !errors.Is(err, context.Canceled) {
-				return 0, err
+				return measure{}, err
 			}
-			return s.median(), nil
+			return measure{Seconds: s.median()}, nil
 		}, peers, err
 	}
 }
