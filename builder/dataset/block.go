@@ -26,12 +26,13 @@ func (f format) sampleBytes() int {
 	return graph.Size(f.shape)
 }
 
-// encode writes a sample whose values are to be divided by scale.
+// encode writes a sample whose values are to be divided by scale. Only a format
+// of floats takes another scale than 255.
 func (f format) encode(dst []byte, values []float32, scale float32) {
 	if !f.floats {
-		dst, gain := dst[:len(values)], 255/scale
+		dst = dst[:len(values)]
 		for i, value := range values {
-			dst[i] = byte(min(max(int32(value*gain+0.5), 0), 255))
+			dst[i] = byte(int32(value + 0.5))
 		}
 		return
 	}

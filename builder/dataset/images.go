@@ -180,18 +180,29 @@ func (s *imageSamples) read(rows []int, dst []byte) (findings, error) {
 	}
 	to := picture.Target{Shape: pictureShape(s.format.shape), Crop: s.opts.Crop, Signal: s.format.signal}
 	return s.readEach(len(rows), run, func(i int) (remarks []string, err error) {
-		err = withImage(s.files[rows[i]], s.opts.FirstDecoders, func(r *imageReader, _ picture.Header) error {
+		err = withImage(s.files[rows[i]], s.opts.FirstDecoders, func(r *imageReader, h picture.Header) error {
 			return s.withMemory(r.Footprint(to.Shape), func() error {
 				r.values = sized(r.values, to.Size())
 				result, err := r.Decode(r.values, to)
 				if remarks = result.Remarks; err == nil {
-					s.format.encode(dst[i*stride:][:stride], r.values, result.White)
+					s.encode(dst[i*stride:][:stride], r.values, result.White, h.Deep)
 				}
 				return err
 			})
 		})
 		return remarks, err
 	})
+}
+
+// encode writes a sample. Its depth is its own, or else the set's if that is less.
+func (s *imageSamples) encode(dst []byte, values []float32, white float32, deep bool) {
+	if s.format.floats && !deep {
+		pixels.Round(values)
+	}
+	for i := 0; !s.format.floats && deep && i < len(values); i++ {
+		values[i] = min(max(values[i]*(255/white), 0), 255)
+	}
+	s.format.encode(dst, values, white)
 }
 
 // withMemory calls decode once so many bytes are free.

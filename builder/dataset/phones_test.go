@@ -4,9 +4,11 @@ import (
 	"image"
 	"math"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
+	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
 func TestHEICAndAVIFMatchLibheif(t *testing.T) {
@@ -38,8 +40,22 @@ func TestHEICAndAVIFMatchLibheif(t *testing.T) {
 				t.Fatalf("%s: value %d differs by %.0f levels", c.command, i, gap)
 			}
 		}
-		clear(file[len(file)/2:])
-		_, err := Open(t.Context(), fixture.Files{"a.heif": file[:len(file)*3/4]}.Write(t), Options{})
-		wantError(t, err, "a.heif", "damaged")
+		kept := file[:len(file)*3/4]
+		for _, cut := range [][]byte{kept, slices.Concat(kept, make([]byte, len(file)-len(kept)))} {
+			_, err := Open(t.Context(), fixture.Files{"a.heif": cut}.Write(t), Options{})
+			wantError(t, err, "a.heif", "damaged")
+		}
+	}
+}
+
+func TestAThumbnailServesSmallSizes(t *testing.T) {
+	scene := fixture.PNG(fixture.Scene(1200, 900))
+	file := fixture.Convert(t, scene, "heif-enc IN.png -o OUT.heic -p preset=ultrafast -q 30 -t 160")
+	// The main picture comes first. With its middle spoilt, only the thumbnail gives the scene.
+	clear(file[len(file)/4 : len(file)/2])
+	both := values(t, mustReadFiles(t, Options{Shape: []int{3, 8, 8}},
+		fixture.Files{"a.heic": file, "b.png": scene}.Write(t)))
+	if err := testenv.Close(both[:len(both)/2], both[len(both)/2:], 0.05); err != nil {
+		t.Error(err)
 	}
 }

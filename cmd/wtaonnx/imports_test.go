@@ -52,3 +52,11 @@ func TestClassifyingLinksNoReader(t *testing.T) {
 		t.Errorf("builder and export import:\n%s", deps)
 	}
 }
+
+func TestReleasesLinkNoC(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-tags", "nodynamic", ".")
+	list.Env = append(list.Environ(), "CGO_ENABLED=0")
+	if deps := string(must(list.Output())); strings.Contains(deps, "purego") || !strings.Contains(deps, "heic") {
+		t.Errorf("the command imports:\n%s", deps)
+	}
+}

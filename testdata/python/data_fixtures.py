@@ -5,6 +5,7 @@ usage: data_fixtures.py images|arrays FOLDER [MANUAL]
 Beside each image go the pixels that the function `prepare` in the manual gives.
 """
 
+import io
 import re
 import struct
 import sys
@@ -99,6 +100,12 @@ def by_hand() -> Iterator[tuple[str, bytes]]:
     yield "top-down.bmp", bitmap(4, 0, -2, palette, bytes([0x01, 0x23, 0, 0, 0x33, 0x10, 0, 0]))
     yield "555.bmp", bitmap(16, 0, 2, b"", palette)
     yield "565.bmp", bitmap(16, 3, 2, struct.pack("<3I", 0xF800, 0x7E0, 0x1F), palette)
+    inner = io.BytesIO()
+    Image.linear_gradient("L").resize((16, 16)).convert("RGB").save(inner, "JPEG", subsampling=0)
+    size = inner.tell()
+    tags = {256: 16, 257: 16, 258: 8, 259: 6, 262: 6, 273: 8, 277: 3, 279: size, 513: 8, 514: size}
+    page = struct.pack("<H", len(tags)) + b"".join(struct.pack("<HHII", t, 4, 1, v) for t, v in tags.items())
+    yield "old-jpeg.tif", b"II*\0" + struct.pack("<I", 8 + size) + inner.getvalue() + page + bytes(4)
     yield "text.pbm", b"P1 # digits need no spaces\n3 2\n010\n1 1 0\n"
     yield "text.pgm", b"P2\n# white is 15\n2 2 15\n0 5\n9 15\n"
     yield "text.ppm", b"P3 2 1 255 1 20 200 99 0 255\n"

@@ -39,7 +39,7 @@ type source struct {
 	finish func() (Result, error)
 }
 
-// Decode writes the open image to dst, channels last. One that is not Deep gives whole numbers.
+// Decode writes the open image to dst, channels last.
 func (d *Decoder) Decode(dst []float32, to Target) (_ Result, err error) {
 	defer recoverDecoder(&err)
 	stored, target, turn := to, dst, d.header.orientation
@@ -63,11 +63,9 @@ func (d *Decoder) Decode(dst []float32, to Target) (_ Result, err error) {
 		turn.turn(dst, target, to.Shape)
 	}
 	result, err := from.finish()
-	if !d.header.Deep {
-		pixels.Round(dst)
-	} else if to.Signal && d.tiff != nil {
+	if inOwnUnits := to.Signal && d.header.Deep; inOwnUnits && d.tiff != nil {
 		result.White = 1
-	} else if to.Signal {
+	} else if inOwnUnits {
 		result.White /= math.MaxUint16
 	}
 	return result, err
@@ -75,6 +73,10 @@ func (d *Decoder) Decode(dst []float32, to Target) (_ Result, err error) {
 
 // Footprint estimates the bytes that decoding the open image takes.
 func (d *Decoder) Footprint(to pixels.Shape) int64 {
+	if d.heif != nil {
+		size := d.heif.leastFor(to).size
+		return int64(size.X) * int64(size.Y) * heifPixelBytes
+	}
 	h, perPixel := d.header, 8
 	if h.Deep {
 		perPixel = max(perPixel, 4*h.Bands)

@@ -69,7 +69,8 @@ func FuzzDecode(f *testing.F) {
 }
 
 func FuzzHEIFContainer(f *testing.F) {
-	for _, command := range []string{"avifenc -s 10 --irot 1 --imir 1 IN.png OUT.avif", "heif-enc IN.png -o OUT.heic"} {
+	for _, command := range []string{"avifenc -s 10 --irot 1 --imir 1 IN.png OUT.avif",
+		"heif-enc -t 4 IN.png -o OUT.heic"} {
 		f.Add(fixture.Convert(f, fixture.PNG(fixture.Scene(9, 7)), command))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {

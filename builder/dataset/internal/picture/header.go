@@ -42,7 +42,7 @@ var formats = []format{
 	{[]string{"BM"}, 0, describeBMP, nil, whole(decodeBMP)},
 	{[]string{"RIFF????WEBP"}, 0, describeWebP, webpMetadata, whole(decodeWebP)},
 	{[]string{"P1", "P2", "P3", "P4", "P5", "P6", "P7"}, 8, describeNetpbm, nil, whole(decodeNetpbm)},
-	{[]string{"????ftyp"}, 0, describeHEIF, nil, whole(decodeHEIF)},
+	{[]string{"????ftyp"}, 8192, describeHEIF, nil, decodeHEIF},
 }
 
 func (f format) begins(file []byte) bool {
@@ -92,6 +92,7 @@ type Decoder struct {
 	resizer pixels.Resizer
 	jpeg    jpeg.Decoder
 	tiff    *tiff.Image
+	heif    *heif
 	levels  []byte
 	row     []float32
 	turned  []float32
@@ -104,7 +105,7 @@ func (d *Decoder) Open(file io.ReaderAt, size int64) (_ Header, err error) {
 	if size == 0 {
 		return Header{}, errors.New("the file is empty")
 	}
-	d.file, d.start, d.tiff = io.NewSectionReader(file, 0, size), d.start[:0], nil
+	d.file, d.start, d.tiff, d.heif = io.NewSectionReader(file, 0, size), d.start[:0], nil, nil
 	start, err := d.read(usualHeader)
 	if err != nil {
 		return Header{}, err

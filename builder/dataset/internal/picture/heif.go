@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"image"
 	"iter"
 
 	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
-// heif is what the container of a HEIC or AVIF file says of its main picture
+// maxHEIFPixels is the size of the largest picture, as the decoders take about heifPixelBytes for each pixel.
+const maxHEIFPixels, heifPixelBytes = 1 << 26, 36
+
+// heif is what the container of a HEIC or AVIF file says of one picture
 // (ISO/IEC 23008-12). The decoders apply only a part of it, and take most of
 // a second to start, so it is read here.
 type heif struct {
@@ -20,9 +24,13 @@ type heif struct {
 	// turns counts quarters anticlockwise. Then mirror is 1 for top to bottom, or 2 for left to right.
 	turns, mirror int
 	colours       pixels.Origin
-	// These are parts of the file: the width, the links from the picture to its transforms, and HEVC's settings.
-	statedWidth          []byte
+	// thumbnail is a smaller copy, or nil.
+	thumbnail *heif
+	// These are parts of the file, for editing: the picture's number and width, the links
+	// from it to its transforms, HEVC's settings, and the number of the main picture.
+	id, statedWidth      []byte
 	transforms, settings [][]byte
+	mainID               []byte
 }
 
 // boxes yields the names and bodies of the whole boxes that lie end to end.
@@ -69,15 +77,36 @@ func (f *fields) number(size int) (value int) {
 // idBytes reads a box's version and flags, and returns the size of its items' numbers too.
 func (f *fields) idBytes() (size, flags int) { return 2 + 2*min(f.number(1), 1), f.number(3) }
 
+// readHEIF describes the main picture.
 func readHEIF(file []byte) (*heif, error) {
-	brands, meta := findBox(file, "ftyp"), fields(findBox(file, "meta"))
-	h := &heif{av1: bytes.Contains(brands, []byte("avif")) || bytes.Contains(brands, []byte("avis"))}
+	meta := fields(findBox(file, "meta"))
 	meta.take(4)
-	primaryBox, links := fields(findBox(meta, "pitm")), fields(findBox(findBox(meta, "iprp"), "ipma"))
-	size, _ := primaryBox.idBytes()
-	primary := primaryBox.number(size)
+	main, references := fields(findBox(meta, "pitm")), fields(findBox(meta, "iref"))
+	size, _ := main.idBytes()
+	mainID := main.take(size)
+	h := readItem(findBox(meta, "iprp"), mainID)
+	switch {
+	case h.statedWidth == nil:
+		return nil, errors.New("not a HEIC or AVIF image, or its description is damaged")
+	case h.size.X > maxHEIFPixels/max(h.size.Y, 1):
+		return nil, fmt.Errorf("%d×%d pixels is past the limit of %d megapixels for HEIC and AVIF", h.size.X, h.size.Y,
+			maxHEIFPixels/1_000_000)
+	}
+	brands := findBox(file, "ftyp")
+	h.av1 = bytes.Contains(brands, []byte("avif")) || bytes.Contains(brands, []byte("avis"))
+	references.take(4)
+	// A reference has the number of one item, a count, and the numbers of those that it refers to.
+	if link := findBox(references, "thmb"); !h.av1 && len(link) == 2*size+2 && bytes.HasSuffix(link, mainID) {
+		h.thumbnail = readItem(findBox(meta, "iprp"), link[:size])
+		h.thumbnail.mainID = mainID
+	}
+	return h, nil
+}
+
+func readItem(properties, id []byte) *heif {
+	h, links := &heif{id: id}, fields(findBox(properties, "ipma"))
 	names, bodies := []string{""}, [][]byte{nil} // properties count from 1
-	for name, body := range boxes(findBox(findBox(meta, "iprp"), "ipco")) {
+	for name, body := range boxes(findBox(properties, "ipco")) {
 		names, bodies = append(names, name), append(bodies, body)
 		if name == "hvcC" && len(body) > chromaFormat {
 			h.settings = append(h.settings, body)
@@ -85,22 +114,32 @@ func readHEIF(file []byte) (*heif, error) {
 	}
 	size, flags := links.idBytes()
 	for links.take(4); len(links) > 0; {
-		item := links.number(size)
+		matches := links.number(size) == new(fields(id)).number(len(id))
 		for range links.number(1) {
 			link := links.take(1 + flags&1)
-			index := new(fields(link)).number(2) & (1<<(7+flags&1*8) - 1)
-			if item == primary && index < len(names) {
+			if index := new(fields(link)).number(2) & (1<<(7+flags&1*8) - 1); matches && index < len(names) {
 				h.readProperty(names[index], bodies[index], link)
 			}
 		}
 	}
-	if h.statedWidth == nil {
-		return nil, errors.New("not a HEIC or AVIF image, or its description is damaged")
-	}
 	if whole := (image.Rectangle{Max: h.size}); h.crop.Empty() || !h.crop.In(whole) {
 		h.crop = whole
 	}
-	return h, nil
+	return h
+}
+
+// leastFor returns the thumbnail of a large picture, if it shows the same at twice the size that is wanted.
+func (h *heif) leastFor(to pixels.Shape) *heif {
+	t, full := h.thumbnail, h.crop.Size()
+	if t == nil || full.X*full.Y <= reducedFrom || t.turns != h.turns || t.mirror != h.mirror {
+		return h
+	}
+	small := t.crop.Size()
+	skew := small.X*full.Y - small.Y*full.X
+	if min(small.X, small.Y) < 2*max(to.W, to.H, 1) || max(skew, -skew) > max(full.X, full.Y) || !t.size.In(h.crop) {
+		return h
+	}
+	return t
 }
 
 func (h *heif) readProperty(name string, body fields, link []byte) {
@@ -134,15 +173,12 @@ func (h *heif) readProperty(name string, body fields, link []byte) {
 	}
 }
 
-func describeHEIF(_ *Decoder, start []byte) (Header, error) {
+func describeHEIF(d *Decoder, start []byte) (Header, error) {
 	h, err := readHEIF(start)
-	if err != nil {
+	if d.heif = h; err != nil {
 		return Header{}, err
 	}
 	header := Header{Width: h.crop.Dx(), Height: h.crop.Dy(), Bands: 3, Deep: h.deep && h.av1}
-	if h.size.X > maxPixels/max(h.size.Y, 1) { // all of it is decoded, so all of it counts
-		header.Width, header.Height = h.size.X, h.size.Y
-	}
 	if h.grey {
 		header.Bands = 1
 	}

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"image"
@@ -9,27 +10,32 @@ import (
 
 	"github.com/gen2brain/avif"
 	"github.com/gen2brain/heic"
-
-	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
-func decodeHEIF(file []byte) (image.Image, pixels.Origin, error) {
+func decodeHEIF(d *Decoder, to Target) (source, error) {
+	file, err := d.read(d.file.Size())
+	// A download that broke off may have left zeros, which the decoders would make a picture of.
+	if err = cmp.Or(err, checkLoss(1-float64(len(bytes.TrimRight(file, "\x00")))/float64(len(file)))); err != nil {
+		return source{}, err
+	}
 	file = slices.Clone(file)
 	h, err := readHEIF(file)
 	if err != nil {
-		return nil, pixels.Origin{}, err
+		return source{}, err
 	}
+	h = h.leastFor(to.Shape)
+	copy(h.mainID, h.id)
 	decode := h.decodeHEVC
 	if h.av1 {
 		decode = decodeAV1
 	}
 	img, err := decode(file)
 	if err != nil || !h.crop.In(img.Bounds()) {
-		return nil, pixels.Origin{}, errors.New("damaged HEIC or AVIF image: its picture cannot be decoded")
+		return source{}, errors.New("damaged HEIC or AVIF image: its picture cannot be decoded")
 	}
-	return img.(interface {
+	return d.sourceOf(img.(interface {
 		SubImage(image.Rectangle) image.Image
-	}).SubImage(h.crop), h.colours, nil
+	}).SubImage(h.crop), h.colours), nil
 }
 
 func decodeAV1(file []byte) (image.Image, error) {

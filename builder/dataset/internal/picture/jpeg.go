@@ -2,7 +2,7 @@ package picture
 
 import "github.com/wtaonnx/wtaonnx/internal/pixels"
 
-// reducedFrom is the number of pixels above which a JPEG is reduced as it is decoded.
+// reducedFrom is the number of pixels above which a picture is not decoded in full, if less will do.
 const reducedFrom = 1 << 20
 
 func describeJPEG(d *Decoder, start []byte) (Header, error) {

@@ -62,9 +62,12 @@ func decodeTIFF(d *Decoder, to Target) (source, error) {
 	if kept < m.Bands {
 		remarks = append(remarks, fmt.Sprintf("the model takes only the first %d of %d bands", kept, m.Bands))
 	}
-	var err error
 	var low, high float32
 	d.row = sized(d.row, m.Width*m.Bands)
+	err := m.Row(0, d.row) // so that a header that lies is refused at once
+	if err != nil {
+		return source{}, err
+	}
 	rows := func(y int, row []float32) {
 		if err == nil && kept == m.Bands {
 			err = m.Row(y, row)

@@ -2,6 +2,7 @@ package tiff
 
 import (
 	"bytes"
+	"cmp"
 	oldlzw "compress/lzw"
 	"fmt"
 	"io"
@@ -20,12 +21,18 @@ import (
 // The values of the tag Compression.
 const (
 	plain, faxRuns, faxGroup3, faxGroup4, lzwCoding, jpegCoding, deflate = 1, 2, 3, 4, 5, 7, 8
-	packBits, oldDeflate, lzma, zstandard                                = 32773, 32946, 34925, 50000
+	oldJPEG, packBits, oldDeflate, lzma, zstandard                       = 6, 32773, 32946, 34925, 50000
 )
+
+var errMissing = malformed("a part of its picture is missing")
 
 // decodeChunk returns the first rows of a chunk, or nil if the file leaves it out as empty.
 func (p *page) decodeChunk(index, rows int) ([]byte, error) {
 	size, across, down := rows*p.rowBytes(), 1, 1
+	if p.wholeJPEG {
+		start := uint64(p.number(tagJPEGStart, int(p.offsets[0])))
+		return p.decodeJPEG(p.read(start, uint64(4*size+maxText)), rows)
+	}
 	if p.photometric == lumaChroma && p.compression != jpegCoding {
 		factors := append(p.numbers(tagSubsampling, 2), 2, 2)
 		if across, down = int(factors[0]&7), int(factors[1]&7); across*down == 0 || across*down > 1 && p.planes > 1 ||
@@ -56,7 +63,7 @@ func (p *page) decodeChunk(index, rows int) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case len(data) < size:
-		return nil, malformed("a part of its picture is missing")
+		return nil, errMissing
 	case across*down > 1:
 		return spreadChroma(data, p.chunkWidth, rows, across, down), nil
 	}
@@ -133,11 +140,13 @@ func (p *page) decodeJPEG(raw []byte, rows int) ([]byte, error) {
 		d.Width*d.Height > jpeg.Densest*len(raw) || d.Components != p.interleaved() || p.bits != 8 {
 		return nil, malformed("a JPEG within it has the wrong size")
 	}
-	if d.Space = jpeg.Plain; p.photometric == lumaChroma && d.Components == 3 {
+	if p.photometric == lumaChroma && d.Components == 3 {
 		d.Space = jpeg.YCbCr
+	} else if !p.wholeJPEG || d.Components != 3 {
+		d.Space = jpeg.Plain
 	}
 	if lost, err := d.Decode(1); err != nil || lost > 0 {
-		return nil, err
+		return nil, cmp.Or(err, errMissing)
 	}
 	data := make([]byte, rows*p.rowBytes())
 	for y := range rows {

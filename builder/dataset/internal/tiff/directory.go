@@ -36,6 +36,7 @@ const (
 	tagExtraSamples    tag = 338
 	tagSampleFormat    tag = 339
 	tagJPEGTables      tag = 347
+	tagJPEGStart       tag = 513
 	tagSubsampling     tag = 530
 	tagXMP             tag = 700
 	tagNoData          tag = 42113 // GDAL's

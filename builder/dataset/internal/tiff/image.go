@@ -109,8 +109,10 @@ func (m *Image) interpret() error {
 		m.White = float32(int(1)<<max(p.bits, 8) - 1)
 	}
 	// Python's tifffile writes an array of height, width and bands with a page for each row.
+	// Only the proportions tell it from one with the bands first.
 	shape := fmt.Appendf(nil, `{"shape": [%d, %d, %d]`, len(m.pages), p.height, p.width)
-	if 2*p.width <= min(len(m.pages), p.height) && bytes.HasPrefix(p.text(tagDescription), shape) {
+	bandsLast := 2*p.width <= min(len(m.pages), p.height) || len(m.pages) == p.height && p.width != p.height
+	if len(m.pages) > 1 && bandsLast && bytes.HasPrefix(p.text(tagDescription), shape) {
 		m.Height, m.Width, m.Bands, m.rowPages = len(m.pages), p.height, p.width, true
 	}
 	visible := 3

@@ -18,6 +18,8 @@ type page struct {
 	content
 	compression, predictor  int
 	chunkWidth, chunkHeight int
+	// wholeJPEG is set where the page is one JPEG file, as older scanners wrote it.
+	wholeJPEG bool
 	// across, down and planes count the chunks along each axis.
 	across, down, planes int
 
@@ -46,6 +48,9 @@ func newPage(d *directory) (*page, error) {
 	}
 	p.chunkWidth = d.number(tagTileWidth, p.width)
 	p.chunkHeight = d.number(tagTileHeight, min(d.number(tagRowsPerStrip, p.height), p.height))
+	if p.wholeJPEG = p.compression == oldJPEG; p.wholeJPEG {
+		p.compression, p.chunkWidth, p.chunkHeight, p.planes = jpegCoding, p.width, p.height, 1
+	}
 	if min(p.width, p.height, p.samples, p.chunkWidth, p.chunkHeight) == 0 {
 		return nil, errors.New("the image has no pixels")
 	}

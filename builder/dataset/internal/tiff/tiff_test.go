@@ -105,6 +105,18 @@ func TestGreyPagesAreBands(t *testing.T) {
 	}
 }
 
+func TestPagesMayBeRowsOfAnArray(t *testing.T) {
+	const shape = `{"shape": [2, 2, 3]}`
+	file := fixture.TIFF(3, 2, 1, fixture.Tags{uint16(tagDescription): 0}, []byte{1, 2, 3, 4, 5, 6},
+		[]byte{7, 8, 9, 10, 11, 12})
+	text := append([]byte{0x0e, 1, 2, 0, byte(len(shape)), 0, 0, 0}, byte(len(file)), byte(len(file)>>8))
+	copy(file[bytes.Index(file, text[:2]):], text)
+	m, got, err := read(append(file, shape...))
+	if err != nil || m.Bands != 3 || !slices.IsSorted(got) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestLimitsAndDamageAreNamed(t *testing.T) {
 	dots := fixture.Tags{uint16(tagTileWidth): 1, uint16(tagTileHeight): 1}
 	for want, file := range map[string][]byte{
