@@ -89,7 +89,12 @@ func torchCases(t *testing.T) []torchCase {
 		&graph.Node{Name: "gain", Op: "Mul", Inputs: []string{"raw", "gain"}, Outputs: first.Outputs})
 	first.Outputs = []string{"raw"}
 
+	// Pooling picks its winners before a normalisation, which may reverse their order.
+	reversed := build(t, "conv7k2,bn,relu,maxpool3s2p1,conv5k1,bn,maxpool2,relu", 2, 13, 11)
+	copy(reversed.Tensors["norm1.scale"].Floats, []float32{-1, 2, -0.5})
+
 	cases := []torchCase{
+		{Name: "pooled norms", Model: reversed},
 		{Name: "paper", Model: build(t, "paper", 1, 28, 28)},
 		{Name: "residual", Model: residual, Optimizer: Momentum},
 		{Name: "competitive", Model: competitive},

@@ -27,12 +27,27 @@ func (g *Grid) Size() int {
 	return (g.Largest.Images-1)*g.imageStep + g.Cover(XY{g.Largest.Rows, 1}).Y*g.Pitch
 }
 
-// AddBack adds a buffer laid out like a loaded band to the pixels it stands
-// for. An image's first band clears it, so bands must come from EachByImage.
-func (g *Grid) AddBack(b Band, images, band []float32) {
-	if size := g.In.Area() * g.Channels; b.Row == 0 {
-		clear(images[b.Image*size:][:b.Images*size])
+// Span returns where a band's whole images lie among all.
+func (g *Grid) Span(b Band) (lo, hi int) {
+	size := g.In.Area() * g.Channels
+	return b.Image * size, (b.Image + b.Images) * size
+}
+
+// AddTo lets add increase the pixels that a band reads, laid out as Load gives them.
+// Bands share pixels, so they must come from EachByImage.
+func (g *Grid) AddTo(b Band, images []float32, scratch *[]float32, add func(band []float32)) {
+	if !g.padded {
+		add(g.Load(b, images, nil, 0))
+		return
 	}
+	band := kernel.Grow(scratch, g.Size())
+	clear(band)
+	add(band)
+	g.AddBack(b, images, band)
+}
+
+// AddBack adds a buffer laid out like a loaded band to the pixels it stands for.
+func (g *Grid) AddBack(b Band, images, band []float32) {
 	g.overlap(b, func(size kernel.Size, inImages, inBand int) {
 		kernel.Accumulate(size, kernel.Rows(images[inImages:], g.In.X*g.Channels), kernel.Rows(band[inBand:], g.Pitch))
 	})

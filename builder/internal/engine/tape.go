@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/wtaonnx/wtaonnx/builder/internal/op"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
@@ -95,13 +96,21 @@ func (t *tape) add(s *step) (err error) {
 func (t *tape) derive(s *step, slots []int, out, outGrad *gorgonia.Node) (gorgonia.Nodes, error) {
 	inGrad, borrowers := make([][]float32, len(s.in)), make([]gorgonia.Value, len(s.in))
 	backward, err := t.operator(s.name+" backward", make([]float32, 1), func(in []gorgonia.Value) {
+		// What comes back last is lent first, so the first input's gradient replaces the output's.
+		overwriter, ok := s.kernel.(op.Overwriter)
+		early := ok && overwriter.Overwrites() && borrowers[0] != nil
+		if early {
+			t.takeBack(in[1])
+		}
 		for i, borrower := range borrowers {
 			if borrower != nil {
 				inGrad[i] = t.lend(borrower, s.in[i].size)
 			}
 		}
 		s.kernel.Backward(s.inData, s.out.data, t.memory[in[1]], inGrad)
-		t.takeBack(in[1])
+		if !early {
+			t.takeBack(in[1])
+		}
 	}).apply(out, outGrad)
 	grads := make(gorgonia.Nodes, len(slots))
 	for child, i := range slots {

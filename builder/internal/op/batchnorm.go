@@ -70,17 +70,23 @@ type batchNorm struct {
 	epsilon, momentum, count float64
 	residual                 bool
 	clamp                    kernel.Range
+	pooling                  *normPooling
 
-	mean, inverseDeviation, sums []float64
-	scaleRow, rowA, rowB         []float32
+	mean, inverseDeviation, sums   []float64
+	scaleRow, shiftRow, rowA, rowB []float32
 }
 
 func (n *batchNorm) Fuse(next Kernel) bool {
 	switch next := next.(type) {
 	case *clamp:
 		return next.fuseInto(&n.clamp)
+	case *maxPool:
+		if !n.residual && n.pooling == nil && next.Channels == n.channels {
+			n.pooling = &normPooling{maxPool: next}
+			return true
+		}
 	case *sum:
-		if !n.residual && n.clamp == kernel.Unbounded {
+		if !n.residual && n.pooling == nil && n.clamp == kernel.Unbounded {
 			n.residual = true
 			return true
 		}
@@ -89,11 +95,10 @@ func (n *batchNorm) Fuse(next Kernel) bool {
 }
 
 // sumChannels returns each channel's totals of the two sums that add makes.
-func (n *batchNorm) sumChannels(add func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix)) (a,
-	b []float64) {
-	n.each(func(part int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+func (n *batchNorm) sumChannels(floats int, add func(part int, block rowBlock, a, b kernel.Matrix)) (a, b []float64) {
+	n.each(floats, func(part int, block rowBlock) {
 		sums := n.channelSums.of(part, 2*n.width)
-		add(size, rows, kernel.Row(sums), kernel.Row(sums[n.width:]))
+		add(part, block, kernel.Row(sums), kernel.Row(sums[n.width:]))
 	})
 	total := n.channelSums.total(n.Env)
 	clear(n.sums)
@@ -111,8 +116,8 @@ func (n *batchNorm) Forward(in [][]float32, out []float32) {
 	// Measuring from the first pixel keeps the variance exact under a large mean.
 	x := in[0]
 	centre := n.spread(&n.rowA, func(i int) float32 { return x[i] })
-	sums, squares := n.sumChannels(func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix) {
-		kernel.Moments(size, a, b, rows(x), centre)
+	sums, squares := n.sumChannels(len(x), func(_ int, b rowBlock, sums, squares kernel.Matrix) {
+		kernel.Moments(b.Size, sums, squares, b.of(x), centre)
 	})
 	// Ranks have different first pixels, so they add up sums about zero, in float64.
 	own := float64(len(x) / n.channels)
@@ -131,23 +136,43 @@ func (n *batchNorm) Forward(in [][]float32, out []float32) {
 			n.count-1) - float64(in[normVariance][i])))
 	}
 	scale := n.spread(&n.scaleRow, func(i int) float32 { return in[normScale][i] * float32(n.inverseDeviation[i]) })
-	shift := n.spread(&n.rowA, func(i int) float32 { return in[normShift][i] - float32(n.mean[i])*n.scaleRow[i] })
-	n.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
+	shift := n.spread(&n.shiftRow, func(i int) float32 { return in[normShift][i] - float32(n.mean[i])*n.scaleRow[i] })
+	if n.pooling != nil {
+		x = n.pooling.pick(n.channelRows, x, n.scaleRow[:n.channels])
+	}
+	n.each(len(out), func(_ int, b rowBlock) {
 		if n.residual {
-			kernel.AffineAdd(size, rows(out), rows(x), scale, shift, rows(in[len(in)-1]), n.clamp)
+			kernel.AffineAdd(b.Size, b.of(out), b.of(x), scale, shift, b.of(in[len(in)-1]), n.clamp)
 		} else {
-			kernel.Affine(size, rows(out), rows(x), scale, shift, n.clamp)
+			kernel.Affine(b.Size, b.of(out), b.of(x), scale, shift, n.clamp)
 		}
 	})
 }
 
+// output returns a block of out, or what serves as well to tell where the clamp
+// held. Computing that again from x is faster than fetching it.
+func (n *batchNorm) output(part int, b rowBlock, x, out []float32) kernel.Matrix {
+	switch {
+	case n.clamp == kernel.Unbounded:
+		return b.of(x)
+	case n.residual:
+		return b.of(out)
+	}
+	y := kernel.Rows(kernel.Grow(&n.scratch[part].result, b.Rows*b.Cols), b.Cols)
+	kernel.Affine(b.Size, y, b.of(x), kernel.Row(n.scaleRow), kernel.Row(n.shiftRow), n.clamp)
+	return y
+}
+
+// Overwrites implements Overwriter.
+func (n *batchNorm) Overwrites() bool { return n.pooling == nil }
+
 func (n *batchNorm) Backward(in [][]float32, out, outGrad []float32, inGrad [][]float32) {
 	x, mean := in[0], n.spread(&n.rowA, func(i int) float32 { return float32(n.mean[i]) })
-	if n.clamp == kernel.Unbounded {
-		out = x // any finite values will do, and these are read anyway
+	if n.pooling != nil {
+		x = n.pooling.won
 	}
-	sums, products := n.sumChannels(func(size kernel.Size, rows func([]float32) kernel.Matrix, a, b kernel.Matrix) {
-		kernel.NormGradSums(size, a, b, rows(outGrad), rows(out), rows(x), mean, n.clamp)
+	sums, products := n.sumChannels(len(x), func(part int, b rowBlock, sums, products kernel.Matrix) {
+		kernel.NormGradSums(b.Size, sums, products, b.of(outGrad), n.output(part, b, x, out), b.of(x), mean, n.clamp)
 	})
 	for i := range inGrad[normScale] {
 		inGrad[normScale][i] = float32(products[i] * n.inverseDeviation[i])
@@ -162,13 +187,22 @@ func (n *batchNorm) Backward(in [][]float32, out, outGrad []float32, inGrad [][]
 	offset := n.spread(&n.rowB, func(i int) float32 {
 		return -n.scaleRow[i]*float32(sums[i]/n.count) - n.rowA[i]*float32(n.mean[i])
 	})
-	n.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
-		if inGrad[0] != nil {
-			kernel.NormGrad(size, rows(inGrad[0]), rows(outGrad), rows(out), rows(x), kernel.Row(n.scaleRow), slope,
-				offset, n.clamp)
-		}
-		if last := inGrad[len(inGrad)-1]; n.residual && last != nil {
-			kernel.ClampGrad(size, rows(last), rows(outGrad), rows(out), n.clamp)
-		}
-	})
+	if scale := kernel.Row(n.scaleRow); n.pooling == nil {
+		n.each(len(x), func(part int, b rowBlock) {
+			if last := inGrad[len(inGrad)-1]; n.residual && last != nil {
+				kernel.ClampGrad(b.Size, b.of(last), b.of(outGrad), b.of(out), n.clamp)
+			}
+			if inGrad[0] != nil {
+				kernel.NormGrad(b.Size, b.of(inGrad[0]), b.of(outGrad), n.output(part, b, x, out), b.of(x), scale,
+					slope, offset, n.clamp)
+			}
+		})
+	} else if inGrad[0] != nil {
+		wonGrad := kernel.Grow(&n.maskedGrad, len(x))
+		n.each(len(x), func(_ int, b rowBlock) {
+			kernel.ClampGrad(b.Size, b.of(wonGrad), b.of(outGrad), b.of(out), n.clamp)
+			kernel.Mul(b.Size, b.of(wonGrad), b.of(wonGrad), scale)
+		})
+		n.pooling.backward(n.channelRows, inGrad[0], wonGrad, in[0], slope, offset)
+	}
 }

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
@@ -9,28 +8,43 @@ import (
 // that a few channels still fill whole vectors.
 type channelRows struct {
 	*Env
-	channels, width, rows int
+	channels, width int
 }
 
 func newChannelRows(c *Call, input int) channelRows {
 	c.want(input, ChannelsLast)
-	shape := c.In[input].Shape
-	channels, pixels := shape[1], graph.Size(shape)/shape[1]
 	const wide = 512
+	channels := c.In[input].Shape[1]
 	repeat := max(1, wide/channels)
-	for pixels%repeat != 0 {
-		repeat--
+	if repeat > 16 {
+		repeat -= repeat % 16
 	}
-	return channelRows{c.Env, channels, repeat * channels, pixels / repeat}
+	return channelRows{c.Env, channels, repeat * channels}
 }
 
-// each shares out the rows. The function rows gives body its share of a value.
-func (r channelRows) each(body func(part int, size kernel.Size, rows func([]float32) kernel.Matrix)) {
-	r.pool.Split(r.rows, func(part, lo, hi int) {
-		body(part, kernel.Size{Rows: hi - lo, Cols: r.width}, func(data []float32) kernel.Matrix {
-			return kernel.Rows(data[lo*r.width:], r.width)
-		})
+// rowBlock is a few rows, which fit the first-level cache.
+type rowBlock struct {
+	kernel.Size
+	start int
+}
+
+func (b rowBlock) of(value []float32) kernel.Matrix { return kernel.Rows(value[b.start:], b.Cols) }
+
+// each shares out the rows of a value of n floats.
+func (r channelRows) each(n int, body func(part int, b rowBlock)) {
+	r.pool.Split(kernel.CeilDiv(n, r.width), func(part, lo, hi int) {
+		r.walk(lo*r.width, min(hi*r.width, n), func(b rowBlock) { body(part, b) })
 	})
+}
+
+// walk visits the floats from one pixel to another. The last row may be short.
+func (r channelRows) walk(lo, hi int, body func(rowBlock)) {
+	const mostRows = 8
+	for lo < hi {
+		size := kernel.Size{Rows: min(max((hi-lo)/r.width, 1), mostRows), Cols: min(hi-lo, r.width)}
+		body(rowBlock{size, lo})
+		lo += size.Rows * size.Cols
+	}
 }
 
 // spread fills a row with a value for each channel, repeated for every pixel.
@@ -131,15 +145,15 @@ func (a *channelAffine) Forward(in [][]float32, out []float32) {
 		a.average.Forward(in[a.input:], out)
 		return
 	}
-	a.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
-		kernel.Affine(size, rows(out), rows(in[a.input]), kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)
+	a.each(len(out), func(_ int, b rowBlock) {
+		kernel.Affine(b.Size, b.of(out), b.of(in[a.input]), kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)
 	})
 }
 
 func (a *channelAffine) Backward(_ [][]float32, out, outGrad []float32, inGrad [][]float32) {
-	a.each(func(_ int, size kernel.Size, rows func([]float32) kernel.Matrix) {
-		grad := rows(inGrad[a.input])
-		kernel.ClampGrad(size, grad, rows(outGrad), rows(out), a.clamp)
-		kernel.Mul(size, grad, grad, kernel.Row(a.scaleRow))
+	a.each(len(out), func(_ int, b rowBlock) {
+		grad := b.of(inGrad[a.input])
+		kernel.ClampGrad(b.Size, grad, b.of(outGrad), b.of(out), a.clamp)
+		kernel.Mul(b.Size, grad, grad, kernel.Row(a.scaleRow))
 	})
 }

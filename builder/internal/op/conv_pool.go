@@ -149,5 +149,8 @@ func (p *pooling) addInputGrad(part int, b patch.Band, xGrad, grad []float32, wi
 		s.sparse.FillTagged(grad, winners, p.alignedRows, tag)
 		s.sparse.Gather(sums[tag:], p.corners, p.aligned, p.toInput)
 	}
+	if lo, hi := p.grid.Span(b); b.Row == 0 {
+		clear(xGrad[lo:hi])
+	}
 	p.grid.AddBack(b, xGrad, sums)
 }

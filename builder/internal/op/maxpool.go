@@ -54,13 +54,20 @@ func (p *maxPool) Forward(in [][]float32, out []float32) {
 }
 
 func (p *maxPool) Backward(_ [][]float32, _, outGrad []float32, inGrad [][]float32) {
+	p.spread(inGrad[0], outGrad, func(lo, hi int) { clear(inGrad[0][lo:hi]) })
+}
+
+// spread adds each gradient to its winner's place in dst, after begin has set that image's floats.
+func (p *maxPool) spread(dst, grad []float32, begin func(lo, hi int)) {
 	p.grid.EachByImage(p.pool, func(part int, b patch.Band) {
-		sums := kernel.Grow(&p.scratch[part].gradBand, p.grid.Size())
-		clear(sums)
-		for i := 0; i < p.grid.Positions(b); i += p.Out.X {
-			windows, at := kernel.Rows(sums[p.corners.At(i):], p.Stride.X*p.Channels), p.start(b)+i*p.Channels
-			p.maxima.Spread(p.Out.X, windows, outGrad[at:], p.winners[at:])
+		if b.Row == 0 {
+			begin(p.grid.Span(b))
 		}
-		p.grid.AddBack(b, inGrad[0], sums)
+		p.grid.AddTo(b, dst, &p.scratch[part].gradBand, func(sums []float32) {
+			for i := 0; i < p.grid.Positions(b); i += p.Out.X {
+				windows, at := kernel.Rows(sums[p.corners.At(i):], p.Stride.X*p.Channels), p.start(b)+i*p.Channels
+				p.maxima.Spread(p.Out.X, windows, grad[at:], p.winners[at:])
+			}
+		})
 	})
 }

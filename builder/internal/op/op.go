@@ -27,6 +27,9 @@ type Fuser interface {
 	Fuse(next Kernel) bool
 }
 
+// Overwriter is a kernel whose Backward may get its first inGrad in outGrad's memory.
+type Overwriter interface{ Overwrites() bool }
+
 // Value describes a node's input.
 type Value struct {
 	Shape  []int
