@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +35,7 @@ func findClasses(m *graph.Model, own []string) []string {
 		}
 	}
 	for _, key := range classKeys {
-		lists = append(lists, parseClasses(m.Metadata[key]))
+		lists = append(lists, text.List(m.Metadata[key]))
 	}
 	for i, names := range lists {
 		if len(names) > 0 && (fitsHead(m, names) || i == 0 && m.Head() == nil) {
@@ -46,77 +45,22 @@ func findClasses(m *graph.Model, own []string) []string {
 	return nil
 }
 
-// listedName matches a quoted name in JSON or Python, with its index if it has one.
-var listedName = regexp.MustCompile(`(?:["']?(\d+)["']?\s*:\s*)?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')`)
-
-// maxClassText bounds a list of classes. ImageNet's 21,843 take about 500 kB.
-const maxClassText = 1 << 20
-
-// parseClasses reads a JSON or Python list, a dictionary from index to name, or
-// names separated by line breaks or commas.
-func parseClasses(text string) []string {
-	text = strings.TrimSpace(text)
-	if text == "" || len(text) > maxClassText {
-		return nil
-	}
-	if text[0] != '[' && text[0] != '{' {
-		separator := ","
-		if strings.Contains(text, "\n") {
-			separator = "\n"
-		}
-		names := strings.Split(text, separator)
-		for i := range names {
-			names[i] = strings.TrimSpace(names[i])
-		}
-		return names
-	}
-	matches := listedName.FindAllStringSubmatch(text, -1)
-	names := make([]string, len(matches))
-	for i, match := range matches {
-		if text[0] == '{' {
-			var err error
-			if i, err = strconv.Atoi(match[1]); err != nil || i >= len(names) || names[i] != "" {
-				return nil
-			}
-		}
-		if quoted := match[2]; json.Unmarshal([]byte(quoted), &names[i]) != nil {
-			names[i] = strings.ReplaceAll(quoted[1:len(quoted)-1], `\'`, "'")
-		}
-	}
-	return names
-}
-
 func fitsHead(m *graph.Model, names []string) bool {
 	head := m.Head()
 	return head != nil && len(names) == head.Filters()+count(m.Binary())
 }
 
-// numberedName matches a line such as "0 cat" or "0: cat".
-var numberedName = regexp.MustCompile(`^(\d+)[\s:,;]+(\S.*)$`)
-
 // ReadClasses reads a list of classes from a text file: a name on each line,
-// which may be numbered from 0, or a JSON list.
+// which may be numbered, or a JSON list.
 func ReadClasses(path string) ([]string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxClassText+1))
-	names := slices.DeleteFunc(parseClasses(text.Decode(data)), func(name string) bool { return name == "" })
-	bare := make([]string, len(names))
-	for _, name := range names {
-		match := numberedName.FindStringSubmatch(name)
-		if match == nil {
-			return names, err
-		}
-		i, _ := strconv.Atoi(match[1])
-		if i >= len(bare) || bare[i] != "" {
-			return names, err
-		}
-		bare[i] = match[2]
-	}
-	return bare, err
+	data, err := io.ReadAll(io.LimitReader(file, text.MaxList+1))
+	names, _ := text.Names(data)
+	return names, err
 }
 
 // classesBeside returns the list that lies beside a model's file, if one fits its head.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
+	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
 // adaptToHead brings what follows the head in line with the model's classes.
@@ -30,7 +31,7 @@ func (p *patch) adaptToHead() {
 	}
 	// Another tool's list of the old classes would now mislead.
 	for key, list := range p.m.Metadata {
-		if isClassKey(key) && p.model.Classes != nil && slices.Equal(parseClasses(list), p.model.Classes) {
+		if isClassKey(key) && p.model.Classes != nil && slices.Equal(text.List(list), p.model.Classes) {
 			p.m.Metadata[key] = formatClasses(names, list)
 		}
 	}

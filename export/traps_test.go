@@ -8,6 +8,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
+	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
 // verbatim encodes a chain as another exporter would: nothing is rewritten.
@@ -210,7 +211,7 @@ func TestInputConventionIsRemembered(t *testing.T) {
 }
 
 func TestClassNamesInMetadata(t *testing.T) {
-	for text, want := range map[string][]string{
+	for listed, want := range map[string][]string{
 		`{0: 'cat', 1: "it's, a dog"}`: {"cat", "it's, a dog"},
 		`{"1": "\u00e9", "0": "a"}`:    {"a", "é"},
 		`['0', '1: b']`:                {"0", "1: b"},
@@ -220,15 +221,15 @@ func TestClassNamesInMetadata(t *testing.T) {
 		`{0: 'a', 5: 'b'}`:             nil,
 	} {
 		file := verbatim(newChain(4).dense(2), []int{1, 4}, []int{1, 2})
-		file.MetadataProps = []*onnxpb.StringStringEntryProto{{Key: new("names"), Value: &text}}
+		file.MetadataProps = []*onnxpb.StringStringEntryProto{{Key: new("names"), Value: &listed}}
 		m := load(file)
 		if !slices.Equal(m.Classes, want) {
-			t.Errorf("%s gives %q, want %q", text, m.Classes, want)
+			t.Errorf("%s gives %q, want %q", listed, m.Classes, want)
 		}
 		replaceHead(m)
-		if now := metadataOf(fileOf(m))["names"]; want == nil && now != text ||
-			want != nil && !slices.Equal(parseClasses(now), m.Classes) {
-			t.Errorf("%s: with a new head, it is %s", text, now)
+		if now := metadataOf(fileOf(m))["names"]; want == nil && now != listed ||
+			want != nil && !slices.Equal(text.List(now), m.Classes) {
+			t.Errorf("%s: with a new head, it is %s", listed, now)
 		}
 	}
 }

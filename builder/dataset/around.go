@@ -1,29 +1,36 @@
 package dataset
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/sheet"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/table"
 )
 
 // listAround lists the data that a table on disk is about: the folder that holds
 // the files which it names. Where it gives no whole paths, that is its own folder.
 func (l *loader) listAround(file *files.File) ([]*files.File, error) {
-	content, err := tableContent(file)
+	sheets, err := l.sheets(file)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name(), err)
+		return nil, err
 	}
 	own := filepath.Dir(file.Name())
 	var named []string
-	for _, rows := range table.Cells(content) {
-		if found := existingMedia(own, slices.Concat(rows...)); len(found) > len(named) {
-			named = found
+	for _, s := range sheets {
+		if s.Embeds || table.HoldsSamples(s) {
+			return []*files.File{file}, nil
 		}
+		var most []string
+		for _, reading := range s.Readings {
+			if found := existingMedia(own, reading); len(found) > len(most) {
+				most = found
+			}
+		}
+		named = append(named, most...)
 	}
 	if named == nil {
 		return l.listFolder(own)
@@ -46,17 +53,19 @@ func (l *loader) listAround(file *files.File) ([]*files.File, error) {
 }
 
 // existingMedia returns the images and sounds that cells name, absolutely or from a folder.
-func existingMedia(dir string, cells []string) (paths []string) {
-	for _, cell := range cells {
-		if !isMedia(&files.File{Path: cell}) {
-			continue
-		}
-		path := filepath.FromSlash(strings.ReplaceAll(cell, `\`, "/"))
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			paths = append(paths, filepath.Clean(path))
+func existingMedia(dir string, reading sheet.Reading) (paths []string) {
+	for row := range reading.Rows {
+		for _, cell := range row.Cells {
+			if !isMedia(&files.File{Path: cell}) {
+				continue
+			}
+			path := filepath.FromSlash(strings.ReplaceAll(cell, `\`, "/"))
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
+			}
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				paths = append(paths, filepath.Clean(path))
+			}
 		}
 	}
 	slices.Sort(paths)

@@ -172,7 +172,7 @@ func haveOneSampleEach(found foundFiles) bool {
 		}
 	}
 	n := len(found.arrays)
-	return 4*named < n && (len(folders) > 1 || n > crowd || len(found.tables) > 0 && n > 3)
+	return 4*named < n && (len(folders) > 1 || n > crowd || slices.ContainsFunc(found.tables, isTable) && n > 3)
 }
 
 // catalogueArrays gives splits and labels to the rows of arrays.
@@ -186,9 +186,9 @@ func (l *loader) catalogueArrays(found foundFiles) (*catalogue, error) {
 		l.note("each of the %d .npy files is read as one sample", each.length)
 		samples.add(each)
 		samples.costly = areCostly(found.arrays, linalg.Indices(each.length))
-		return l.catalogueFiles(found.arrays, found.tables, samples)
+		return l.catalogueFiles(found.arrays, found, samples)
 	}
-	l.noteIgnored(found.tables, "table", " beside the arrays")
+	l.noteIgnored(slices.DeleteFunc(found.tables, isText), "table", " beside the arrays")
 	arrays, err := l.openArrays(found.arrays)
 	if err != nil {
 		return nil, err
@@ -198,7 +198,7 @@ func (l *loader) catalogueArrays(found foundFiles) (*catalogue, error) {
 		return nil, err
 	}
 	c := &catalogue{samples: samples}
-	if c.classes, err = classNames(arrays, found.classLists); err != nil {
+	if c.listed, err = classNames(arrays); err != nil {
 		return nil, err
 	}
 	for _, p := range pairs {

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,10 +8,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
-	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
 // readLabels returns a label for each sample: numbers, strings or one-hot rows.
@@ -78,40 +75,13 @@ func oneHotLabels(a *ndarray.Array) ([]string, error) {
 	return texts, nil
 }
 
-// classNames returns the names of numbered classes, if an array or a text file lists them.
-func classNames(arrays []*namedArray, lists []*files.File) ([]string, error) {
+// classNames returns the names of numbered classes, if an array lists them.
+func classNames(arrays []*namedArray) (classList, error) {
 	for _, a := range arrays {
 		if a.role == classNamesRole && a.RowSize() == 1 && !slices.Contains(words(a.file.Bare()), "file") {
-			return plainLabels(a.Array)
+			names, err := plainLabels(a.Array)
+			return classList{names: names, file: a.file}, err
 		}
 	}
-	if len(lists) == 0 || lists[0].Size > smallData {
-		return nil, nil
-	}
-	var content bytes.Buffer
-	if err := lists[0].ReadInto(&content); err != nil {
-		return nil, fmt.Errorf("%s: %w", lists[0].Name(), err)
-	}
-	var names []string
-	for line := range strings.Lines(text.Decode(content.Bytes())) {
-		if name := strings.TrimSpace(line); name != "" {
-			names = append(names, norm.NFC.String(name))
-		}
-	}
-	return names, nil
-}
-
-// nameClasses replaces numbers with the names that the data lists, if all index them.
-func (l *loader) nameClasses(c *catalogue) {
-	// A model that was trained on the bare numbers goes on using them.
-	modelHasNumbers := len(l.opts.Classes) > 0 && areNumbers(l.opts.Classes)
-	classOf := map[string]int32{}
-	if len(c.classes) == 0 || modelHasNumbers || !asPositions(c.labels(anyEntry), len(c.classes), classOf) {
-		return
-	}
-	for i, e := range c.entries {
-		if e.label != "" {
-			c.entries[i].label = c.classes[classOf[e.label]]
-		}
-	}
+	return classList{}, nil
 }

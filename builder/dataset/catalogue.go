@@ -11,9 +11,11 @@ import (
 // catalogue says what samples there are, before any is read.
 type catalogue struct {
 	entries []entry
-	// classes is the order of the classes, where the data states one.
-	classes []string
+	// listed has the names of numbered classes, and their order, where the data states them.
+	listed  classList
 	samples samples
+	// tabled is set if tables gave the labels.
+	tabled bool
 }
 
 // entry describes a sample. Its label is empty if it has none.
@@ -60,7 +62,7 @@ func (c *catalogue) labels(where func(entry) bool) []string {
 
 // assemble reads a catalogue's samples and deals them into sets.
 func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
-	if err := cmp.Or(l.clearPlaceholders(c), l.refuseTypos(c)); err != nil {
+	if err := cmp.Or(l.clearPlaceholders(c), l.refuseSeveral(c), l.refuseTypos(c)); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	l.nameClasses(c)

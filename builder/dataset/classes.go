@@ -25,7 +25,7 @@ func (l *loader) matchClasses(c *catalogue) (classes []string, classOf map[strin
 		if len(classes) == 0 {
 			classes = slices.Clone(labels)
 		}
-		orderClasses(classes, c.classes)
+		orderClasses(classes, c.listed.names)
 	}
 	first := map[string]string{}
 	for _, class := range classes {

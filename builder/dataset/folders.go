@@ -5,19 +5,21 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+	"github.com/wtaonnx/wtaonnx/internal/text"
 )
 
 // catalogueFiles gives splits and labels to samples that each have a file.
-func (l *loader) catalogueFiles(list, tables []*files.File, samples samples) (*catalogue, error) {
+func (l *loader) catalogueFiles(list []*files.File, found foundFiles, samples samples) (*catalogue, error) {
 	c := &catalogue{samples: samples, entries: make([]entry, len(list))}
 	places, sharded := make([]string, len(list)), false
 	for i, f := range list {
 		places[i], sharded = f.Place(), sharded || f.Class != ""
 	}
 	folders := l.readFolders(places)
-	strays := map[string]bool{}
+	strays, garbled := map[string]bool{}, false
 	for i, f := range list {
 		folder := folders[path.Dir(places[i])]
 		if c.entries[i] = folder.entry; sharded {
@@ -26,9 +28,17 @@ func (l *loader) catalogueFiles(list, tables []*files.File, samples samples) (*c
 		if folder.skip {
 			strays[folder.top] = true
 		}
+		if label := c.entries[i].label; !utf8.ValidString(f.Path) && !garbled && text.IsGarbled(label) {
+			l.note("the folder %q seems to be named in an old encoding: rename the folders, or pack them anew", label)
+			garbled = true
+		}
 	}
-	if err := l.applyTables(c, places, tables); err != nil {
+	if err := l.applyTables(c, places, found); err != nil {
 		return nil, err
+	}
+	if labels := c.labels(anyEntry); !c.tabled && !l.opts.IgnoreNames && !l.opts.PoolOnly && !l.opts.FirstDecoders &&
+		(len(labels) == 0 || len(labels) == 1 && MatchClasses(labels, l.opts.Classes)[0] == NoLabel) {
+		l.labelByNames(c, places)
 	}
 	if skipped := c.count(func(e entry) bool { return e.skip }); skipped > 0 {
 		l.note("ignored %s outside the train, val, test and unlabeled folders, in %s", count(skipped, "file"),

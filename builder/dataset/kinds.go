@@ -20,10 +20,9 @@ var (
 		".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".ogg", ".opus", ".m4a", ".aac", ".aiff",
 		".aif", ".wma"}
 	// quietExtensions are of files that come with data sets, and need no note.
-	quietExtensions = []string{".txt", ".md", ".json", ".html", ".xml", ".yaml", ".yml", ".py", ".ipynb", ".pdf"}
+	quietExtensions = []string{".names", ".md", ".html", ".xml", ".yaml", ".yml", ".py", ".ipynb", ".pdf"}
 	idxName         = regexp.MustCompile(`(^|[-._])(idx\d?|ubyte)([-._ ]|$)`)
 	cifarName       = regexp.MustCompile(`^(data_batch_\d+|test_batch|(train|test))\.bin$`)
-	classListName   = regexp.MustCompile(`^(batches\.meta|fine_label_names|classes)\.txt$`)
 	documentName    = regexp.MustCompile(`^(readme|licen[cs]e|copying|citation)`)
 )
 
@@ -48,14 +47,18 @@ func (l *loader) sortFiles(list []*files.File) foundFiles {
 			found.media = append(found.media, f)
 			continue
 		}
-		switch name := f.Bare(); {
-		case isTable(f):
+		name := f.Bare()
+		if classListName.MatchString(name) { // it may be a table instead
+			found.classLists = append(found.classLists, f)
+		}
+		switch {
+		case documentName.MatchString(name) && !isTable(f) && !f.IsArchive():
+		case l.opts.FirstDecoders && (isTable(f) || isText(f)) && f.Ext() != ".csv" && f.Ext() != ".tsv":
+		case isTable(f) || isText(f):
 			found.tables = append(found.tables, f)
 		case f.IsArchive():
 			found.archives = append(found.archives, f)
-		case classListName.MatchString(name):
-			found.classLists = append(found.classLists, f)
-		case slices.Contains(quietExtensions, f.Ext()) || documentName.MatchString(name):
+		case slices.Contains(quietExtensions, f.Ext()):
 		case isArray(f):
 			found.arrays = append(found.arrays, f)
 		default:
@@ -96,8 +99,6 @@ func isSheet(f *files.File) bool { return strings.HasSuffix(f.Path, ".sheet.png"
 func isMedia(f *files.File) bool { return isImage(f) || isSound(f) }
 
 func isImage(f *files.File) bool { return slices.Contains(imageExtensions, f.Ext()) }
-
-func isTable(f *files.File) bool { return f.Ext() == ".csv" || f.Ext() == ".tsv" }
 
 func isNPY(f *files.File) bool { return path.Ext(f.Bare()) == ".npy" }
 

@@ -18,6 +18,7 @@ import (
 //
 //   - a folder of images or sounds, in class folders or with a table of labels or neither;
 //   - such a table, which stands for the folder of the files that it names;
+//   - a table that holds the samples, as pixels or as files within Parquet, or a folder of such;
 //   - a folder of IDX, NumPy or CIFAR files, or one such file;
 //   - a tar or zip archive of any such folder;
 //   - WebDataset shards: their folder, or a pattern such as shard-{000..099}.tar;
@@ -104,7 +105,7 @@ func (l *loader) list(path string) ([]*files.File, error) {
 		return l.listFolder(path)
 	}
 	named, err := files.Stat(path)
-	if err != nil || !isTable(named[0]) && named[0].Ext() != ".txt" {
+	if err != nil || !isTable(named[0]) && !isText(named[0]) && named[0].Ext() != ".xls" {
 		return named, err
 	}
 	l.table = cmp.Or(l.table, named[0])
@@ -150,25 +151,47 @@ func (l *loader) read(name string, list []*files.File) (*Data, error) {
 	if l.table != nil {
 		found.tables = []*files.File{l.table}
 	}
-	var c *catalogue
-	var err error
-	switch {
-	case len(found.arrays) > 0 && found.mediaAreStray(found.arrays):
-		l.noteIgnored(found.media, "image", " beside the arrays")
-		c, err = l.catalogueArrays(found)
-	case len(found.media) > 0:
-		l.noteIgnored(slices.Concat(found.arrays, found.archives, found.others), "file", " of other kinds")
-		c, err = l.catalogueFiles(found.media, found.tables, l.samplesOf(found.media))
-	case len(found.others) > 0:
-		err = fmt.Errorf("%s has no images, sounds or arrays that can be read, only %s; %s", name,
-			some(fileNames(found.others)), readable)
-	default:
-		err = fmt.Errorf("%s has no images, sounds or arrays; %s", name, readable)
+	c, err := l.catalogue(name, found)
+	if err == nil && c.listed.names == nil {
+		c.listed, err = readClassList(found.classLists)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return l.assemble(name, c)
+}
+
+// catalogue lists the samples, of the kind that the files mainly hold.
+func (l *loader) catalogue(name string, found foundFiles) (*catalogue, error) {
+	if len(found.arrays) > 0 && found.mediaAreStray(found.arrays) {
+		l.noteIgnored(found.media, "image", " beside the arrays")
+		return l.catalogueArrays(found)
+	}
+	if found.mediaAreStray(found.tables) {
+		embedded, err := l.embedded(found.tables)
+		if err != nil {
+			return nil, err
+		}
+		if embedded != nil {
+			l.noteIgnored(found.media, "image", " beside the tables")
+			found.media = l.sortFiles(embedded).media
+		} else if c, err := l.catalogueRows(found.tables); c != nil || err != nil && found.media == nil {
+			l.noteIgnored(found.media, "image", " beside the tables")
+			return c, err
+		}
+	}
+	if len(found.media) > 0 {
+		l.noteIgnored(slices.Concat(found.arrays, found.archives, found.others), "file", " of other kinds")
+		if !l.opts.FirstDecoders {
+			found.media = l.withoutMasks(found.media)
+		}
+		return l.catalogueFiles(found.media, found, l.samplesOf(found.media))
+	}
+	if rest := slices.Concat(found.others, slices.DeleteFunc(found.tables, isText)); len(rest) > 0 {
+		return nil, fmt.Errorf("%s has no images, sounds or arrays that can be read, only %s; %s", name,
+			some(fileNames(rest)), readable)
+	}
+	return nil, fmt.Errorf("%s has no images, sounds or arrays; %s", name, readable)
 }
 
 const readable = "the formats are " + picture.Formats + ", WAV, FLAC, MP3, IDX, NumPy and binary CIFAR"

@@ -52,8 +52,11 @@ type Options struct {
 	// Table is the path of a table of labels, which may lie anywhere. Tables
 	// among the data are then passed over.
 	Table string
-	// LabelColumn names the column of a label table that holds the labels.
+	// LabelColumn is the heading or the number of a table's column of labels. Without
+	// a table or class folders, a number is that of a field in the files' names.
 	LabelColumn string
+	// IgnoreNames keeps classes from being guessed from names such as cat.9.jpg.
+	IgnoreNames bool
 
 	// PoolOnly reads only what [Data.Pool] returns, all of it as Unlabeled.
 	PoolOnly bool

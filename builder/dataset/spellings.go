@@ -47,6 +47,39 @@ func (l *loader) mergeSpellings(c *catalogue) {
 	}
 }
 
+// refuseSeveral stops at a label such as "cat;dog", which is made of other labels.
+func (l *loader) refuseSeveral(c *catalogue) error {
+	if !c.tabled || l.opts.PoolOnly {
+		return nil
+	}
+	partsOf := func(label, separators string) []string {
+		return mapped(strings.FieldsFunc(label, func(r rune) bool { return strings.ContainsRune(separators, r) }),
+			strings.TrimSpace)
+	}
+	labels, alone, listed := c.labels(anyEntry), map[string]bool{}, map[string]int{}
+	for _, label := range labels {
+		alone[label] = true
+		for _, part := range partsOf(label, ";|") {
+			listed[part]++
+		}
+	}
+	isNew := func(part string) bool { return !alone[part] }
+	for _, label := range labels {
+		// Semicolons and bars are rare within a name, so one known part is enough.
+		parts := partsOf(label, ";|")
+		several := len(parts) > 1 && slices.ContainsFunc(parts, func(part string) bool { return listed[part] > 1 })
+		for _, separators := range []string{",+", " "} {
+			parts := partsOf(label, separators)
+			several = several || len(parts) > 1 && !slices.ContainsFunc(parts, isNew)
+		}
+		if several && !slices.Contains(l.opts.Classes, label) {
+			return fmt.Errorf("%q looks like several labels, but a sample can have only one: choose one or, "+
+				"if it is a class of its own, join its words with _", label)
+		}
+	}
+	return nil
+}
+
 // refuseTypos stops at a label of one or two samples that is one slip away from a common one.
 func (l *loader) refuseTypos(c *catalogue) error {
 	if l.opts.PoolOnly || len(l.opts.Classes) > 0 {

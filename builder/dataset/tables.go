@@ -1,11 +1,9 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,8 +12,6 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/table"
 )
 
-const maxTableSize = 2 << 30
-
 // listed is what a table says of a file, and where.
 type listed struct {
 	entry
@@ -23,61 +19,173 @@ type listed struct {
 	line  int
 }
 
-// applyTables takes splits and labels from the tables that name the files. If
-// any has labels, those of the folders are dropped, unless it only adds to them.
-func (l *loader) applyTables(c *catalogue, paths []string, tables []*files.File) error {
-	if len(tables) == 0 {
+// tableReader gathers what tables say of the files in a catalogue.
+type tableReader struct {
+	*loader
+	c               *catalogue
+	paths           []string
+	index           *table.Index
+	hasClassFolders bool
+
+	said map[int]listed
+	// labelling are the tables that have labels. If there are none, unclear is an error.
+	labelling []*files.File
+	unclear   error
+}
+
+// applyTables takes splits and labels from the tables that name the files.
+func (l *loader) applyTables(c *catalogue, paths []string, found foundFiles) error {
+	if len(found.tables) == 0 {
 		return nil
 	}
-	hasClassFolders := len(c.labels(anyEntry)) > 1
-	index, said := table.NewIndex(paths), map[int]listed{}
-	var labelling []*files.File
-	var unclear error
+	r := &tableReader{loader: l, c: c, paths: paths, index: table.NewIndex(paths), said: map[int]listed{},
+		hasClassFolders: len(c.labels(anyEntry)) > 1}
+	tables := withoutSidecars(found.tables, r.index)
+	classes, err := readClassList(found.classLists)
+	if err != nil {
+		return err
+	}
 	for _, file := range tables {
-		if file != l.table && strings.Contains(file.Bare(), "submission") { // a competition's blank answers
+		// Alone, "1 cat" and "2 dog" are about the files 1 and 2.
+		isClassList := file == classes.file && file != l.table && (len(tables) > 1 || r.hasClassFolders)
+		if isClassList || l.isSubmission(file) {
 			continue
 		}
-		rows, err := l.readTable(file, c, paths, index, hasClassFolders && file != l.table)
-		switch {
-		case err == nil:
-			labelling = append(labelling, file)
-		case file == l.table || !errors.Is(err, table.ErrNoImages) && !errors.Is(err, table.ErrNoLabels):
-			return fmt.Errorf("%s: %w", file.Name(), err)
-		default:
-			l.note("took no labels from %s: %v", file.Name(), err)
-			if errors.Is(err, table.ErrNoLabels) && !hasClassFolders && !l.opts.PoolOnly {
-				unclear = fmt.Errorf("%s: %w", file.Name(), err)
-			}
+		if err := r.read(file); err != nil {
+			return err
 		}
-		if err := l.collectRows(file, rows, said); err != nil {
+	}
+	r.assignSplits()
+	if c.tabled = r.labelling != nil; !c.tabled {
+		return r.unclear
+	}
+	r.assignLabels()
+	l.mergeSpellings(c)
+	labelled := c.count(func(e entry) bool { return e.label != "" })
+	l.note("%d of %s have labels, from %s", labelled, count(len(paths), "file"), some(fileNames(r.labelling)))
+	return nil
+}
+
+// read takes in the sheets of a file that name samples.
+func (r *tableReader) read(file *files.File) error {
+	sheets, err := r.sheets(file)
+	if err != nil && !r.hasClassFolders && !r.isDoubtful(file) {
+		return err
+	} else if err != nil {
+		return r.passOver(file, err)
+	}
+	cause := table.ErrNoImages
+	for _, s := range sheets {
+		own := cmp.Or(splitInPath(s.Name), splitInPath(path.Base(file.Path)))
+		if s.Embeds {
+			own = splitInPath(file.Place())
+		}
+		rows, err := table.Read(s, r.index, r.optionsFor(file, own))
+		switch {
+		case errors.Is(err, table.ErrNoImages):
+			continue
+		case err == nil || errors.Is(err, table.ErrNoLabels):
+			if cause != nil {
+				cause = err
+			}
+			err = r.collect(file, rows, own)
+		}
+		if err != nil && s.Name != "" {
+			return fmt.Errorf("%s, sheet %q: %w", file.Name(), s.Name, err)
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", file.Name(), err)
 		}
 	}
-	// Test folders keep their classes if only the training images have a table.
-	covered := map[split]bool{}
-	for i, row := range said {
-		e := &c.entries[i]
+	if cause != nil {
+		return r.passOver(file, fmt.Errorf("%s: %w", file.Name(), cause))
+	}
+	r.labelling = append(r.labelling, file)
+	return nil
+}
+
+// passOver decides what it means that a file gave no labels: an error, a note or nothing.
+func (r *tableReader) passOver(file *files.File, cause error) error {
+	unrelated := errors.Is(cause, table.ErrNoImages) || errors.Is(cause, table.ErrPredictions)
+	onlyNames := errors.Is(cause, table.ErrOnlyNames)
+	switch {
+	case r.ctx.Err() != nil || file == r.table && !onlyNames:
+		return cause
+	case r.isDoubtful(file) && !errors.Is(cause, table.ErrNoLabels):
+		return nil
+	case !unrelated && !onlyNames && !r.hasClassFolders && !r.opts.PoolOnly && !r.isDoubtful(file):
+		r.unclear = cause
+	}
+	r.note("took no labels from %v", cause)
+	return nil
+}
+
+func (r *tableReader) optionsFor(file *files.File, own split) table.Options {
+	own, dir := cmp.Or(own, splitInPath(file.Place())), path.Dir(file.Place())+"/"
+	return table.Options{
+		LabelColumn: r.opts.LabelColumn,
+		NeedHeading: r.hasClassFolders && file != r.table,
+		Doubtful:    r.isDoubtful(file),
+		Named:       file == r.table,
+		Prefer: func(image int, cell string) bool {
+			want := cmp.Or(splitInPath(cell), own)
+			if have := splitInPath(path.Dir(r.paths[image])); want != noSplit && have != noSplit {
+				return have == want
+			}
+			return strings.HasPrefix(r.paths[image], dir) || r.c.entries[image].split == trainSplit && want == noSplit
+		},
+	}
+}
+
+func (r *tableReader) assignSplits() {
+	for i, row := range r.said {
+		e := &r.c.entries[i]
 		if row.split != noSplit && (row.split != trainSplit || !e.split.heldOut()) {
 			e.split = row.split
 		} else if e.split == unlabeledSplit && row.label != "" {
 			e.split = trainSplit
 		}
 		e.skip = e.skip && row.entry == entry{}
-		covered[e.split] = covered[e.split] || row.label != ""
 	}
-	if labelling == nil {
-		return unclear
+}
+
+// assignLabels replaces the labels of folders, unless the tables only add to them.
+// Test folders keep theirs if only the training images have a table.
+func (r *tableReader) assignLabels() {
+	covered := map[split]bool{}
+	for i, row := range r.said {
+		split := r.c.entries[i].split
+		covered[split] = covered[split] || row.label != ""
 	}
-	adds := addsToFolders(c, said)
-	for i := range c.entries {
-		if e := &c.entries[i]; e.label == "" || !adds && (covered[e.split] || !e.split.heldOut()) {
-			e.label = said[i].label
+	adds, folderOf := addsToFolders(r.c, r.said), r.numberedFolders()
+	for i := range r.c.entries {
+		if e := &r.c.entries[i]; e.label == "" || !adds && (covered[e.split] || !e.split.heldOut()) {
+			e.label = cmp.Or(folderOf[r.said[i].label], r.said[i].label)
 		}
 	}
-	l.mergeSpellings(c)
-	labelled := c.count(func(e entry) bool { return e.label != "" })
-	l.note("%d of %s have labels, from %s", labelled, count(len(paths), "file"), some(fileNames(labelling)))
-	return nil
+}
+
+// numberedFolders returns the class folder of each label, if the tables only
+// number the folders, as in "cat/1.jpg 0".
+func (r *tableReader) numberedFolders() map[string]string {
+	folderOf, numberOf := map[string]string{}, map[string]string{}
+	if len(r.opts.Classes) > 0 && areNumbers(r.opts.Classes) || r.opts.FirstDecoders {
+		return nil
+	}
+	for i, row := range r.said {
+		folder := r.c.entries[i].label
+		if row.label == "" || folder == "" {
+			continue
+		}
+		if !isNumber(row.label) || isNumber(folder) || cmp.Or(folderOf[row.label], folder) != folder ||
+			cmp.Or(numberOf[folder], row.label) != row.label {
+			return nil
+		}
+		folderOf[row.label], numberOf[folder] = folder, row.label
+	}
+	if len(folderOf) < 2 || len(r.said) < 3*len(folderOf) { // so few may agree by chance
+		return nil
+	}
+	return folderOf
 }
 
 // addsToFolders reports whether tables go on where class folders end: they list
@@ -95,69 +203,48 @@ func addsToFolders(c *catalogue, said map[int]listed) bool {
 	return labels == nil || slices.Max(MatchClasses(labels, c.labels(anyEntry))) != NoLabel
 }
 
-func (l *loader) readTable(file *files.File, c *catalogue, paths []string, index *table.Index,
-	needHeading bool) ([]table.Row, error) {
-	content, err := tableContent(file)
-	if err != nil {
-		return nil, err
-	}
-	own, dir := splitInPath(file.Place()), path.Dir(file.Place())+"/"
-	return table.Read(content, index, table.Options{
-		LabelColumn: l.opts.LabelColumn,
-		NeedHeading: needHeading,
-		Prefer: func(image int, cell string) bool {
-			want, _ := splitInName(cell)
-			if want == noSplit {
-				want = own
-			}
-			if have := splitInPath(path.Dir(paths[image])); want != noSplit && have != noSplit {
-				return have == want
-			}
-			return strings.HasPrefix(paths[image], dir) || c.entries[image].split == trainSplit && want == noSplit
-		},
-	})
-}
-
-func tableContent(file *files.File) ([]byte, error) {
-	if file.Size > maxTableSize {
-		return nil, fmt.Errorf("the table is larger than %d GiB", maxTableSize>>30)
-	}
-	var content bytes.Buffer
-	err := file.ReadInto(&content)
-	return content.Bytes(), err
-}
-
-// collectRows adds a table's rows to what is said of the files. A row's split is
-// that of its split column, else of the table's name.
-func (l *loader) collectRows(file *files.File, rows []table.Row, said map[int]listed) error {
-	own, _ := splitInName(path.Base(file.Path))
-	splits := map[string]split{}
+// entriesOf returns each row's label and split. That is the one in its split column, else the table's own.
+func entriesOf(rows []table.Row, own split) ([]entry, error) {
+	splits, hasSplits := map[string]split{}, false
 	for _, row := range rows {
 		if _, seen := splits[row.Split]; !seen {
 			splits[row.Split], _ = splitInName(row.Split)
+			hasSplits = hasSplits || splits[row.Split] != noSplit
 		}
 	}
-	hasSplits := slices.ContainsFunc(slices.Collect(maps.Values(splits)), func(s split) bool { return s != noSplit })
-	var missing []string
-	for _, row := range rows {
+	entries := make([]entry, len(rows))
+	for i, row := range rows {
 		if hasSplits && row.Split != "" && splits[row.Split] == noSplit {
-			return fmt.Errorf("line %d: the split %q is not train, val, test or unlabeled", row.Line, row.Split)
+			return nil, fmt.Errorf("line %d: the split %q is not train, val, test or unlabeled", row.Line, row.Split)
 		}
+		entries[i] = entry{label: row.Label, split: cmp.Or(splits[row.Split], own)}
+	}
+	return entries, nil
+}
+
+// collect adds a table's rows to what is said of the files.
+func (r *tableReader) collect(file *files.File, rows []table.Row, own split) error {
+	entries, err := entriesOf(rows, own)
+	if err != nil {
+		return err
+	}
+	var missing []string
+	for i, row := range rows {
 		if row.Image < 0 {
 			missing = append(missing, fmt.Sprintf("%s (line %d)", row.Name, row.Line))
 			continue
 		}
-		now, earlier := listed{entry{label: row.Label, split: cmp.Or(splits[row.Split], own)}, file, row.Line},
-			said[row.Image]
+		now, earlier := entries[i], r.said[row.Image]
 		merged := entry{label: cmp.Or(now.label, earlier.label), split: cmp.Or(now.split, earlier.split)}
 		if merged != (entry{label: cmp.Or(earlier.label, now.label), split: cmp.Or(earlier.split, now.split)}) {
-			return fmt.Errorf("line %d lists %s as %s, but line %d of %s as %s",
+			return fmt.Errorf("line %d lists %s as %s, but line %d of %s as %s: "+
+				"a sample cannot have several labels or splits",
 				row.Line, row.Name, now.describe(), earlier.line, earlier.table.Name(), earlier.describe())
 		}
-		said[row.Image] = listed{merged, file, row.Line}
+		r.said[row.Image] = listed{merged, file, row.Line}
 	}
 	if missing != nil {
-		l.note("%s lists %s that cannot be found: %s", file.Name(), count(len(missing), "file"), some(missing))
+		r.note("%s lists %s that cannot be found: %s", file.Name(), count(len(missing), "file"), some(missing))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestTables(t *testing.T) {
-	flat := func(text string) map[string][]byte { return with(tree("a.png", "b.png", "c.png"), "l.csv", text) }
+	flat := func(text string) map[string][]byte { return flat("l.csv", text) }
 	var scans []string
 	for i := range 20 {
 		scans = append(scans, fmt.Sprintf("p%02d/scan/1.png", i))

@@ -70,7 +70,7 @@ func oneOf(command *cobra.Command, value *string, name, usage string, choices ..
 
 func dataFlag(command *cobra.Command, data *string, fallback string) {
 	command.Flags().StringVar(data, "data", "",
-		"the data `D`: a folder, archive, array file or CSV, or mnist, fashion-mnist or cifar10"+fallback)
+		"the data `D`: a folder, archive, array file or table, or mnist, fashion-mnist or cifar10"+fallback)
 }
 
 func sizeFlag(command *cobra.Command, size *int) {
@@ -92,7 +92,7 @@ func readingFlags(command *cobra.Command, r *experiment.Reading) {
 
 func labelledFlags(command *cobra.Command, r *experiment.Reading) {
 	readingFlags(command, r)
-	command.Flags().StringVar(&r.LabelColumn, "label-column", "", "the `COLUMN` of the CSV that holds the labels")
+	command.Flags().StringVar(&r.LabelColumn, "label-column", "", "the heading or number of the `COLUMN` of labels")
 	command.Flags().Var(positive(&r.Limit), "limit", "read at most N samples of each split")
 }
 

@@ -73,6 +73,11 @@ func (r *Reader) Members(ctx context.Context, f *File) ([]*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name(), err)
 	}
+	return ListArchive(ctx, f, content)
+}
+
+// ListArchive lists an uncompressed archive that is f's content, or was made from it.
+func ListArchive(ctx context.Context, f *File, content *io.SectionReader) ([]*File, error) {
 	a := &archive{name: f.Name(), version: fmt.Sprintln(f.Version()), content: content}
 	list := a.listTar
 	if head, _ := io.ReadAll(io.NewSectionReader(content, 0, 4)); string(head) == "PK\x03\x04" || f.Ext() == ".zip" ||
@@ -121,6 +126,7 @@ func (a *archive) listZip(context.Context) ([]*File, error) {
 		return nil, err
 	}
 	a.zipped = index.File
+	decodeNames(index.File)
 	var members []*File
 	for i, member := range index.File {
 		if member.Flags&1 != 0 {

@@ -54,6 +54,13 @@ func (f *File) Version() (holder, path string, size, mark int64) {
 	return version, f.Path, f.Size, f.mark
 }
 
+// Part returns a stand-in for something made from the file, with a version of its own.
+func (f *File) Part(name string) *File {
+	part := *f
+	part.Path += "\x00" + name
+	return &part
+}
+
 // Open opens the file. The result is an io.ReaderAt and an io.Seeker too,
 // except within a zip archive or an unusual file system.
 func (f *File) Open() (io.ReadCloser, error) { return f.in.open(f) }

@@ -131,7 +131,7 @@ func (s stream) mix(limit int) ([]float32, error) {
 			}
 			samples = append(samples, float32(float64(sum)*scale))
 		}
-		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a decoder wraps them to report damage
+		if err == io.EOF || err == io.ErrUnexpectedEOF { // not errors.Is: a decoder wraps them to report damage
 			break
 		} else if err != nil {
 			return nil, err

@@ -1,4 +1,5 @@
-// Package table reads a spreadsheet of file names and labels, as people save it.
+// Package table says what the rows of a [sheet.Sheet] mean: which image each
+// names, or which sample it holds, and its label and split.
 //
 // The separator, the column of names and the first row of data are all found
 // by one test: which choice names the most images that exist. A name may lack

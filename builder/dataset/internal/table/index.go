@@ -1,9 +1,11 @@
 package table
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,8 @@ import (
 type Index struct {
 	paths  []string
 	byStem map[string][]int32
+	// byUpload has the images by the names that uploads of them get, once that is needed.
+	byUpload map[string][]int
 }
 
 // NewIndex indexes slash-separated paths.
@@ -29,8 +33,11 @@ func NewIndex(paths []string) *Index {
 	return x
 }
 
-// crowded is the most images that a look-up compares with a name.
-const crowded = 8
+const (
+	// crowded is the most images that a look-up compares with a name.
+	crowded = 8
+	maxName = 4096
+)
 
 // refine files the images under a crowded key by one more of their folders.
 func (x *Index) refine(key string) {
@@ -88,7 +95,7 @@ func isDigits(text string) bool { return text != "" && strings.Trim(text, "01234
 // find returns the images that fit a name best, and whether the name had their
 // extension. Unless exhaustive, it compares only a few of a crowd.
 func (x *Index) find(name string, exhaustive bool) (best []int, withExtension bool) {
-	if name == "" {
+	if name == "" || len(name) > maxName {
 		return nil, false
 	}
 	name = path.Clean(strings.ReplaceAll(name, `\`, "/"))
@@ -119,10 +126,73 @@ func (x *Index) find(name string, exhaustive bool) (best []int, withExtension bo
 			return best, hasExtension
 		}
 	}
-	if unescaped, err := url.PathUnescape(name); err == nil && unescaped != name {
-		return x.find(unescaped, exhaustive)
+	if plain := withoutURL(name); plain != name {
+		return x.find(plain, exhaustive)
 	}
-	return nil, false
+	return x.findUpload(base), true
+}
+
+// Has reports whether any image has the name.
+func (x *Index) Has(name string) bool {
+	found, _ := x.find(name, false)
+	return found != nil
+}
+
+// only returns the one image that a row names, or -1.
+func (x *Index) only(row Row, opts Options) (int, error) {
+	found, _ := x.find(row.Name, true)
+	if len(found) > 1 && opts.Prefer != nil {
+		preferred := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return !opts.Prefer(i, row.Split) })
+		if len(preferred) > 0 {
+			found = preferred
+		}
+	}
+	switch len(found) {
+	case 0:
+		return -1, nil
+	case 1:
+		return found[0], nil
+	}
+	return -1, fmt.Errorf("line %d: %q could be %s or %s; give the folder and the extension", row.Line, row.Name,
+		x.paths[found[0]], x.paths[found[1]])
+}
+
+// withoutURL undoes what a URL adds to a path: escapes, and a query that follows or holds it.
+func withoutURL(name string) string {
+	before, query, _ := strings.Cut(name, "?")
+	if _, value, ok := strings.Cut(query, "="); ok && path.Ext(before) == "" {
+		before, _, _ = strings.Cut(value, "&")
+	}
+	if unescaped, err := url.PathUnescape(before); err == nil {
+		return unescaped
+	}
+	return before
+}
+
+var (
+	uploadPrefix = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f-]{27})?-`)
+	dropped      = regexp.MustCompile(`[^-\pL\pN_.]`)
+)
+
+// findUpload finds an image that a server has renamed, as Label Studio does: with
+// a random prefix, and without its spaces and punctuation.
+func (x *Index) findUpload(base string) []int {
+	prefix := uploadPrefix.FindString(base)
+	if prefix == "" || path.Ext(base) == "" {
+		return nil
+	}
+	if x.byUpload == nil {
+		x.byUpload = map[string][]int{}
+		for i, name := range x.paths {
+			key := uploadName(path.Base(name))
+			x.byUpload[key] = append(x.byUpload[key], i)
+		}
+	}
+	return x.byUpload[uploadName(base[len(prefix):])]
+}
+
+func uploadName(name string) string {
+	return dropped.ReplaceAllString(strings.ReplaceAll(fold(name), " ", "_"), "")
 }
 
 // fitness is 0 unless one path ends with the other, they have a folder in common,

@@ -1,31 +1,38 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/sheet"
 	"github.com/wtaonnx/wtaonnx/internal/text"
-
-	"golang.org/x/text/unicode/norm"
 )
 
-// ErrNoImages reports a table that is about something else.
-var ErrNoImages = errors.New("no column names any of the images")
-
-// ErrNoLabels reports a table of images without an evident column of labels.
-var ErrNoLabels = errors.New("no column of labels")
+var (
+	// ErrNoImages reports a table that is about something else.
+	ErrNoImages = errors.New("no column names any of the images")
+	// ErrNoLabels reports a table of images without an evident column of labels.
+	ErrNoLabels = errors.New("no column of labels")
+	// ErrOnlyNames is an ErrNoLabels for a list, in which no column could be one.
+	ErrOnlyNames = fmt.Errorf("%w: it only lists files", ErrNoLabels)
+	// ErrPredictions is an ErrNoLabels for a model's answers, which must not be learned from unasked.
+	ErrPredictions = fmt.Errorf("%w: it holds predictions", ErrNoLabels)
+)
 
 // Options says how to read a table.
 type Options struct {
-	// LabelColumn is the heading of the labels. By default it is one of the
-	// usual headings or the only other column.
+	// LabelColumn is the heading of the labels, or their column's number. By
+	// default it is one of the usual headings or the only other column.
 	LabelColumn string
 	// NeedHeading rules out the only other column if it has an unusual heading.
 	NeedHeading bool
+	// Doubtful marks a file that may well be no table of labels, such as notes or checksums.
+	Doubtful bool
+	// Named marks a table that the user chose, and that is taken even if it holds predictions.
+	Named bool
 	// Prefer picks among images that fit a row equally, given its split.
 	Prefer func(image int, split string) bool
 }
@@ -40,116 +47,96 @@ type Row struct {
 	Label, Split string
 }
 
-// Headings are compared by [headingKey]. Those of labels are in order of preference.
-var (
-	labelHeadings = []string{"label", "labels", "labelname", "class", "classname", "classes", "category", "target",
-		"species", "diagnosis", "classid", "labelid", "y"}
-	splitHeadings = []string{"split", "set", "subset", "dataset", "partition", "usage"}
-	// noLabel lists how spreadsheets and pandas write a missing value.
-	noLabel    = []string{"#n/a", "n/a", "nan", "null", "<na>", "?", "unlabeled", "unlabelled"}
-	wholeFloat = regexp.MustCompile(`^(-?\d+)[.,]0{1,2}$`)
-)
-
-func headingKey(heading string) string {
-	return strings.NewReplacer(" ", "", "_", "", "-", "").Replace(fold(heading))
+// layout is a table's rows, and what is known of its columns.
+type layout struct {
+	header  sheet.Row
+	records []sheet.Row
+	// words and legacy are those of the reading and the sheet.
+	words, legacy bool
+	// used are the columns that have a meaning already.
+	used    map[int]bool
+	splitOf func(sheet.Row) string
+	labelOf func(sheet.Row) []string
 }
 
-type record struct {
-	line  int
-	cells []string
-}
-
-func (r record) cell(column int) string {
-	if column < 0 || column >= len(r.cells) {
-		return ""
-	}
-	return r.cells[column]
-}
-
-// Read parses a table about the images in the index. With ErrNoLabels it returns
-// the rows too, which may still assign splits.
-func Read(data []byte, images *Index, opts Options) ([]Row, error) {
-	records, columns := bestReading(text.Decode(data), images)
-	if columns == nil {
-		return nil, ErrNoImages
-	}
-	names := columns[0]
-	first := slices.IndexFunc(records, func(r record) bool {
-		found, _ := images.find(r.cell(names), false)
-		return found != nil
-	})
-	header, start := findHeader(records, first, names, opts.LabelColumn)
-	records = records[start:]
-	names, err := nameColumn(header, records, columns, images)
+// Read interprets a table about the images in the index. With ErrNoLabels it
+// returns the rows too, which may still assign splits.
+func Read(s sheet.Sheet, images *Index, opts Options) ([]Row, error) {
+	t, names, err := findNames(s, images, opts)
 	if err != nil {
 		return nil, err
 	}
-	splits, splitOf := splitColumn(header, records)
-	labels, noLabels := labelColumn(header, records, names, splits, opts)
+	noLabels := t.findColumns(opts)
 	if noLabels != nil && !errors.Is(noLabels, ErrNoLabels) {
 		return nil, noLabels
 	}
 	var rows []Row
-	for _, r := range records {
-		row := Row{Line: r.line, Name: r.cell(names), Image: -1, Label: cleanLabel(r.cell(labels)),
-			Split: splitOf(r.cell(splits))}
-		if row.Name == "" || row.Name == header.cell(names) || strings.HasPrefix(row.Name, "#") && len(r.cells) == 1 {
+	found := 0
+	for _, r := range t.records {
+		row, err := t.row(r)
+		row.Name = r.Cell(names)
+		if row.Name == "" || row.Name == t.header.Cell(names) {
 			continue
 		}
-		if strings.Contains(strings.Join(r.cells, ""), "\n") && swallowsRows(r, images) {
-			return nil, fmt.Errorf("line %d: a quotation mark is not closed", r.line)
+		if err == nil && (noLabels == nil || !opts.Doubtful) {
+			err = t.checkCells(r, images, noLabels == nil)
 		}
-		if extra := len(header.cells); noLabels == nil && extra > 0 && len(r.cells) > extra &&
-			strings.Join(r.cells[extra:], "") != "" {
-			return nil, fmt.Errorf(
-				"line %d has %d cells under %d headings: put quotation marks around a cell that contains the separator",
-				r.line, len(r.cells), extra)
+		if err != nil {
+			return nil, err
 		}
 		if row.Image, err = images.only(row, opts); err != nil && noLabels == nil {
 			return nil, err
 		}
+		if row.Image >= 0 {
+			found++
+		} else if err := t.checkEncoding(r, row.Name); err != nil {
+			return nil, err
+		}
 		rows = append(rows, row)
+	}
+	if opts.Doubtful && 2*found < len(rows) {
+		return nil, ErrNoImages
 	}
 	return rows, noLabels
 }
 
-// swallowsRows reports whether a cell of several lines holds other rows of the table.
-func swallowsRows(r record, images *Index) bool {
-	_, rest, _ := strings.Cut(strings.Join(r.cells, ","), "\n")
-	return slices.ContainsFunc(strings.FieldsFunc(rest,
-		func(c rune) bool { return strings.ContainsRune(separators+"\n", c) }), func(cell string) bool {
-		found, _ := images.find(strings.TrimSpace(cell), false)
-		return found != nil
+// row returns what a record says, but for its image.
+func (t *layout) row(r sheet.Row) (Row, error) {
+	row, labels := Row{Line: r.Line, Image: -1, Split: t.splitOf(r)}, t.labelOf(r)
+	if len(labels) > 1 {
+		return row, fmt.Errorf("line %d has several labels, %q, but a sample can have only one", r.Line, labels)
+	}
+	row.Label = cmp.Or(labels...)
+	return row, t.checkEncoding(r, row.Label)
+}
+
+func (t *layout) checkEncoding(r sheet.Row, cell string) error {
+	if t.legacy && text.IsGarbled(cell) {
+		return fmt.Errorf("line %d: %q is in an encoding other than UTF-8 or Windows-1252: "+
+			`save the table as UTF-8 ("CSV UTF-8" in Excel) or as .xlsx`, r.Line, cell)
+	}
+	return nil
+}
+
+// checkCells looks for slips in quoting.
+func (t *layout) checkCells(r sheet.Row, images *Index, labelled bool) error {
+	if slices.ContainsFunc(r.Cells, func(cell string) bool { return swallowsRows(cell, images) }) {
+		return fmt.Errorf("line %d: a quotation mark is not closed", r.Line)
+	}
+	if width := len(t.header.Cells); labelled && width > 0 && len(r.Cells) > width &&
+		strings.Join(r.Cells[width:], "") != "" {
+		return fmt.Errorf(
+			"line %d has %d cells under %d headings: put quotation marks around a cell that contains the separator",
+			r.Line, len(r.Cells), width)
+	}
+	return nil
+}
+
+// swallowsRows reports whether the further lines of a cell are other rows of the table.
+func swallowsRows(cell string, images *Index) bool {
+	_, lines, _ := strings.Cut(cell, "\n")
+	isSeparator := func(c rune) bool { return strings.ContainsRune(sheet.Separators+"\n", c) }
+	return slices.ContainsFunc(strings.FieldsFunc(lines, isSeparator), func(cell string) bool {
+		return images.Has(strings.TrimSpace(cell))
 	})
-}
-
-// only returns the one image that a row names, or -1.
-func (x *Index) only(row Row, opts Options) (int, error) {
-	found, _ := x.find(row.Name, true)
-	if len(found) > 1 && opts.Prefer != nil {
-		preferred := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return !opts.Prefer(i, row.Split) })
-		if len(preferred) > 0 {
-			found = preferred
-		}
-	}
-	switch len(found) {
-	case 0:
-		return -1, nil
-	case 1:
-		return found[0], nil
-	}
-	return -1, fmt.Errorf("line %d: %q could be %s or %s; give the folder and the extension", row.Line, row.Name,
-		x.paths[found[0]], x.paths[found[1]])
-}
-
-func cleanLabel(label string) string {
-	label = strings.Join(strings.FieldsFunc(label, func(r rune) bool {
-		return unicode.IsSpace(r) ||
-			unicode.IsControl(r)
-	}), " ")
-	label = norm.NFC.String(wholeFloat.ReplaceAllString(label, "$1"))
-	if slices.Contains(noLabel, strings.ToLower(label)) {
-		return ""
-	}
-	return label
 }
