@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
@@ -165,10 +166,13 @@ func variation(values []float32) (sum float32) {
 type blurred struct {
 	values, gap             []float32
 	height, width, channels int
+	// limit is the squared gap below which another sample is near, once that is known.
+	limit float32
 }
 
 func (b *blurred) load(s *Set, i int) error {
 	b.height, b.width, b.channels = s.plane()
+	b.limit = 0
 	values := kernel.Grow(&b.values, s.SampleSize())
 	err := s.Read(i, values)
 	for _, step := range []int{b.channels, b.width * b.channels} {
@@ -186,14 +190,18 @@ func (b *blurred) isNear(other *blurred) bool {
 	size := kernel.Size{Rows: max(b.height-2*down-1, 1), Cols: max(b.width-2*across-1, 1) * b.channels}
 	gap := kernel.Grow(&b.gap, size.Rows*size.Cols)
 	window := func(values []float32, y, x int) kernel.Matrix { return kernel.Rows(values, row).From(y, x*b.channels) }
-	// The variance is of each channel about its own mean: a tint is no detail.
-	kernel.Copy(size, kernel.Rows(gap, size.Cols), window(b.values, down, across))
-	linalg.Matrix{Data: gap}.Reshaped(b.channels).Centre()
-	limit := 2 * nearCopyGap * kernel.Dot(gap, gap)
+	if b.limit == 0 {
+		// The variance is of each channel about its own mean: a tint is no detail.
+		own := linalg.Matrix{Rows: size.Rows, Cols: size.Cols, Data: gap}
+		kernel.Copy(size, own.View(), window(b.values, down, across))
+		means := linalg.Matrix{Data: own.ColumnMeans()}.Reshaped(b.channels).ColumnMeans()
+		kernel.Sub(size, own.View(), own.View(), kernel.Row(slices.Repeat(means, size.Cols/b.channels)))
+		b.limit = 2 * nearCopyGap * kernel.Dot(gap, gap)
+	}
 	within := func(y, x, first, rows int) bool {
 		kernel.Sub(kernel.Size{Rows: rows, Cols: size.Cols}, kernel.Rows(gap, size.Cols),
 			window(b.values, down+first, across), window(other.values, y+first, x))
-		return kernel.Dot(gap[:rows*size.Cols], gap) < limit
+		return kernel.Dot(gap[:rows*size.Cols], gap) < b.limit
 	}
 	for y := range 2*down + 1 {
 		for x := range 2*across + 1 {
