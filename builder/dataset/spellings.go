@@ -2,16 +2,36 @@ package dataset
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/table"
 )
 
-// mergeSpellings gives typed labels such as cat, Cat and "cat." their commonest
+// ClassesOf returns the class that [Open] makes of each cell in a table's column of labels,
+// given how often it stands there. The class is empty where the cell stands for no label.
+func ClassesOf(cells map[string]int) map[string]string {
+	classes, uses := map[string]string{}, map[string]int{}
+	for cell, count := range cells {
+		if label := table.Label(cell); !isPlaceholder(label) {
+			classes[cell] = label
+			uses[label] += count
+		}
+	}
+	usual := usualSpellings(uses)
+	for cell, label := range classes {
+		classes[cell] = usual[label]
+	}
+	return classes
+}
+
+// usualSpellings gives typed labels such as cat, Cat and "cat." their commonest
 // spelling. In codes of one or two letters, such as A and a, case is kept.
-func (l *loader) mergeSpellings(c *catalogue) {
+func usualSpellings(uses map[string]int) map[string]string {
 	keyOf := func(label string) string {
 		key := strings.TrimSuffix(norm.NFKC.String(label), ".")
 		if utf8.RuneCountInString(key) > 2 {
@@ -19,21 +39,29 @@ func (l *loader) mergeSpellings(c *catalogue) {
 		}
 		return key
 	}
-	uses := map[string]int{}
-	for _, e := range c.entries {
-		uses[e.label]++
-	}
-	labels, commonest := c.labels(anyEntry), map[string]string{}
+	commonest, usual := map[string]string{}, map[string]string{"": ""}
+	labels := slices.DeleteFunc(slices.Sorted(maps.Keys(uses)), func(label string) bool { return label == "" })
 	for _, label := range labels {
 		if rival, ok := commonest[keyOf(label)]; !ok || uses[label] > uses[rival] {
 			commonest[keyOf(label)] = label
 		}
 	}
-	respelt := map[string]string{}
-	var changes []string
 	for _, label := range labels {
-		if usual := commonest[keyOf(label)]; usual != label {
-			respelt[label], changes = usual, append(changes, fmt.Sprintf("%q as %q", label, usual))
+		usual[label] = commonest[keyOf(label)]
+	}
+	return usual
+}
+
+func (l *loader) mergeSpellings(c *catalogue) {
+	uses := map[string]int{}
+	for _, e := range c.entries {
+		uses[e.label]++
+	}
+	respelt := usualSpellings(uses)
+	var changes []string
+	for _, label := range c.labels(anyEntry) {
+		if respelt[label] != label {
+			changes = append(changes, fmt.Sprintf("%q as %q", label, respelt[label]))
 		}
 	}
 	if changes == nil {
@@ -41,9 +69,7 @@ func (l *loader) mergeSpellings(c *catalogue) {
 	}
 	l.note("took the label %s", some(changes))
 	for i, e := range c.entries {
-		if usual, ok := respelt[e.label]; ok {
-			c.entries[i].label = usual
-		}
+		c.entries[i].label = respelt[e.label]
 	}
 }
 

@@ -19,6 +19,9 @@ var (
 	quotedList = regexp.MustCompile(`^(?:\{["']\w+["']:\s*)?(\[\s*(?:["'].*["'])?\s*\])\}?$`)
 )
 
+// Label returns what a cell in a column of labels says: nothing, a label, or several with semicolons between.
+func Label(cell string) string { return strings.Join(labelsIn(cell), ";") }
+
 // labelsIn returns the labels in a cell, which may hold a list.
 func labelsIn(cell string) []string {
 	if match := quotedList.FindStringSubmatch(cell); match != nil {
