@@ -49,6 +49,7 @@ func run(ctx context.Context, c *console) int {
 	root.PersistentFlags().BoolVarP(&c.quiet, "quiet", "q", false, "print no progress")
 	root.SetHelpTemplate(helpTemplate)
 	cobra.EnableCommandSorting = false
+	root.AddCommand(labelCommand(c), pickCommand(c))
 	root.AddCommand(trainCommand(c), exportCommand(c), evalCommand(c), predictCommand(c), embedCommand(c),
 		inspectCommand(c), pretrainCommand(c), compareCommand(c), reproduceCommand(c))
 
