@@ -1,10 +1,7 @@
 // Package linalg is dense linear algebra on our kernels.
 package linalg
 
-import (
-	"github.com/wtaonnx/wtaonnx/internal/kernel"
-	"github.com/wtaonnx/wtaonnx/internal/parallel"
-)
+import "github.com/wtaonnx/wtaonnx/internal/kernel"
 
 // Matrix holds its rows end to end.
 type Matrix struct {
@@ -52,43 +49,6 @@ func (m Matrix) RemoveRowMeans() {
 	}
 	for i := range m.Rows {
 		kernel.Blend(m.Row(i), 1, m.Row(i), -kernel.Dot(ones, m.Row(i))/float32(m.Cols), ones)
-	}
-}
-
-// Factor is a matrix, or its transpose, as one side of a product.
-type Factor struct {
-	Matrix
-	transposed bool
-}
-
-func (m Matrix) Plain() Factor { return Factor{m, false} }
-func (m Matrix) T() Factor     { return Factor{m, true} }
-
-// Multiply sets dst = a·b, on all threads.
-func Multiply(pool *parallel.Pool, dst Matrix, a, b Factor) {
-	depth, rowStep, colStep := a.Cols, a.Cols, 1
-	if a.transposed {
-		depth, rowStep, colStep = a.Rows, 1, a.Cols
-	}
-	// Blocks of this size stay in cache, and bound the memory that packing takes.
-	const blockRows, blockDepth = 128, 1024
-	var panels kernel.Panels
-	rows, cols := kernel.Strided(blockRows, rowStep), kernel.Strided(min(depth, blockDepth), colStep)
-	for k := 0; k < depth; k += blockDepth {
-		n := min(blockDepth, depth-k)
-		panels.Resize(n, dst.Cols, false)
-		if b.transposed {
-			panels.PackTransposed(0, n, b.View().From(0, k))
-		} else {
-			panels.Pack(0, n, b.View().From(k, 0))
-		}
-		pool.Split(dst.Rows, func(_, lo, hi int) {
-			for row := lo; row < hi; row += blockRows {
-				p := kernel.Product{C: dst.View().From(row, 0), A: a.Data[row*rowStep+k*colStep:],
-					Rows: rows.Head(min(blockRows, hi-row)), Cols: cols.Head(n), B: &panels, Add: k > 0}
-				p.Run()
-			}
-		})
 	}
 }
 

@@ -10,22 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
-	"github.com/wtaonnx/wtaonnx/internal/parallel"
 )
-
-// Product returns a·b.
-func Product(pool *parallel.Pool, a, b Factor) Matrix {
-	rows, cols := a.Rows, b.Cols
-	if a.transposed {
-		rows = a.Cols
-	}
-	if b.transposed {
-		cols = b.Rows
-	}
-	product := New(rows, cols)
-	Multiply(pool, product, a, b)
-	return product
-}
 
 // ErrSingular is returned for a covariance of values that are all alike, or not finite.
 var ErrSingular = errors.New("the values are all alike, or not finite")
