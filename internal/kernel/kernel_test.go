@@ -193,7 +193,7 @@ func TestTransforms(t *testing.T) {
 	agreesWithTwin(t, func(d dice) []float32 {
 		tiles, n := d.size(4), 16*d.size(3)
 		dst := Tiles{d.floats(tiles * 64 * n), Strided(tiles, n), 8 * tiles * n, tiles * n}
-		Transform(d.IntN(len(transformMatrices))).Apply(dst, Tiles{d.floats(250 + n), d.offsets(tiles, 50), 23, 5}, n)
+		Transform(d.IntN(len(transforms))).Apply(dst, Tiles{d.floats(250 + n), d.offsets(tiles, 50), 23, 5}, n)
 		return guarded(dst.Data)
 	})
 }

@@ -311,6 +311,9 @@ func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels i
 func winogradInput6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
+func winogradInputGrad6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
 func winogradFilter2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
@@ -360,6 +363,9 @@ func winogradFilterGrad5In6AVX2(dst *float32, src *float32, dstTiles *int32, src
 
 //go:noescape
 func winogradInput8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradInputGrad8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradFilter2In8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)

@@ -16880,6 +16880,162 @@ loop4:
 	VZEROUPPER
 	RET
 
+// func winogradInputGrad6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradInputGrad6AVX2(SB), $1184-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3f3504f3<>+0(SB), Y0
+	VBROADCASTSS const3fb504f3<>+0(SB), Y1
+	VBROADCASTSS const40200000<>+0(SB), Y2
+	VBROADCASTSS const3f000000<>+0(SB), Y3
+	VBROADCASTSS const40000000<>+0(SB), Y4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y5, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y10, Y9
+	VFNMADD231PS Y6, Y0, Y9
+	VFNMADD231PS Y8, Y1, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y5, Y2, Y9
+	VFNMADD231PS Y11, Y3, Y9
+	VFNMADD231PS Y7, Y4, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x000000c0, R12
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y6, Y1, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VFNMADD231PS Y10, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y5, Y5
+	VADDPS       Y11, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	VMOVUPS      Y10, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         $0x000000c0, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y7, Y6, Y11
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VMOVUPS      Y5, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y9
+	VFNMADD231PS Y6, Y0, Y9
+	VFNMADD231PS Y8, Y1, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y5, Y2, Y9
+	VFNMADD231PS Y11, Y3, Y9
+	VFNMADD231PS Y7, Y4, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y6, Y1, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VFNMADD231PS Y10, Y2, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y5, Y5
+	VADDPS       Y11, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VADDPS       (R12), Y5, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y5
+	VADDPS       (R12), Y5, Y5
+	VMOVUPS      Y5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x000000c0, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
 // func winogradFilter2In6AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, FMA3
 TEXT ·winogradFilter2In6AVX2(SB), $416-80
@@ -19159,6 +19315,224 @@ loop4:
 	VSUBPS       Y4, Y3, Y3
 	VFMADD231PS  Y6, Y0, Y3
 	VFNMADD231PS Y8, Y0, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000100, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func winogradInputGrad8AVX2(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·winogradInputGrad8AVX2(SB), $2080-80
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	VBROADCASTSS const3f000000<>+0(SB), Y0
+	VBROADCASTSS const40000000<>+0(SB), Y1
+	VBROADCASTSS const40a80000<>+0(SB), Y2
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         CX, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y9
+	VFMADD231PS  Y6, Y0, Y9
+	VFMADD231PS  Y8, Y1, Y9
+	VSUBPS       Y10, Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y11, Y9
+	VFMADD231PS  Y3, Y2, Y9
+	VBROADCASTSS const3e800000<>+0(SB), Y12
+	VFMADD231PS  Y5, Y12, Y9
+	VBROADCASTSS const40800000<>+0(SB), Y12
+	VFMADD231PS  Y7, Y12, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSS const40880000<>+0(SB), Y12
+	VFNMADD231PS Y4, Y12, Y9
+	VBROADCASTSS const40200000<>+0(SB), Y12
+	VFNMADD231PS Y6, Y12, Y9
+	VBROADCASTSS const40200000<>+0(SB), Y12
+	VFNMADD231PS Y8, Y12, Y9
+	VFMADD231PS  Y10, Y2, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y3, Y2, Y9
+	VBROADCASTSS const40880000<>+0(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS const3fa00000<>+0(SB), Y12
+	VFNMADD231PS Y5, Y12, Y9
+	VBROADCASTSS const40a00000<>+0(SB), Y12
+	VFNMADD231PS Y7, Y12, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y6, Y1, Y4
+	VFMADD231PS  Y8, Y0, Y4
+	VFNMADD231PS Y10, Y2, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	VMOVUPS      Y10, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         $0x00000100, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Y3
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y4
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y5
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y6
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y7
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y8
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y9
+	ADDQ         $0x00000020, R11
+	VMOVUPS      (R11), Y10
+	ADDQ         $0x00000020, R11
+	VADDPS       Y5, Y4, Y11
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y9, Y8, Y7
+	VSUBPS       Y9, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y9
+	VFMADD231PS  Y6, Y0, Y9
+	VFMADD231PS  Y8, Y1, Y9
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y11, Y9
+	VFMADD231PS  Y3, Y2, Y9
+	VBROADCASTSS const3e800000<>+0(SB), Y12
+	VFMADD231PS  Y5, Y12, Y9
+	VBROADCASTSS const40800000<>+0(SB), Y12
+	VFMADD231PS  Y7, Y12, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSS const40880000<>+0(SB), Y12
+	VFNMADD231PS Y4, Y12, Y9
+	VBROADCASTSS const40200000<>+0(SB), Y12
+	VFNMADD231PS Y6, Y12, Y9
+	VBROADCASTSS const40200000<>+0(SB), Y12
+	VFNMADD231PS Y8, Y12, Y9
+	VFMADD231PS  Y10, Y2, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Y9, Y9, Y9
+	VFNMADD231PS Y3, Y2, Y9
+	VBROADCASTSS const40880000<>+0(SB), Y12
+	VFNMADD231PS Y11, Y12, Y9
+	VBROADCASTSS const3fa00000<>+0(SB), Y12
+	VFNMADD231PS Y5, Y12, Y9
+	VBROADCASTSS const40a00000<>+0(SB), Y12
+	VFNMADD231PS Y7, Y12, Y9
+	VADDPS       (R12), Y9, Y9
+	VMOVUPS      Y9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  Y6, Y1, Y4
+	VFMADD231PS  Y8, Y0, Y4
+	VFNMADD231PS Y10, Y2, Y4
+	VADDPS       (R12), Y4, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y7, Y3, Y3
+	VADDPS       (R12), Y3, Y3
+	VMOVUPS      Y3, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Y10, Y3
+	VADDPS       (R12), Y3, Y3
 	VMOVUPS      Y3, (R12)
 	ADDQ         DX, R12
 	ADDQ         $0x00000100, R8

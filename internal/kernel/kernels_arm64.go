@@ -23,6 +23,7 @@ var neon = Tier{
 	maxPool: maxPoolNEON,
 	transforms: []transformFunc{
 		winogradInput6NEON,
+		winogradInputGrad6NEON,
 		winogradFilter2In6NEON,
 		winogradOutput2In6NEON,
 		winogradOutputGrad2In6NEON,
@@ -40,6 +41,7 @@ var neon = Tier{
 		winogradOutputGrad5In6NEON,
 		winogradFilterGrad5In6NEON,
 		winogradInput8NEON,
+		winogradInputGrad8NEON,
 		winogradFilter2In8NEON,
 		winogradOutput2In8NEON,
 		winogradOutputGrad2In8NEON,
@@ -138,6 +140,9 @@ func maxPoolNEON(dst *float32, winners *int32, src *float32, windows, taps, tags
 func winogradInput6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
+func winogradInputGrad6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
 func winogradFilter2In6NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
@@ -187,6 +192,9 @@ func winogradFilterGrad5In6NEON(dst, src *float32, dstTiles, srcTiles *int32, ds
 
 //go:noescape
 func winogradInput8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+
+//go:noescape
+func winogradInputGrad8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 
 //go:noescape
 func winogradFilter2In8NEON(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)

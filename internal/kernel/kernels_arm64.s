@@ -2382,6 +2382,171 @@ loop4:
 	RET
 
 // func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradInputGrad6NEON(SB), 0, $576-80
+	MOVD $0x3f800000, R0
+	VDUP R0, V9.S4
+	MOVD $0xbf3504f3, R0
+	VDUP R0, V10.S4
+	MOVD $0x3f3504f3, R0
+	VDUP R0, V11.S4
+	MOVD $0xbfb504f3, R0
+	VDUP R0, V12.S4
+	MOVD $0x3fb504f3, R0
+	VDUP R0, V13.S4
+	MOVD $0xc0200000, R0
+	VDUP R0, V14.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V15.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V16.S4
+	MOVD $half-576(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $6, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2edc08 // fmul v8, v0, v14
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2fcc48 // fmla v8, v2, v15
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e2ddc28 // fmul v8, v1, v13
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2ecca8 // fmla v8, v5, v14
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	WORD $0x6e29dca8 // fmul v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD $96, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $6, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R1), F8
+	WORD $0x4e29cc08 // fmla v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2bcc48 // fmla v8, v2, v11
+	WORD $0x4e2ccc68 // fmla v8, v3, v12
+	WORD $0x4e2dcc88 // fmla v8, v4, v13
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2ecc08 // fmla v8, v0, v14
+	WORD $0x4e2fcc28 // fmla v8, v1, v15
+	WORD $0x4e2fcc48 // fmla v8, v2, v15
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2dcc28 // fmla v8, v1, v13
+	WORD $0x4e2ccc48 // fmla v8, v2, v12
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2ecca8 // fmla v8, v5, v14
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e29cc08 // fmla v8, v0, v9
+	WORD $0x4e29cc28 // fmla v8, v1, v9
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e29cc68 // fmla v8, v3, v9
+	WORD $0x4e29cc88 // fmla v8, v4, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e29cca8 // fmla v8, v5, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $96, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
 TEXT ·winogradFilter2In6NEON(SB), 0, $192-80
 	MOVD $0x3f800000, R0
 	VDUP R0, V9.S4
@@ -4826,6 +4991,249 @@ loop4:
 	WORD $0x4e2acc68 // fmla v8, v3, v10
 	WORD $0x4e2bcca8 // fmla v8, v5, v11
 	WORD $0x4e2ccce8 // fmla v8, v7, v12
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	ADD $128, R3
+	ADD R9, R4
+	SUB $1, R2
+	CBNZ R2, loop4
+	ADD $16, R14
+	ADD $16, R15
+	SUB $1, R17
+	CBNZ R17, loop2
+	SUB $1, R16
+	CBNZ R16, loop1
+	RET
+
+// func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, dstCol, srcRow, srcCol, tiles, vectors int)
+TEXT ·winogradInputGrad8NEON(SB), 0, $1024-80
+	MOVD $0xbf800000, R0
+	VDUP R0, V9.S4
+	MOVD $0x3f800000, R0
+	VDUP R0, V10.S4
+	MOVD $0x3f000000, R0
+	VDUP R0, V11.S4
+	MOVD $0xbf000000, R0
+	VDUP R0, V12.S4
+	MOVD $0x40000000, R0
+	VDUP R0, V13.S4
+	MOVD $0xc0000000, R0
+	VDUP R0, V14.S4
+	MOVD $0x40a80000, R0
+	VDUP R0, V15.S4
+	MOVD $0x3e800000, R0
+	VDUP R0, V16.S4
+	MOVD $0x40800000, R0
+	VDUP R0, V17.S4
+	MOVD $0xc0880000, R0
+	VDUP R0, V18.S4
+	MOVD $0x40880000, R0
+	VDUP R0, V19.S4
+	MOVD $0xc0200000, R0
+	VDUP R0, V20.S4
+	MOVD $0x40200000, R0
+	VDUP R0, V21.S4
+	MOVD $0xc0a80000, R0
+	VDUP R0, V22.S4
+	MOVD $0xbfa00000, R0
+	VDUP R0, V23.S4
+	MOVD $0xc0a00000, R0
+	VDUP R0, V24.S4
+	MOVD $half-1024(SP), R5
+	MOVD srcRow+48(FP), R6
+	LSL $2, R6
+	MOVD srcCol+56(FP), R7
+	LSL $2, R7
+	MOVD dstCol+40(FP), R8
+	LSL $2, R8
+	MOVD dstRow+32(FP), R9
+	LSL $2, R9
+	MOVD src+8(FP), R10
+	MOVD dst+0(FP), R11
+	MOVD srcTiles+24(FP), R12
+	MOVD dstTiles+16(FP), R13
+	MOVD tiles+64(FP), R16
+loop1:
+	MOVW.P 4(R12), R14
+	ADD R14<<2, R10, R14
+	MOVW.P 4(R13), R15
+	ADD R15<<2, R11, R15
+	MOVD vectors+72(FP), R17
+loop2:
+	MOVD $8, R2
+	MOVD R14, R3
+	MOVD R5, R4
+loop3:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD R6, R0
+	FMOVQ (R0), F1
+	ADD R6, R0
+	FMOVQ (R0), F2
+	ADD R6, R0
+	FMOVQ (R0), F3
+	ADD R6, R0
+	FMOVQ (R0), F4
+	ADD R6, R0
+	FMOVQ (R0), F5
+	ADD R6, R0
+	FMOVQ (R0), F6
+	ADD R6, R0
+	FMOVQ (R0), F7
+	ADD R6, R0
+	WORD $0x6e29dc08 // fmul v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2fdc08 // fmul v8, v0, v15
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e31cca8 // fmla v8, v5, v17
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e32dc28 // fmul v8, v1, v18
+	WORD $0x4e33cc48 // fmla v8, v2, v19
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	WORD $0x4e2fcce8 // fmla v8, v7, v15
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e36dc08 // fmul v8, v0, v22
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e37cc68 // fmla v8, v3, v23
+	WORD $0x4e37cc88 // fmla v8, v4, v23
+	WORD $0x4e38cca8 // fmla v8, v5, v24
+	WORD $0x4e38ccc8 // fmla v8, v6, v24
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc28 // fmul v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adc08 // fmul v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	WORD $0x4e2accc8 // fmla v8, v6, v10
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	WORD $0x6e2adce8 // fmul v8, v7, v10
+	FMOVQ F8, (R1)
+	ADD $128, R1
+	ADD R7, R3
+	ADD $16, R4
+	SUB $1, R2
+	CBNZ R2, loop3
+	MOVD $8, R2
+	MOVD R5, R3
+	MOVD R15, R4
+loop4:
+	MOVD R3, R0
+	MOVD R4, R1
+	FMOVQ (R0), F0
+	ADD $16, R0
+	FMOVQ (R0), F1
+	ADD $16, R0
+	FMOVQ (R0), F2
+	ADD $16, R0
+	FMOVQ (R0), F3
+	ADD $16, R0
+	FMOVQ (R0), F4
+	ADD $16, R0
+	FMOVQ (R0), F5
+	ADD $16, R0
+	FMOVQ (R0), F6
+	ADD $16, R0
+	FMOVQ (R0), F7
+	ADD $16, R0
+	FMOVQ (R1), F8
+	WORD $0x4e29cc08 // fmla v8, v0, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2bcc68 // fmla v8, v3, v11
+	WORD $0x4e2ccc88 // fmla v8, v4, v12
+	WORD $0x4e2dcca8 // fmla v8, v5, v13
+	WORD $0x4e2eccc8 // fmla v8, v6, v14
+	WORD $0x4e29cce8 // fmla v8, v7, v9
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2fcc08 // fmla v8, v0, v15
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e30cc68 // fmla v8, v3, v16
+	WORD $0x4e30cc88 // fmla v8, v4, v16
+	WORD $0x4e31cca8 // fmla v8, v5, v17
+	WORD $0x4e31ccc8 // fmla v8, v6, v17
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e33cc48 // fmla v8, v2, v19
+	WORD $0x4e34cc68 // fmla v8, v3, v20
+	WORD $0x4e35cc88 // fmla v8, v4, v21
+	WORD $0x4e34cca8 // fmla v8, v5, v20
+	WORD $0x4e35ccc8 // fmla v8, v6, v21
+	WORD $0x4e2fcce8 // fmla v8, v7, v15
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e36cc08 // fmla v8, v0, v22
+	WORD $0x4e32cc28 // fmla v8, v1, v18
+	WORD $0x4e32cc48 // fmla v8, v2, v18
+	WORD $0x4e37cc68 // fmla v8, v3, v23
+	WORD $0x4e37cc88 // fmla v8, v4, v23
+	WORD $0x4e38cca8 // fmla v8, v5, v24
+	WORD $0x4e38ccc8 // fmla v8, v6, v24
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e29cc48 // fmla v8, v2, v9
+	WORD $0x4e2dcc68 // fmla v8, v3, v13
+	WORD $0x4e2ecc88 // fmla v8, v4, v14
+	WORD $0x4e2bcca8 // fmla v8, v5, v11
+	WORD $0x4e2cccc8 // fmla v8, v6, v12
+	WORD $0x4e36cce8 // fmla v8, v7, v22
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2acc08 // fmla v8, v0, v10
+	WORD $0x4e2acc28 // fmla v8, v1, v10
+	WORD $0x4e2acc48 // fmla v8, v2, v10
+	WORD $0x4e2acc68 // fmla v8, v3, v10
+	WORD $0x4e2acc88 // fmla v8, v4, v10
+	WORD $0x4e2acca8 // fmla v8, v5, v10
+	WORD $0x4e2accc8 // fmla v8, v6, v10
+	FMOVQ F8, (R1)
+	ADD R8, R1
+	FMOVQ (R1), F8
+	WORD $0x4e2acce8 // fmla v8, v7, v10
 	FMOVQ F8, (R1)
 	ADD R8, R1
 	ADD $128, R3

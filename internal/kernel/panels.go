@@ -8,12 +8,15 @@ type Panels struct {
 	width      int // of every panel but the last, in whole vectors
 }
 
+// PanelVectors returns the most vectors in a panel's row.
+func PanelVectors() int { return max(len(active.product), 3) }
+
 // Resize makes p a matrix of the given size and unspecified contents.
 func (p *Panels) Resize(rows, cols int, channelwise bool) {
 	// Equal widths beat a wide panel followed by a narrow one.
-	vectors, widest := CeilDiv(cols, active.lanes), max(len(active.product), 3)
+	vectors := CeilDiv(cols, active.lanes)
 	p.rows, p.cols = rows, cols
-	p.width = CeilDiv(vectors, CeilDiv(vectors, widest)) * active.lanes
+	p.width = CeilDiv(vectors, CeilDiv(vectors, PanelVectors())) * active.lanes
 	if channelwise {
 		p.width = active.lanes
 	}

@@ -28,6 +28,7 @@ var avx512 = Tier{
 	resample:  resampleAVX512,
 	transforms: []transformFunc{
 		winogradInput6AVX512,
+		winogradInputGrad6AVX2,
 		winogradFilter2In6AVX512,
 		winogradOutput2In6AVX512,
 		winogradOutputGrad2In6AVX512,
@@ -45,6 +46,7 @@ var avx512 = Tier{
 		winogradOutputGrad5In6AVX512,
 		winogradFilterGrad5In6AVX512,
 		winogradInput8AVX512,
+		winogradInputGrad8AVX2,
 		winogradFilter2In8AVX512,
 		winogradOutput2In8AVX512,
 		winogradOutputGrad2In8AVX512,
@@ -125,6 +127,7 @@ var avx2 = Tier{
 	resample:  resampleAVX2,
 	transforms: []transformFunc{
 		winogradInput6AVX2,
+		winogradInputGrad6AVX2,
 		winogradFilter2In6AVX2,
 		winogradOutput2In6AVX2,
 		winogradOutputGrad2In6AVX2,
@@ -142,6 +145,7 @@ var avx2 = Tier{
 		winogradOutputGrad5In6AVX2,
 		winogradFilterGrad5In6AVX2,
 		winogradInput8AVX2,
+		winogradInputGrad8AVX2,
 		winogradFilter2In8AVX2,
 		winogradOutput2In8AVX2,
 		winogradOutputGrad2In8AVX2,

@@ -6,10 +6,16 @@ type transformFunc func(dst, src *float32, dstTiles, srcTiles *int32, dstRow, ds
 // Transform is a small fixed matrix M that turns a square tile X into M·X·Mᵀ.
 type Transform int
 
+type transform struct {
+	adds   bool
+	matrix [][]float32
+}
+
 // Winograd holds the transforms by which square tiles of an image meet square filters.
 type Winograd struct {
-	TileSide, FilterSide                          int
-	Input, Filter, Output, OutputGrad, FilterGrad Transform
+	TileSide, FilterSide int
+	// InputGrad adds its results to what is there, as the tiles of an input overlap.
+	Input, InputGrad, Filter, Output, OutputGrad, FilterGrad Transform
 	// Level, as a row and as a column, is the transformed tile whose outputs are all one.
 	Level []float32
 }
@@ -34,14 +40,17 @@ type Tiles struct {
 func (t Tiles) reach(side, n int) int { return t.Corners.max() + (side-1)*(t.Row+t.Col) + n }
 
 // Apply transforms each of n channels of each tile of src. The pixels of dst
-// must have room for whole vectors, and those past n get unspecified values.
+// must have room for whole vectors, as the channels past n may be transformed too.
 func (t Transform) Apply(dst, src Tiles, n int) {
-	m := transformMatrices[t]
+	m, adds := transforms[t].matrix, transforms[t].adds
 	outs, ins, tiles := len(m), len(m[0]), src.Corners.Len()
 	dst.Corners = dst.Corners.Head(tiles)
-	if active.transforms != nil {
+	if lanes := active.lanes; active.transforms != nil {
+		if adds {
+			lanes = min(lanes, 8) // AVX-512 shares AVX2's routine
+		}
 		active.transforms[t](first(dst.Data, dst.reach(outs, Padded(n))), firstWithSlack(src.Data, src.reach(ins, n)),
-			&dst.Corners.at[0], &src.Corners.at[0], dst.Row, dst.Col, src.Row, src.Col, tiles, CeilDiv(n, active.lanes))
+			&dst.Corners.at[0], &src.Corners.at[0], dst.Row, dst.Col, src.Row, src.Col, tiles, CeilDiv(n, lanes))
 		return
 	}
 	for tile := range tiles {
@@ -56,6 +65,9 @@ func (t Transform) Apply(dst, src Tiles, n int) {
 				}
 				for j, right := range m {
 					var sum float32
+					if adds {
+						sum = to[i*dst.Row+j*dst.Col]
+					}
 					for k, w := range right {
 						sum += w * half[k]
 					}

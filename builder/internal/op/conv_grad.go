@@ -17,11 +17,16 @@ func (c *conv) Backward(in [][]float32, out, outGrad []float32, inGrad [][]float
 		if c.pooling != nil {
 			grad = c.pooling.spread(grad)
 		}
-		if inGrad[1] != nil {
-			c.forward.weightGrad(inGrad[1], in[0], grad)
-		}
-		if inGrad[0] != nil {
-			c.inputGrad(inGrad[0], in, grad)
+		switch method := c.forward.method.(type) {
+		case *winograd:
+			method.backward(inGrad[0], inGrad[1], in[0], grad, c.filterView(in))
+		case *direct:
+			if inGrad[1] != nil {
+				method.weightGrad(inGrad[1], in[0], grad)
+			}
+			if inGrad[0] != nil {
+				c.inputGrad(inGrad[0], in, grad)
+			}
 		}
 	}
 	copy(biasGrad, c.channelSums.total(c.Env))

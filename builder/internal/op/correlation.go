@@ -31,10 +31,6 @@ type method interface {
 	setFilters(filterView)
 	// apply writes a result for each of the band's positions. Bias and clamp may be nil.
 	apply(s *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range)
-	// addWeightGrad adds a band's share to the thread's weightSums.
-	addWeightGrad(part int, b patch.Band, loaded, outGrad []float32)
-	// weightGrad totals them: a row for each weight of a filter, a column for each filter.
-	weightGrad() kernel.Matrix
 }
 
 // filterView reads, from weights stored filter by filter, the matrix of one tap.
@@ -144,13 +140,4 @@ func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.
 			}
 		}
 	})
-}
-
-// weightGrad writes the gradient of the weights, filter by filter.
-func (c *correlation) weightGrad(dst, x, outGrad []float32) {
-	c.grid.Each(c.pool, func(part int, b patch.Band) {
-		c.method.addWeightGrad(part, b, c.grid.Load(b, x, &c.scratch[part].band, 0), outGrad)
-	})
-	size := kernel.Size{Rows: len(dst) / c.filters, Cols: c.filters}
-	c.transposeMatrix(size, kernel.Rows(dst, size.Rows), c.method.weightGrad())
 }

@@ -58,4 +58,11 @@ func (d *direct) addWeightGrad(part int, b patch.Band, loaded, outGrad []float32
 	}
 }
 
-func (d *direct) weightGrad() kernel.Matrix { return kernel.Rows(d.weightSums.total(d.Env), d.filters) }
+// weightGrad writes the gradient of the weights, filter by filter.
+func (d *direct) weightGrad(dst, x, outGrad []float32) {
+	d.grid.Each(d.pool, func(part int, b patch.Band) {
+		d.addWeightGrad(part, b, d.grid.Load(b, x, &d.scratch[part].band, 0), outGrad)
+	})
+	size := kernel.Size{Rows: d.taps.Len(), Cols: d.filters}
+	d.transposeMatrix(size, kernel.Rows(dst, size.Rows), kernel.Rows(d.weightSums.total(d.Env), d.filters))
+}

@@ -52,13 +52,14 @@ type winograd struct {
 	inTiles, outTiles, gradTiles kernel.Offsets
 	gradGrid                     *patch.Grid
 	// Transformed tiles lie point by point, then tile by tile.
-	inRows, channels kernel.Offsets
-	panelRows        map[int]kernel.Offsets // by panel width
+	inRows, gradRows, inChannels, outChannels kernel.Offsets
+	panelRows                                 []kernel.Offsets // by a panel's vectors, from 1
+	// turned holds fixed filters as the input's gradient needs them.
+	turned *kernel.Panels
 }
 
 func newWinograd(c *correlation, transforms kernel.Winograd, g patch.Geometry, poolRows int) *winograd {
-	w := &winograd{correlation: c, Winograd: transforms, inputs: g.Channels, outSide: transforms.OutSide(),
-		panelRows: map[int]kernel.Offsets{}}
+	w := &winograd{correlation: c, Winograd: transforms, inputs: g.Channels, outSide: transforms.OutSide()}
 	var rowMultiple int
 	g.Out, rowMultiple = wholeTiles(g.Out, w.outSide, poolRows)
 	// Enough tiles to repay reading the weights, if their transforms fit the cache.
@@ -75,15 +76,23 @@ func newWinograd(c *correlation, transforms kernel.Winograd, g patch.Geometry, p
 	w.inTiles, w.outTiles, w.gradTiles = c.grid.Corners(tile), onOutput(c.pixel, g.Out).Corners(tile),
 		w.gradGrid.Corners(tile)
 	tiles = w.inTiles.Len()
-	w.inRows = kernel.Strided(tiles, kernel.Padded(w.inputs))
-	w.channels = kernel.Strided(w.inputs, 1)
-	var row kernel.Panels
-	row.Resize(1, c.filters, false)
-	for i := range row.Count() {
-		panel, _, _ := row.Panel(i)
-		w.panelRows[panel.Stride] = kernel.Strided(tiles, panel.Stride)
+	w.inRows, w.gradRows = kernel.Strided(tiles, oddLines(w.inputs)), kernel.Strided(tiles, oddLines(c.filters))
+	w.inChannels, w.outChannels = kernel.Strided(w.inputs, 1), kernel.Strided(c.filters, 1)
+	for i := range kernel.PanelVectors() {
+		w.panelRows = append(w.panelRows, kernel.Strided(tiles, (i+1)*kernel.Padded(1)))
 	}
 	return w
+}
+
+// oddLines rounds n floats up to an odd number of cache lines. Rows that far apart keep out of each other's cache sets.
+func oddLines(n int) int {
+	const line = 16
+	return (kernel.CeilDiv(n, line) | 1) * line
+}
+
+// rowsOf returns where a panel has the rows of n tiles.
+func (w *winograd) rowsOf(panel kernel.Matrix, n int) kernel.Offsets {
+	return w.panelRows[panel.Stride/kernel.Padded(1)-1].Head(n)
 }
 
 var origin = kernel.Strided(1, 0)
@@ -95,50 +104,58 @@ func wholeTile(data []float32, side, step int) kernel.Tiles {
 
 func (w *winograd) setFilters(v filterView) {
 	w.takePanels(1)
-	plain, transformed := &w.plainFilters, &w.panels[0]
-	plain.Resize(w.grid.Kernel.Area()*w.inputs, w.filters, false)
-	v.pack(w.Env, plain, 0, w.inputs)
-	transformed.Resize(w.Points()*w.inputs, w.filters, false)
-	w.pool.Split(w.inputs, func(_, lo, hi int) {
+	w.transformFilters(&w.panels[0], v, w.inputs, w.filters)
+}
+
+// transformFilters gives each point a matrix of the given size. Zeros fill its
+// rows to whole vectors, which products store faster than parts of one.
+func (w *winograd) transformFilters(transformed *kernel.Panels, v filterView, rows, cols int) {
+	plain := &w.plainFilters
+	plain.Resize(w.grid.Kernel.Area()*rows, cols, false)
+	if last, _, n := plain.Panel(plain.Count() - 1); n < last.Stride {
+		clear(last.Data)
+	}
+	v.pack(w.Env, plain, 0, rows)
+	transformed.Resize(w.Points()*rows, kernel.Padded(cols), false)
+	w.pool.Split(rows, func(_, lo, hi int) {
 		for i := range plain.Count() {
 			from, _, _ := plain.Panel(i)
 			to, _, _ := transformed.Panel(i)
-			step := w.inputs * from.Stride
+			step := rows * from.Stride
 			w.Filter.Apply(wholeTile(to.From(lo, 0).Data, w.TileSide, step),
 				wholeTile(from.From(lo, 0).Data, w.grid.Kernel.X, step), (hi-lo)*from.Stride)
 		}
 	})
 }
 
-// byPoint sizes a buffer for a band's transformed tiles.
-func (w *winograd) byPoint(buffer *[]float32, rows kernel.Offsets, channels int) kernel.Tiles {
-	// An odd number of cache lines keeps the points out of each other's cache sets.
-	const line = 16
-	step := (kernel.CeilDiv(rows.Len()*kernel.Padded(channels), line) | 1) * line
+// byPoint sizes a buffer for transformed tiles that lie pitch apart, at the given rows.
+func (w *winograd) byPoint(buffer *[]float32, rows kernel.Offsets, pitch int) kernel.Tiles {
+	step := oddLines(rows.Len() * pitch)
 	return kernel.Tiles{Data: kernel.Grow(buffer, w.Points()*step), Corners: rows, Row: w.TileSide * step, Col: step}
 }
 
-// transformInput returns the band's transformed tiles, and their number.
-func (w *winograd) transformInput(s *scratch, b patch.Band, loaded []float32) (kernel.Tiles, int) {
-	tiles, n := w.byPoint(&s.tiles, w.inRows, w.inputs), w.grid.Positions(b)/(w.outSide*w.outSide)
-	w.Input.Apply(tiles, kernel.Tiles{Data: loaded, Corners: w.inTiles.Head(n), Row: w.grid.Pitch,
-		Col: w.inputs}, w.inputs)
-	return tiles, n
+// tilesIn returns the tiles of a loaded band.
+func (w *winograd) tilesIn(b patch.Band, loaded []float32) kernel.Tiles {
+	return kernel.Tiles{Data: loaded, Corners: w.inTiles.Head(w.tiles(b)), Row: w.grid.Pitch, Col: w.inputs}
 }
 
+func (w *winograd) tiles(b patch.Band) int { return w.grid.Positions(b) / (w.outSide * w.outSide) }
+
 func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range) {
-	in, n := w.transformInput(s, b, loaded)
+	n := w.tiles(b)
+	in := w.byPoint(&s.tiles, w.inRows.Head(n), oddLines(w.inputs))
+	w.Input.Apply(in, w.tilesIn(b, loaded), w.inputs)
 	// Taking a panel of filters at a time keeps its products in cache.
 	for i := range w.panels[0].Count() {
 		panel, col, cols := w.panels[0].Panel(i)
-		filters, products := w.panels[0].Only(i), w.byPoint(&s.products, w.panelRows[panel.Stride].Head(n), cols)
+		filters, products := w.panels[0].Only(i), w.byPoint(&s.products, w.rowsOf(panel, n), cols)
 		for point := range w.Points() {
 			p := kernel.Product{C: kernel.Rows(products.Data[point*products.Col:], panel.Stride),
-				A: in.Data[point*in.Col:], Rows: w.inRows.Head(n), Cols: w.channels, B: &filters,
+				A: in.Data[point*in.Col:], Rows: in.Corners, Cols: w.inChannels, B: &filters,
 				FirstRow: point * w.inputs}
 			if level := w.Level[point/w.TileSide] * w.Level[point%w.TileSide]; bias != nil && level != 0 {
 				p.Bias = kernel.Grow(&s.bias, cols)
-				kernel.Scale(p.Bias, level, bias[col:])
+				kernel.Scale(p.Bias[:min(cols, w.filters-col)], level, bias[col:])
 			}
 			p.Run()
 		}
@@ -148,35 +165,4 @@ func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float3
 	if clamp != nil {
 		kernel.Clamp(kernel.Flat(w.grid.Positions(b)*w.pixel), kernel.Row(result), kernel.Row(result), *clamp)
 	}
-}
-
-func (w *winograd) addWeightGrad(part int, b patch.Band, loaded, outGrad []float32) {
-	s := &w.scratch[part]
-	in, n := w.transformInput(s, b, loaded)
-	grad := w.gradGrid.Load(b, outGrad, &s.gradBand, 0)
-	rows := n | 1 // as in byPoint
-	s.panels.Resize(w.Points()*rows, w.filters, false)
-	for i := range s.panels.Count() {
-		panel, col, cols := s.panels.Panel(i)
-		step := rows * panel.Stride
-		w.OutputGrad.Apply(kernel.Tiles{Data: panel.Data, Corners: w.panelRows[panel.Stride], Row: w.TileSide * step,
-			Col: step},
-			kernel.Tiles{Data: grad[col:], Corners: w.gradTiles.Head(n), Row: w.gradGrid.Pitch, Col: w.filters}, cols)
-	}
-	sums := kernel.Rows(w.weightSums.of(part, w.Points()*w.inputs*w.pixel), w.pixel)
-	for point := range w.Points() {
-		p := kernel.Product{C: sums.From(point*w.inputs, 0), A: in.Data[point*in.Col:],
-			Rows: w.channels, Cols: w.inRows.Head(n), B: &s.panels, FirstRow: point * rows, Add: true}
-		p.Run()
-	}
-}
-
-func (w *winograd) weightGrad() kernel.Matrix {
-	sums, step := w.weightSums.total(w.Env), w.inputs*w.pixel
-	grads := kernel.Grow(&w.filterGrads, w.grid.Kernel.Area()*step)
-	w.pool.Split(w.inputs, func(_, lo, hi int) {
-		w.FilterGrad.Apply(wholeTile(grads[lo*w.pixel:], w.grid.Kernel.X, step),
-			wholeTile(sums[lo*w.pixel:], w.TileSide, step), (hi-lo)*w.pixel)
-	})
-	return kernel.Rows(grads, w.pixel)
 }

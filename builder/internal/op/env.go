@@ -27,9 +27,9 @@ type Env struct {
 	// Gradients summed per thread. Kernels run in turn, so one of each will do.
 	weightSums, channelSums partials
 	// So will one of what a convolution makes and uses up in a single pass.
-	packed                              []kernel.Panels
-	plainFilters                        kernel.Panels
-	maskedGrad, spreadGrad, filterGrads []float32
+	packed                 []kernel.Panels
+	plainFilters           kernel.Panels
+	maskedGrad, spreadGrad []float32
 }
 
 // scratch is one thread's working memory. Kernels share it to keep it in cache.

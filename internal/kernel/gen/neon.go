@@ -232,7 +232,7 @@ func (a *a64) transform(t transform) string {
 	// pass multiplies n lines by M. Of each pair of steps, in bytes, the first is
 	// along a line and the second to the next line.
 	count, from, to := a.register(), a.register(), a.register()
-	pass := func(n int, src gpr, srcSteps [2]any, dst gpr, dstSteps [2]any) {
+	pass := func(n int, src gpr, srcSteps [2]any, dst gpr, dstSteps [2]any, adds bool) {
 		a.emit("MOVD $%d, %v", n, count)
 		a.emit("MOVD %v, %v", src, from)
 		a.emit("MOVD %v, %v", dst, to)
@@ -245,6 +245,10 @@ func (a *a64) transform(t transform) string {
 			}
 			for _, row := range t.matrix {
 				multiply := times.neon
+				if adds {
+					a.emit("FMOVQ (%v), F%d", write, sum)
+					multiply = fmla
+				}
 				for i, f := range row {
 					if f == 0 {
 						continue
@@ -271,8 +275,8 @@ func (a *a64) transform(t transform) string {
 		a.point(src, srcBase, srcTiles)
 		a.point(dst, dstBase, dstTiles)
 		a.repeat(a.param("vectors"), func() {
-			pass(ins, src, srcSteps, half, [2]any{halfRow, one})
-			pass(outs, half, [2]any{one, halfRow}, dst, dstSteps)
+			pass(ins, src, srcSteps, half, [2]any{halfRow, one}, false)
+			pass(outs, half, [2]any{one, halfRow}, dst, dstSteps, t.adds)
 			a.emit("ADD %s, %v", one, src)
 			a.emit("ADD %s, %v", one, dst)
 		})

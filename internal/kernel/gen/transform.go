@@ -11,6 +11,9 @@ import (
 // transform emits kernel.Transform.Apply: M·X to the stack, column by column,
 // then its rows times Mᵀ to dst. Zeros in M cost nothing.
 func (x isa) transform(t transform) string {
+	if t.adds && x.wide() {
+		return "winograd" + t.name + "AVX2" // both tiers use it
+	}
 	name := x.begin("winograd"+t.name, transformSignature)
 	outs, ins := len(t.matrix), len(t.matrix[0])
 	half := GP64()
@@ -24,7 +27,7 @@ func (x isa) transform(t transform) string {
 		}
 	}
 	// line multiplies one column or row by M.
-	line := func(from reg.Register, fromStep Op, to reg.Register, toStep Op) {
+	line := func(from reg.Register, fromStep Op, to reg.Register, toStep Op, adds bool) {
 		from, to = copyOf(from), copyOf(to)
 		in := make([]vector, ins)
 		for i := range in {
@@ -32,6 +35,9 @@ func (x isa) transform(t transform) string {
 			ADDQ(fromStep, from)
 		}
 		x.multiply(t.matrix, in, factors, func(out vector) {
+			if adds {
+				VADDPS(at(to), out, out)
+			}
 			VMOVUPS(out, at(to))
 			ADDQ(toStep, to)
 		})
@@ -45,13 +51,13 @@ func (x isa) transform(t transform) string {
 		repeat(param("vectors"), func() {
 			from, to := copyOf(src), copyOf(half)
 			repeat(copyOf(U32(ins)), func() {
-				line(from, srcRow, to, halfRow)
+				line(from, srcRow, to, halfRow, false)
 				ADDQ(slot("srcCol"), from)
 				ADDQ(one, to)
 			})
 			from, to = copyOf(half), copyOf(dst)
 			repeat(copyOf(U32(outs)), func() {
-				line(from, one, to, dstCol)
+				line(from, one, to, dstCol, t.adds)
 				ADDQ(halfRow, from)
 				ADDQ(slot("dstRow"), to)
 			})

@@ -9,6 +9,8 @@ import (
 type transform struct {
 	name   string
 	matrix [][]float32
+	// adds is set where the result is added to its place.
+	adds bool
 }
 
 // toomCook holds the points at which Winograd's method evaluates a tile, all but ∞. Points that
@@ -28,21 +30,23 @@ var transforms, winogradTable = listTransforms()
 // listTransforms also returns the elements of the kernel's table of them.
 func listTransforms() (all []transform, table string) {
 	add := func(name string, matrix [][]float32) int {
-		all = append(all, transform{name, matrix})
+		all = append(all, transform{name: name, matrix: matrix})
 		return len(all) - 1
 	}
 	for _, t := range tilings {
 		p, tile := t.points, len(t.points)+1
 		input, level := add(fmt.Sprint("Input", tile), p.inputMatrix()), make([]float32, tile)
+		inputGrad := add(fmt.Sprint("InputGrad", tile), transposed(p.inputMatrix()))
+		all[inputGrad].adds = true
 		for i, point := range p {
 			level[i] = float32(p.others(i, 1) / p.others(i, point))
 		}
 		for _, side := range t.filters {
 			filter := p.evaluate(side, func(i int) float64 { return 1 / p.others(i, p[i]) })
 			output, sizes := p.evaluate(tile+1-side, func(int) float64 { return 1 }), fmt.Sprint(side, "In", tile)
-			table += fmt.Sprintf("{%d, %d, %d, %d, %d, %d, %d, %#v},\n", tile, side, input, add("Filter"+sizes, filter),
-				add("Output"+sizes, transposed(output)), add("OutputGrad"+sizes, output),
-				add("FilterGrad"+sizes, transposed(filter)), level)
+			table += fmt.Sprintf("{%d, %d, %d, %d, %d, %d, %d, %d, %#v},\n", tile, side, input, inputGrad,
+				add("Filter"+sizes, filter), add("Output"+sizes, transposed(output)),
+				add("OutputGrad"+sizes, output), add("FilterGrad"+sizes, transposed(filter)), level)
 		}
 	}
 	return all, table
@@ -104,13 +108,13 @@ func transposed(m [][]float32) [][]float32 {
 func transformSource() []byte {
 	var b bytes.Buffer
 	fmt.Fprint(&b, header, "package kernel\n\nvar winograds = []Winograd{\n", winogradTable, "}\n\n",
-		"var transformMatrices = [][][]float32{\n")
+		"var transforms = []transform{\n")
 	for _, t := range transforms {
-		fmt.Fprintf(&b, "{ // %s\n", t.name)
+		fmt.Fprintf(&b, "{%t, [][]float32{ // %s\n", t.adds, t.name)
 		for _, row := range t.matrix {
 			fmt.Fprintf(&b, "%s,\n", fmt.Sprintf("%#v", row)[len("[]float32"):])
 		}
-		fmt.Fprint(&b, "},\n")
+		fmt.Fprint(&b, "}},\n")
 	}
 	fmt.Fprint(&b, "}\n")
 	return b.Bytes()
