@@ -25,7 +25,7 @@ type Augment struct {
 	// sample's mean.
 	Erase float64 `json:"erase,omitempty"`
 	// Flip mirrors half of the samples left to right. That changes the class
-	// of a letter or a road sign, so it is never a default.
+	// of a letter or a road sign, so the default recipe checks it on the labels.
 	Flip bool `json:"flip,omitempty"`
 	// Turn rotates a square image by any number of quarter turns, and another
 	// by half turns: for views that have no up, as from a satellite.

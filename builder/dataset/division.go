@@ -13,8 +13,6 @@ type Division struct {
 	// Train and Val hold every label that may reach a model, and Pool every
 	// sample. None has a copy in Test.
 	Train, Val, Pool, Test *Set
-	// Further is the part of Pool that came from [DivideOptions.Unlabeled].
-	Further *Set
 	// SplitSeed is nil unless it drew Test from the training samples.
 	SplitSeed *uint64
 
@@ -33,13 +31,18 @@ type DivideOptions struct {
 	Seed, SplitSeed uint64
 	// Learned holds the samples whose labels a model has already seen. They are never tested on.
 	Learned Ledger
-	Threads int
+	// CrossValidates says that the error can be estimated without a test set. Then few labels are all used.
+	CrossValidates bool
+	Threads        int
 	// Note is told what a user should know. It may be nil.
 	Note func(text string)
 }
 
 // testShare is the part of the labelled samples that is held out where the data has no split.
 const testShare = 0.2
+
+// Labels are few below so many in all, or below so many for each class.
+const fewLabels, fewInClass = 250, 10
 
 // Divide settles which samples test a model, and keeps them from all the other sets.
 func (d *Data) Divide(ctx context.Context, opts DivideOptions) (_ *Division, err error) {
@@ -53,7 +56,6 @@ func (d *Data) Divide(ctx context.Context, opts DivideOptions) (_ *Division, err
 		}
 	}
 	fresh := more.Without(v.Train, v.Val, v.Test, unlabelled)
-	v.Further = fresh
 	v.note(more.Len()-fresh.Len(),
 		"the further samples have %s also in the data, perhaps in its test set, and left out")
 	if unlabelled == nil {
@@ -64,7 +66,9 @@ func (d *Data) Divide(ctx context.Context, opts DivideOptions) (_ *Division, err
 		v.Test, v.Val = v.Val, nil
 		v.note(v.Test.Len(), "the data has no test split, so its validation split, of %s, serves as one")
 	}
-	if v.Test.Len() == 0 {
+	if v.Test.Len() == 0 && opts.CrossValidates && v.Train.Len() < max(fewLabels, fewInClass*len(v.Train.Classes)) {
+		_, err = v.hold(ctx, 0, 0) // finds the families, which cross-validation keeps together
+	} else if v.Test.Len() == 0 {
 		v.SplitSeed = &opts.SplitSeed
 		unlabelled, err = v.drawTest(ctx, unlabelled)
 	} else {

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
@@ -29,6 +30,12 @@ func (v *view) Read(i int, dst []float32) error {
 	plain := viewBuffers.Get().(*[]float32)
 	defer viewBuffers.Put(plain)
 	err := v.Set.Read(i, kernel.Grow(plain, len(dst)))
-	v.change.Apply(dst, *plain, v.Shape, rand.New(rand.NewPCG(v.seed, uint64(i))))
+	// A draw that changes nothing, as half of all mirrorings do, is made again.
+	random := rand.New(rand.NewPCG(v.seed, uint64(i)))
+	for range 8 {
+		if v.change.Apply(dst, *plain, v.Shape, random); !slices.Equal(dst, *plain) {
+			break
+		}
+	}
 	return err
 }

@@ -45,27 +45,3 @@ func (m *Model) Prune(values ...string) {
 	}
 	maps.DeleteFunc(m.Tensors, func(name string, _ *Tensor) bool { return !read[name] })
 }
-
-// Graft copies in the nodes of another model of the same input, with a prefix
-// to their names. They come first, so that m's own head stays the last layer.
-func (m *Model) Graft(other *Model, prefix string) {
-	other = other.Clone()
-	renamed := func(name string) string {
-		if name == other.Input.Name {
-			return m.Input.Name
-		}
-		return prefix + name
-	}
-	for _, n := range other.Nodes {
-		n.Name = prefix + n.Name
-		for _, names := range [][]string{n.Inputs, n.Outputs} {
-			for i, name := range names {
-				names[i] = renamed(name)
-			}
-		}
-	}
-	for name, t := range other.Tensors {
-		m.Tensors[renamed(name)] = t
-	}
-	m.Nodes = append(other.Nodes, m.Nodes...)
-}

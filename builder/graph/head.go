@@ -74,3 +74,39 @@ func resizeOperand(t *Tensor, old, classes int, factor, shape bool) {
 		}
 	}
 }
+
+// ScaleLogits multiplies a classifier's logits by a positive factor, which changes how sure it is and nothing else.
+func (m *Model) ScaleLogits(factor float32) {
+	head := *m.Head()
+	scaled := [][]float32{head.Weight.Floats, m.Bias(head, false)}
+	if n := m.Normalisation(head); n != nil && m.Owned(n, 1) != nil && m.Owned(n, 2) != nil {
+		scaled = [][]float32{m.Owned(n, 1).Floats, m.Owned(n, 2).Floats}
+	}
+	for _, values := range scaled {
+		for i := range values {
+			values[i] *= factor
+		}
+	}
+}
+
+// SetHead makes the last layer compute weights·x + bias, where x is the mean of its input over
+// all positions, and weights has a row for each class. A head without a bias does without.
+func (m *Model) SetHead(weights, bias []float32) {
+	head, inputs := *m.Head(), len(weights)/len(bias)
+	positions := len(head.Weight.Floats) / head.Filters() / inputs
+	// The one output of a binary model is the second class's lead.
+	of := func(values []float32, size, class, i int) float32 {
+		if head.Filters() < len(bias) {
+			return values[size+i] - values[i]
+		}
+		return values[class*size+i]
+	}
+	for i := range head.Weight.Floats {
+		class, place := head.Locate(i)
+		head.Weight.Floats[i] = of(weights, inputs, class, place/max(positions, 1)) / float32(max(positions, 1))
+	}
+	own := m.Bias(head, false)
+	for class := range own {
+		own[class] = of(bias, 1, class, 0)
+	}
+}

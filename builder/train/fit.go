@@ -61,8 +61,8 @@ func (o Options) objective(labelled *dataset.Set) Objective {
 		objective = &SoftTargets{Set: labelled, Targets: o.Targets, Size: o.Batch, Augment: o.Augment}
 	}
 	if o.SelfTraining.Batch > 0 {
-		order := dataset.NewOrder(o.Unlabeled.Len(), o.Seed^poolStream)
-		objective = &selfTraining{objective, o.SelfTraining, o.Unlabeled, o.Smoothing, order}
+		objective = &selfTraining{Objective: objective, SelfTraining: o.SelfTraining, pool: o.Unlabeled,
+			advice: o.Advice, smoothing: o.Smoothing}
 	}
 	return objective
 }

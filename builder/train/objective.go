@@ -44,6 +44,11 @@ type Example struct {
 // arguments have a row for each sample. The gradient goes on through the network.
 type Loss func(outputs, targets *gorgonia.Node) (*gorgonia.Node, error)
 
+// SquaredError is the [Loss] for outputs that are measurements.
+func SquaredError(outputs, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	return gorgonia.Mean(gorgonia.Must(gorgonia.Square(gorgonia.Must(gorgonia.Sub(outputs, targets)))))
+}
+
 // WithLoss returns the objective with another loss on the same examples.
 func WithLoss(o Objective, loss Loss) Objective { return withLoss{o, loss} }
 

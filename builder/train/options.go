@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
@@ -16,6 +17,7 @@ type Optimizer string
 // The optimizers.
 const (
 	AdamW    Optimizer = "adamw"
+	Muon     Optimizer = "muon" // for the hidden convolutions, with AdamW for the rest
 	SGD      Optimizer = "sgd"
 	Momentum Optimizer = "momentum" // SGD with a momentum of 0.9
 )
@@ -55,6 +57,9 @@ type Options struct {
 	// SelfTraining also learns from the model's own labels for Unlabeled.
 	SelfTraining SelfTraining `json:"self_training,omitzero"`
 	Unlabeled    *dataset.Set `json:"-"`
+	// Advice has a row of probabilities, from another model, for each of the first samples of Unlabeled.
+	// Self-training starts from it.
+	Advice []float32 `json:"-"`
 	// Targets replaces the labels by a row of class probabilities for each sample.
 	Targets []float32 `json:"-"`
 
@@ -74,7 +79,7 @@ type Options struct {
 func (o Options) WithDefaults() (Options, error) {
 	o.Steps, o.Batch = cmp.Or(o.Steps, 1000), cmp.Or(o.Batch, 64)
 	o.Optimizer, o.Schedule = cmp.Or(o.Optimizer, AdamW), cmp.Or(o.Schedule, OneCycle)
-	if o.Optimizer == AdamW {
+	if o.Optimizer == AdamW || o.Optimizer == Muon {
 		o.Rate = cmp.Or(o.Rate, 0.003)
 	}
 	o.Rate = cmp.Or(o.Rate, 0.01)
@@ -83,8 +88,8 @@ func (o Options) WithDefaults() (Options, error) {
 
 func (o Options) check() error {
 	switch {
-	case o.Optimizer != "" && o.Optimizer != AdamW && o.Optimizer != SGD && o.Optimizer != Momentum:
-		return fmt.Errorf("no optimizer %q: choose %s, %s or %s", o.Optimizer, AdamW, SGD, Momentum)
+	case !slices.Contains([]Optimizer{"", AdamW, Muon, SGD, Momentum}, o.Optimizer):
+		return fmt.Errorf("no optimizer %q: choose %s, %s, %s or %s", o.Optimizer, AdamW, Muon, SGD, Momentum)
 	case o.Schedule != "" && o.Schedule != OneCycle && o.Schedule != Constant:
 		return fmt.Errorf("no schedule %q: choose %s or %s", o.Schedule, OneCycle, Constant)
 	case min(o.Steps, o.Batch, o.SelfTraining.Batch) < 0:

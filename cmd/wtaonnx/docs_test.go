@@ -21,8 +21,9 @@ func codeBlocks(page, language string) (blocks []string) {
 
 // abridged cuts the learning in each command short.
 var abridged = map[string]string{
-	"train":     " --steps 2 --pretrain-steps 1 --layers first",
-	"compare":   " --steps 2 --pretrain-steps 1 --layers first --seeds 2 --curve 1",
+	"train": " --steps 2 --pretrain-steps 1 --layers first",
+	"compare": " --steps 2 --pretrain-steps 1 --seeds 2 --curve 1 --arch conv4k5,maxpool4 --augment none " +
+		"--self-training 0",
 	"reproduce": " --steps 2 --pretrain-steps 1 --seeds 2 --curve 1",
 }
 
@@ -30,7 +31,7 @@ var abridged = map[string]string{
 func TestCommandsInTheDocs(t *testing.T) {
 	root, data := testenv.Testdata(".."), t.TempDir()
 	writeDigits(filepath.Join(data, "digits"), 150)
-	succeed(t, data, "wtaonnx train --data digits --arch paper --steps 1 --rule none --run run")
+	succeed(t, data, "wtaonnx train --data digits --arch paper --augment none --steps 1 --rule none --run run")
 	for _, page := range append(must(filepath.Glob(root+"/docs/*.md")), root+"/README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()

@@ -50,8 +50,11 @@ func evalCommand(c *console) *cobra.Command {
 const widestMatrix = 20
 
 func printEvaluation(w io.Writer, e *experiment.Evaluation) {
-	fmt.Fprintf(w, "%s %s\n\n", strings.TrimPrefix(e.Split+" error", "all "), describeScore(e.Score))
-	fmt.Fprintln(w, "class\tsamples\trecall\tprecision")
+	fmt.Fprintf(w, "%s %s\n", strings.TrimPrefix(e.Split+" error", "all "), describeScore(e.Score))
+	if e.Classes == nil {
+		return
+	}
+	fmt.Fprintln(w, "\nclass\tsamples\trecall\tprecision")
 	for _, class := range e.Classes {
 		if class.Samples > 0 {
 			fmt.Fprintf(w, "%s\t%d\t%.0f%%\t%.0f%%\n", printable(class.Name), class.Samples, 100*class.Recall,

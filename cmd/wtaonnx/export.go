@@ -62,6 +62,9 @@ func exportInt8(ctx context.Context, c *console, run, path string, opts experime
 	}
 	c.result(map[string]any{"file": path, "run": run, "check": r.Check, "int8": r}, func(w io.Writer) {
 		fmt.Fprintf(w, "error before\t%v\nerror after\t%v\n", r.Before, r.After)
+		if r.Expected {
+			fmt.Fprintln(w, "\tas the model's own probabilities expect, since it has learned from every label")
+		}
 		fmt.Fprintf(w, "size\t%d kB, from %d kB\n", r.Bytes/1000, r.FloatBytes/1000)
 		fmt.Fprintf(w, "layers\t%d in 8 bits, calibrated on %d samples\n", len(r.Integer), r.Calibrated)
 		if r.WeightsOnly != nil {

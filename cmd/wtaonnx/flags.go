@@ -143,10 +143,11 @@ func settingsFlags(command *cobra.Command, s *experiment.Settings) {
 	ruleFlags(command, &s.Rule, &s.Layers, optional(&s.PretrainSteps), &s.PretrainRate)
 	f.Var(optional(&s.Mix), "mix", "make a competitive update after every N steps of fine-tuning; 0 for none")
 	f.Var(optional(&s.Steps), "steps", "fine-tune for N steps; 0 skips fine-tuning")
+	f.DurationVar(&s.Time, "time", 0, "fine-tune until learning has taken about this `TIME`, such as 20s or 10m")
 	f.Var(positive(&s.Batch), "batch", "take N labelled samples in a step")
 	f.Var(optional(&s.SelfTraining), "self-training",
 		"add N unlabelled samples to a step, with the model's own labels; 0 for none")
-	oneOf(command, &s.Optimizer, "optimizer", "the optimizer's `NAME`", "adamw", "sgd", "momentum")
+	oneOf(command, &s.Optimizer, "optimizer", "the optimizer's `NAME`", "muon", "adamw", "sgd", "momentum")
 	oneOf(command, &s.Schedule, "schedule", "the `NAME` of the rate's schedule", "one-cycle", "constant")
 	f.Var(positive(&s.Rate), "rate", "the highest learning rate of fine-tuning")
 	f.Var(optional(&s.WeightDecay), "weight-decay", "shrink the weights by N times the rate in each step")

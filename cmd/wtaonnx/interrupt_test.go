@@ -14,7 +14,7 @@ import (
 )
 
 const briefRun = "wtaonnx train --data digits --labels 100 --arch conv8k5,maxpool2,bn,relu,conv16k3,bn,relu " +
-	"--layers all " +
+	"--layers all --augment shift=0.1,rotate=10 " +
 	"--steps 600 --batch 8 --self-training 8 --validation 0.2 --threads 1 --checkpoint-every 5ms"
 
 func withDigits(t *testing.T) string {

@@ -68,7 +68,14 @@ func (c *console) plan(p experiment.Plan) {
 }
 
 func printResult(w io.Writer, r *experiment.Result) {
-	fmt.Fprintf(w, "test error\t%s\n", describeScore(r.Score))
+	switch {
+	case r.CrossValidated && r.Samples == 0:
+		fmt.Fprintln(w, "error\tno estimate, as no label can be left out: give each class a second one")
+	case r.CrossValidated:
+		fmt.Fprintf(w, "estimated error\t%s, by cross-validation\n", describeScore(r.Score))
+	default:
+		fmt.Fprintf(w, "test error\t%s\n", describeScore(r.Score))
+	}
 	if steps := r.Recipe.Finetune.Steps; r.BestStep != steps {
 		fmt.Fprintf(w, "weights\tfrom step %d of %d, which validated clearly better than the last\n", r.BestStep, steps)
 	}

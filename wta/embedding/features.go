@@ -57,13 +57,15 @@ type Features struct {
 	// Value names the map, and Shape is its own: channels, then the sides, if it has any.
 	Value string
 	Shape []int
+	// averaged is set where the model's own head averages the map, so no other pooling can take its place.
+	averaged bool
 }
 
 // Of returns the features that a classifier's head receives, or else a model's output.
 func Of(m *graph.Model) (Features, error) {
 	f := Features{Model: m, Value: m.Output}
 	if _, err := builder.Classes(m); err == nil && m.Head() != nil {
-		f.Value = m.Head().Input(0)
+		f.Value, f.averaged = m.Head().Input(0), true
 	}
 	d, err := builder.Describe(m, f.Value)
 	if f.Shape = m.Input.Shape; err == nil && f.Value != m.Input.Name {
@@ -83,7 +85,7 @@ func (p Pooling) String() string {
 // Poolings returns the ways to pool the map that are worth trying, the coarsest first.
 func (f Features) Poolings() []Pooling {
 	switch rows, cols := f.sides(); {
-	case rows*cols == 1:
+	case rows*cols == 1 || f.averaged:
 		return []Pooling{{true, true}}
 	case rows == 1 || cols == 1:
 		return []Pooling{{true, true}, {}}

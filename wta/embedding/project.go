@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
@@ -20,6 +21,12 @@ func (e Env) Apply(l Linear, x Matrix) Matrix {
 	y := linalg.Product(e.pool(), x.Plain(), l.Weights.T())
 	y.AddToRows(l.Bias)
 	return y
+}
+
+// Compose returns the one layer that does what two do in turn.
+func (e Env) Compose(first, second Linear) Linear {
+	return Linear{linalg.Product(e.pool(), second.Weights.Plain(), first.Weights.Plain()),
+		e.Apply(second, Matrix{Rows: 1, Cols: len(first.Bias), Data: first.Bias}).Data}
 }
 
 // Standard gives each feature zero mean and unit variance, and a row about unit length.
@@ -49,15 +56,18 @@ func (s Standard) Apply(x Matrix) Matrix {
 	return x
 }
 
-// mostWeights keeps a projection within 6 MB.
-const mostWeights = 1_500_000
+// The bounds on a projection's size. The second keeps it within 4.5 MB.
+const mostDirections, mostWeights = 384, 1_120_000
 
 // Project finds the directions in which samples differ most from each other, for
-// how much each differs from a changed view of itself. It overwrites the features of
-// both. Without views, which then have no rows, those are the principal directions.
-func (e Env) Project(plain, views Matrix, seed uint64) (Linear, error) {
+// how much each differs from a changed view of itself. The views go through the samples once or
+// several times, and both are overwritten. Without views, which then have no rows, those are the principal directions.
+// A floor, as a share of the mean variance, is added to the differences in every direction.
+func (e Env) Project(plain, views Matrix, floor float64, seed uint64) (Linear, error) {
+	// With as many directions as samples, every sample would be equally far from all others.
 	pool, standard := e.pool(), NewStandard(plain)
-	basis, err := e.principal(standard.Apply(plain), min(384, plain.Cols, max(plain.Rows, 2)), seed)
+	kept := min(mostDirections, max(mostWeights/plain.Cols, 2), max(plain.Rows/3, 16))
+	basis, err := e.principal(standard.Apply(plain), min(kept+mostDirections, plain.Cols, max(plain.Rows, 2)), seed)
 	if err != nil {
 		return Linear{}, err
 	}
@@ -66,13 +76,17 @@ func (e Env) Project(plain, views Matrix, seed uint64) (Linear, error) {
 	noise := linalg.New(basis.Rows, basis.Rows)
 	if views.Rows > 0 {
 		moved := linalg.Product(pool, standard.Apply(views).Plain(), basis.T())
-		kernel.Blend(moved.Data, 1, moved.Data, -1, reduced.Data)
+		for round := range slices.Chunk(moved.Data, len(reduced.Data)) {
+			kernel.Blend(round, 1, round, -1, reduced.Data)
+		}
 		linalg.Multiply(pool, noise, moved.T(), moved.Plain())
 		kernel.Scale(noise.Data, 0.5/float32(views.Rows), noise.Data)
 	}
-	floor := float32(0.003) * kernel.Dot(reduced.Data, reduced.Data) / float32(len(reduced.Data))
+	// The fewer the samples, the less their differences can be believed.
+	floor *= float64(kernel.Dot(reduced.Data, reduced.Data)) / float64(len(reduced.Data)) *
+		(1 + 3*float64(basis.Rows)/float64(max(plain.Rows, views.Rows)))
 	for i := range noise.Rows {
-		noise.Row(i)[i] += floor * (1 + float32(basis.Rows)/float32(plain.Rows)*float32(3))
+		noise.Row(i)[i] += float32(floor)
 	}
 	whitening, err := linalg.Whiten(noise, 0)
 	if err != nil {
@@ -83,11 +97,11 @@ func (e Env) Project(plain, views Matrix, seed uint64) (Linear, error) {
 	if err != nil {
 		return Linear{}, err
 	}
-	directions = directions.Slice(0, max(min(128, directions.Rows, mostWeights/plain.Cols), 2))
+	directions = directions.Slice(0, min(kept, directions.Rows))
 	for i := range directions.Rows {
 		// A direction counts for how far its variance stands above the noise, which is 1.
 		variance := max(sums[i]/float64(plain.Rows), 1e-6)
-		weight := max(variance-1, 0.05*variance) / (variance + 1) / math.Sqrt(variance)
+		weight := max(variance-1, 0.05*variance) / (variance + 0.5) / math.Sqrt(variance)
 		kernel.Scale(directions.Row(i), float32(weight), directions.Row(i))
 	}
 	weights := linalg.Product(pool, linalg.Product(pool, directions.Plain(), whitening.Plain()).Plain(), basis.Plain())
@@ -103,16 +117,14 @@ func (e Env) principal(x Matrix, n int, seed uint64) (Matrix, error) {
 	for i := range basis.Data {
 		basis.Data[i] = random.Float32() - 0.5
 	}
-	for range 2 {
-		basis = linalg.Product(pool, linalg.Product(pool, basis.Plain(), x.T()).Plain(), x.Plain())
-		// In float32, making rows orthonormal takes a rough pass and a fine one.
-		for _, floor := range []float64{1e-4, 1e-5} {
-			inverse, err := linalg.Whiten(linalg.Product(pool, basis.Plain(), basis.T()), floor)
-			if err != nil {
-				return Matrix{}, fmt.Errorf("the samples' features: %w", err)
-			}
-			basis = linalg.Product(pool, inverse.Plain(), basis.Plain())
+	basis = linalg.Product(pool, linalg.Product(pool, basis.Plain(), x.T()).Plain(), x.Plain())
+	// In float32, making rows orthonormal takes a rough pass and a fine one.
+	for _, floor := range []float64{1e-4, 1e-5} {
+		inverse, err := linalg.Whiten(linalg.Product(pool, basis.Plain(), basis.T()), floor)
+		if err != nil {
+			return Matrix{}, fmt.Errorf("the samples' features: %w", err)
 		}
+		basis = linalg.Product(pool, inverse.Plain(), basis.Plain())
 	}
 	return basis, nil
 }

@@ -3,6 +3,7 @@ package embedding
 import (
 	"math"
 
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
@@ -20,24 +21,27 @@ type Scores struct {
 // Score compares a row of outputs for each sample with its label.
 func Score(outputs Matrix, labels []int) Scores {
 	s := Scores{Scale: BestScale(outputs, labels)}
+	s.Probabilities = Soften(outputs, s.Scale)
 	for i, label := range labels {
-		row, brier := softened(outputs.Row(i), s.Scale), 0.0
+		row, brier := s.Probabilities[i], 0.0
 		for _, p := range row {
 			brier += float64(p * p)
 		}
-		s.Probabilities, s.Brier = append(s.Probabilities, row), append(s.Brier, brier+1-2*float64(row[label]))
+		s.Brier = append(s.Brier, brier+1-2*float64(row[label]))
 		s.Wrong = append(s.Wrong, linalg.ArgMax(row) != label)
 	}
 	return s
 }
 
-func softened(outputs []float32, scale float32) []float32 {
-	row := make([]float32, len(outputs))
-	for c, v := range outputs {
-		row[c] = scale * v
+// Soften returns a row of probabilities for each row of outputs, times scale.
+func Soften(outputs Matrix, scale float32) (probabilities [][]float32) {
+	outputs = outputs.Clone()
+	kernel.Scale(outputs.Data, scale, outputs.Data)
+	for i := range outputs.Rows {
+		linalg.Softmax(outputs.Row(i))
+		probabilities = append(probabilities, outputs.Row(i))
 	}
-	linalg.Softmax(row)
-	return row
+	return probabilities
 }
 
 // BestScale returns the factor on the outputs that makes the labels likeliest. Each
@@ -48,11 +52,11 @@ func BestScale(outputs Matrix, labels []int) float32 {
 	}
 	doubt := 0.5 / float64(len(labels)+1)
 	return FindScale(func(scale float32) bool {
-		slope := 0.0
+		slope, probabilities := 0.0, Soften(outputs, scale)
 		for i, label := range labels {
 			row := outputs.Row(i)
 			slope -= (1 - doubt) * float64(row[label])
-			for c, p := range softened(row, scale) {
+			for c, p := range probabilities[i] {
 				slope += (float64(p) - doubt/float64(len(row))) * float64(row[c])
 			}
 		}

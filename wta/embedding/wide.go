@@ -10,18 +10,22 @@ import (
 
 // Wide builds two broad convolutions with random filters, after the given layers,
 // which leave a map of the given shape. Both feed the features, on a grid of 3×3.
-func Wide(before []builder.Layer, shape []int, opts builder.Options) (Features, error) {
+// A fine network has smaller filters and pools less between them, which suits textures.
+func Wide(before []builder.Layer, shape []int, fine bool, opts builder.Options) (Features, error) {
 	const cells = 3
 	side := int(math.Round(math.Pow(float64(graph.Size(shape[1:])), 1/float64(len(shape)-1))))
 	stride := (side + 39) / 40
-	kernel, middle := 2+stride, 15
+	kernel, middle, filters := 4+stride, 8, 256
+	if fine {
+		kernel, middle, filters = 2+stride, 15, 384
+	}
 	if len(shape) == 2 { // as many positions and values as an image would give
 		stride = (side + 999) / 1000
 		kernel, middle = 16*stride, 64
 	}
 	first := builder.Conv{Filters: 64, Kernel: min(kernel, shape[1]),
 		KernelWidth: min(kernel, shape[len(shape)-1]), Stride: stride}
-	second := builder.Conv{Filters: 256, Kernel: 2}
+	second := builder.Conv{Filters: filters, Kernel: 2}
 	if slices.Min(shape[1:])-kernel < 2*stride {
 		second.Kernel = 1
 	}

@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -35,7 +36,8 @@ type Evaluation struct {
 	// Data is empty where FS was used.
 	Data string `json:"data,omitempty"`
 	// Split says which samples were used: test, val or train; else all, or
-	// held-out where the model has learned from the others.
+	// held-out where the model has learned from the others. Where it has learned from
+	// all, this is cross-validated, and the Score is training's estimate, without classes.
 	Split string `json:"split"`
 	Score
 	// Wrong names every sample that got the wrong class, the surest first.
@@ -59,7 +61,10 @@ func Evaluate(ctx context.Context, model string, opts EvalOptions) (*Evaluation,
 		return nil, err
 	}
 	split, set, err := opts.chooseSamples(ctx, m, data, reading)
-	if err = cmp.Or(err, opts.checkRemembered(model, m, split)); err != nil {
+	if remembered, _ := memory.Of(m); errors.Is(err, errAllLearned) && remembered.Estimate != nil {
+		opts.Observer.note("%v: this is the estimate from its training", errAllLearned)
+		return &Evaluation{opts.Data, "cross-validated", *remembered.Estimate, []train.Miss{}}, nil
+	} else if err = cmp.Or(err, opts.checkRemembered(model, m, split)); err != nil {
 		return nil, err
 	}
 	// What the file leaves open is settled on other samples, where there are any.
@@ -100,6 +105,8 @@ func (o *EvalOptions) readingFor(model string, m *graph.Model) dataset.Options {
 	return reading
 }
 
+var errAllLearned = errors.New("the model has learned from all these labels, so they cannot measure its error")
+
 // chooseSamples returns those to test on, and what to call them.
 func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *dataset.Data,
 	reading dataset.Options) (split string, set *dataset.Set, err error) {
@@ -135,9 +142,7 @@ func (o EvalOptions) chooseSamples(ctx context.Context, m *graph.Model, data *da
 	} else if fresh.Len() > 0 {
 		o.Observer.say("the model has seen these samples, but never their labels: new ones may score a little worse")
 	} else {
-		return "", nil, fmt.Errorf(
-			"the model has learned from all %d labelled samples, so they cannot measure its error: "+
-				"name other data, or see the error that training reported", set.Len())
+		return "", nil, fmt.Errorf("%w: name other data, or see the error that training reported", errAllLearned)
 	}
 	if fresh.Len() < set.Len() {
 		o.Observer.note("left out %d samples that the model has learned from", set.Len()-fresh.Len())

@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/export"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 // Int8Options are the settings of [ExportInt8]. The zero value works.
@@ -31,9 +33,12 @@ type Int8Export struct {
 	// Calibrated counts the training samples that set the ranges.
 	Calibrated int `json:"calibration_samples"`
 	// Before and After are the scores in floating point and in 8 bits, on the same test samples.
-	Before Score        `json:"before"`
-	After  Score        `json:"after"`
-	Check  export.Check `json:"-"`
+	Before Score `json:"before"`
+	After  Score `json:"after"`
+	// Expected is set where no labels are left to test on. The scores are then those
+	// that the floating-point model's own probabilities expect.
+	Expected bool         `json:"expected"`
+	Check    export.Check `json:"-"`
 }
 
 // Worse reports whether quantising has cost more than one point of error.
@@ -57,12 +62,8 @@ func ExportInt8(ctx context.Context, run, path string, opts Int8Options) (*Int8E
 	if r.Quantisation, err = export.Quantise(ctx, m, calibration, opts.Options, opts.Threads); err != nil {
 		return nil, fmt.Errorf("%s cannot be quantised: %w", run, err)
 	}
-	for model, score := range map[*graph.Model]*Score{m: &r.Before, r.Model: &r.After} {
-		probabilities, err := train.Probabilities(ctx, model, test, builder.RunOptions{Threads: opts.Threads})
-		if err != nil {
-			return nil, err
-		}
-		*score = train.Tally(probabilities, test).Score(test)
+	if err := r.score(ctx, m, test, builder.RunOptions{Threads: opts.Threads}); err != nil {
+		return nil, err
 	}
 	if r.Worse() && !opts.Force {
 		return nil, fmt.Errorf("%s was not written: in 8 bits the error rises by more than a point, from %s to %v; "+
@@ -72,7 +73,31 @@ func ExportInt8(ctx context.Context, run, path string, opts Int8Options) (*Int8E
 	return r, err
 }
 
-// samples returns those that [Evaluate] would test on, and some of the others.
+func (r *Int8Export) score(ctx context.Context, m *graph.Model, test *dataset.Set, opts builder.RunOptions) error {
+	before, err := train.Probabilities(ctx, m, test, opts)
+	if err != nil {
+		return err
+	}
+	after, err := train.Probabilities(ctx, r.Model, test, opts)
+	if err != nil {
+		return err
+	}
+	r.Expected = test.Label(0) == dataset.NoLabel
+	score := func(answers [][]float32) (s Score) {
+		if !r.Expected {
+			return train.Tally(answers, test).Score(test)
+		}
+		for i, row := range answers {
+			s.Error += float64(1-before[i][linalg.ArgMax(row)]) / float64(len(answers))
+		}
+		s.Samples, s.BalancedError, s.Interval = test.Len(), s.Error, train.Interval(s.Error, float64(test.Len()))
+		return s
+	}
+	r.Before, r.After = score(before), score(after)
+	return nil
+}
+
+// samples returns those that [Evaluate] would test on, or failing that some without labels, and some of the others.
 func (o Int8Options) samples(ctx context.Context, run string, m *graph.Model, open *closers) (calibration,
 	test *dataset.Set, err error) {
 	eval := EvalOptions{Data: o.Data, FS: o.FS, ModelOptions: ModelOptions{Threads: o.Threads, Observer: o.Observer}}
@@ -85,6 +110,11 @@ func (o Int8Options) samples(ctx context.Context, run string, m *graph.Model, op
 		return nil, nil, err
 	}
 	split, test, err := eval.chooseSamples(ctx, m, data, reading)
+	if errors.Is(err, errAllLearned) {
+		const mostCompared = 2000
+		pool := data.Pool()
+		test, err = pool.Spread(min((pool.Len()+1)/2, mostCompared)).Identify(ctx, o.Threads)
+	}
 	products, countErr := builder.Products(m)
 	if err = cmp.Or(err, countErr, eval.checkRemembered(run, m, split)); err != nil {
 		return nil, nil, err

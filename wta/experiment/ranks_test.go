@@ -64,20 +64,21 @@ func TestRanksWithOtherDataAreRefused(t *testing.T) {
 }
 
 func TestAStepSendsLittleMoreThanTheGradient(t *testing.T) {
+	var parameters int
 	sent := func(steps int) (bytes int) {
 		s := Settings{Data: "../../cmd/wtaonnx/sample", Reading: Reading{Limit: 50}, Threads: 1, Run: t.TempDir(),
-			Choices: Choices{Rule: noRule, Steps: &steps}}
+			Choices: Choices{Rule: noRule, Steps: &steps,
+				Arch: "conv32k5,maxpool2,bn,relu,conv64k3,bn,relu", Augment: "none"}}
 		testenv.Ranks(2, func(rank int, r *testenv.Reducer) {
 			s := s
 			s.Group = cluster.Group{Rank: rank, Size: 2, Reducer: r}
-			if must(Train(t.Context(), s)); rank == 0 {
-				bytes = r.Bytes
+			if result := must(Train(t.Context(), s)); rank == 0 {
+				bytes, parameters = r.Bytes, must(Open(result.Run)).Parameters
 			}
 		})
 		return bytes
 	}
-	const gradient = 4 * 104_938
-	if step := sent(2) - sent(1); step < gradient || step > gradient+gradient/50 {
+	if step, gradient := sent(2)-sent(1), 4*parameters; step < gradient || step > gradient+gradient/50 {
 		t.Errorf("a step sends %d bytes for a gradient of %d", step, gradient)
 	} else {
 		t.Log(step, "bytes")

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -77,8 +78,12 @@ type Result struct {
 	Run string `json:"run"`
 	// Score is that of the best weights, which are those after BestStep.
 	Score
-	BestStep int    `json:"best_step"`
-	Counts   Counts `json:"samples"`
+	// CrossValidated is set where all labels were learned from, and Score is an estimate from leaving each out in turn.
+	CrossValidated bool `json:"cross_validated"`
+	// Choices says what the labels chose and why, in a line each.
+	Choices  []string `json:"choices,omitempty"`
+	BestStep int      `json:"best_step"`
+	Counts   Counts   `json:"samples"`
 	// The seconds count the steps and their batching, not evaluation or saving.
 	PretrainSeconds float64 `json:"pretrain_seconds"`
 	FinetuneSeconds float64 `json:"finetune_seconds"`
@@ -87,6 +92,19 @@ type Result struct {
 	Layers      []wta.Report  `json:"layers"`
 	KernelTier  string        `json:"kernel_tier"`
 	Recipe      recipe.Recipe `json:"recipe"`
+}
+
+// MarshalJSON writes the errors as null where no sample measured them.
+func (r Result) MarshalJSON() ([]byte, error) {
+	type plain Result
+	if r.Samples > 0 {
+		return json.Marshal(plain(r))
+	}
+	return json.Marshal(struct {
+		plain
+		Error         *float64 `json:"test_error"`
+		BalancedError *float64 `json:"balanced_error"`
+	}{plain: plain(r)})
 }
 
 // Score is how well a model classifies a test set.

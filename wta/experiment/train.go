@@ -93,16 +93,23 @@ func learn(ctx context.Context, s Settings, p Plan, runner *recipe.Runner, test 
 	if err != nil {
 		return nil, err
 	}
-	e := train.Tally(probabilities, test)
-	r := &Result{Run: p.Dir, Score: e.Score(test), BestStep: cmp.Or(runner.Candidate, runner.Training.Step),
-		Counts:          p.counts(),
+	shown := report.Run{Name: filepath.Base(p.Dir), Facts: p.Facts(), History: &runner.History, Model: m,
+		Threads: p.Threads, Test: test, Evaluation: train.Tally(probabilities, test)}
+	r := &Result{Run: p.Dir, BestStep: cmp.Or(runner.Candidate, runner.Training.Step), Counts: p.counts(),
 		PretrainSeconds: runner.PretrainSeconds, FinetuneSeconds: runner.FinetuneSeconds,
 		Layers: append([]wta.Report{}, runner.Layers...), KernelTier: p.KernelTier, Recipe: p.Recipe}
+	if f := runner.Findings; f != nil {
+		r.Choices, shown.Choices = f.Choices, f.Choices
+		shown.Tried, shown.Probabilities = runner.Train.Subset(f.Tried), f.Probabilities
+		if r.CrossValidated = test.Len() == 0 && p.Recipe.CrossValidates(); r.CrossValidated {
+			shown.Evaluation, shown.Test = f.Estimate(runner.Train, p.Recipe.Finetune.Steps > 0)
+		}
+	}
+	r.Score, shown.CrossValidated = shown.Evaluation.Score(shown.Test), r.CrossValidated
 	for _, layer := range r.Layers {
 		r.DeadFilters += layer.Dead
 	}
-	page, err := report.Run{Name: filepath.Base(p.Dir), Facts: p.Facts(), History: &runner.History, Model: m,
-		Threads: p.Threads, Test: test, Evaluation: e}.Page(ctx)
+	page, err := shown.Page(ctx)
 	if err = cmp.Or(err, folder.SaveConfusion(r.Score), page.Write(folder)); err != nil {
 		return nil, err
 	}

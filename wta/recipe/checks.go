@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
-	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/wta/embedding"
 )
 
@@ -19,41 +18,78 @@ type change struct {
 	symmetry bool
 }
 
-func changesFor(set *dataset.Set) []change {
+// changesFor lists the changes worth trying. Those that interpolate would blur a texture.
+func changesFor(set *dataset.Set, texture bool) []change {
+	erase, tint := 0.45, 0.4
+	if texture { // its colour, and a small part of it, often tell its class
+		erase, tint = 0.25, 0.2
+	}
 	changes := []change{
 		{name: "shifts", Augment: dataset.Augment{Shift: 0.12}},
-		{name: "stretching", Augment: dataset.Augment{Stretch: 0.2}},
-		{name: "erasing", Augment: dataset.Augment{Erase: 0.45}},
+		{name: "erasing", Augment: dataset.Augment{Erase: erase}},
 	}
 	if set.Signal && set.Rate == 0 {
 		changes = append(changes, change{name: "gain", Augment: dataset.Augment{Gain: 0.3}})
 	} else if !set.Signal {
-		changes = append(changes, change{name: "tints", Augment: dataset.Augment{Tint: 0.4}})
+		changes = append(changes, change{name: "tints", Augment: dataset.Augment{Tint: tint}})
+	}
+	if !texture {
+		changes = append(changes, change{name: "stretching", Augment: dataset.Augment{Stretch: 0.2}})
+	}
+	if len(set.Shape) == 3 && !texture {
+		changes = append(changes,
+			change{name: "tilts", Augment: dataset.Augment{Rotate: 18}},
+			change{name: "warps", Augment: dataset.Augment{Warp: 0.06}})
 	}
 	if len(set.Shape) == 3 {
 		changes = append(changes,
-			change{name: "tilts", Augment: dataset.Augment{Rotate: 18}},
-			change{name: "warps", Augment: dataset.Augment{Warp: 0.06}},
 			change{"mirrors", dataset.Augment{Flip: true}, true},
 			change{"quarter turns", dataset.Augment{Turn: true}, true})
 	}
 	return changes
 }
 
-// fewLabelled returns at most n labelled samples, balanced by class, of which no two are copies.
-func fewLabelled(labelled *dataset.Set, n int, seed uint64) *dataset.Set {
-	seen := map[dataset.ID]bool{}
-	labelled = labelled.Filter(func(i int) bool {
-		first := !seen[labelled.Family(i)]
-		seen[labelled.Family(i)] = true
-		return first
-	})
-	if labelled.Len() > n {
-		if drawn, _, err := labelled.Draw(max(n, 2*len(labelled.Classes)), seed); err == nil {
-			return drawn
-		}
+// trial holds a few samples with their features, on which choices are tried.
+type trial struct {
+	embedding.Features
+	Env
+	// labelled is nil where the labels are too few to tell anything.
+	unlabelled, labelled *dataset.Set
+	maps, labelledMaps   embedding.Matrix
+}
+
+func newTrial(ctx context.Context, f embedding.Features, pool *dataset.Set, opts SpaceOptions) (t trial, err error) {
+	t = trial{Features: f, Env: opts.Env,
+		labelled: fewLabelled(opts.Labelled, affordable(f.Model, 1e10, 100, 300), opts.Seed)}
+	if t.labelled.CheckClasses() != nil || t.labelled.Len() < 2*len(t.labelled.Classes) {
+		t.labelled = nil
+	} else if t.labelledMaps, err = t.solver().Run(ctx, f.Model, f.Value, t.labelled, nil); err != nil {
+		return t, err
 	}
-	return labelled
+	if pool != nil {
+		t.unlabelled = head(pool, affordable(f.Model, 4e10, 100, 800))
+		t.maps, err = t.solver().Run(ctx, f.Model, f.Value, t.unlabelled, nil)
+	}
+	return t, err
+}
+
+// fewLabelled returns about n labelled samples at most, balanced by class, of which no two are copies.
+func fewLabelled(labelled *dataset.Set, n int, seed uint64) *dataset.Set {
+	if labelled.Len() == 0 {
+		return nil
+	}
+	labelled = labelled.Filter(firstOfFamily(labelled))
+	return labelled.Subset(balanced(labelled, n, seed))
+}
+
+// firstOfFamily returns what tells, when it is asked of each sample in turn, those that are no copy of an earlier one.
+func firstOfFamily(set *dataset.Set) func(i int) bool {
+	seen := map[dataset.ID]bool{}
+	return func(i int) bool {
+		first := !seen[set.Family(i)]
+		seen[set.Family(i)] = true
+		return first
+	}
 }
 
 func labelsOf(set *dataset.Set) []int {
@@ -64,128 +100,98 @@ func labelsOf(set *dataset.Set) []int {
 	return labels
 }
 
-// tryOut cross-validates a head that learns from one set of features, on another of the same samples.
-func tryOut(solver embedding.Env, labelled *dataset.Set, learned, tried embedding.Matrix) (embedding.Scores, error) {
-	labels := labelsOf(labelled)
-	outputs, err := solver.LeaveOneOut(learned, tried, embedding.OneHot(labels, len(labelled.Classes)),
-		0.1)
+// reduce returns what turns maps into standardised features.
+func (t trial) reduce(p embedding.Pooling) func(embedding.Matrix) embedding.Matrix {
+	pool := t.Pool(p)
+	standard := embedding.NewStandard(pool(t.maps))
+	return func(maps embedding.Matrix) embedding.Matrix { return standard.Apply(pool(maps)) }
+}
+
+// score cross-validates a head that learns from one set of features, on another of the same samples.
+func (t trial) score(labels []int, learned, tried embedding.Matrix) (embedding.Scores, error) {
+	const penalty = 0.1
+	outputs, err := t.solver().LeaveOneOut(learned, tried, embedding.OneHot(labels, slices.Max(labels)+1), penalty)
 	if err != nil {
 		return embedding.Scores{}, err
 	}
 	return embedding.Score(outputs, labels), nil
 }
 
-// check chooses the pooling and the changes. The unlabelled sample suggests, and the labels can overrule it.
-func (s *Space) check(ctx context.Context, sample *dataset.Set, maps embedding.Matrix, opts SpaceOptions) (err error) {
-	opts.progress(Progress{Stage: "check"})
-	labelled := fewLabelled(opts.Labelled, s.affordable(2e10, 100, 300), opts.Seed)
-	var own embedding.Matrix
-	if labelled.CheckClasses() != nil || labelled.Len() < 2*len(labelled.Classes) {
-		labelled = nil
-	} else if own, err = s.maps(ctx, labelled, opts.Env); err != nil {
-		return err
-	}
-	maps = maps.Slice(0, min(maps.Rows, 1000))
-	if err := s.choosePooling(maps, labelled, own, opts.solver()); err != nil {
-		return err
-	}
-	pool := s.features.Pool(s.pooling)
-	standard := embedding.NewStandard(pool(maps))
-	features := func(set *dataset.Set) (embedding.Matrix, error) {
-		return opts.solver().Run(ctx, s.Model, s.features.Value, set, func(maps embedding.Matrix) embedding.Matrix {
-			return standard.Apply(pool(maps))
-		})
-	}
-	var plain embedding.Scores
-	if labelled != nil {
-		own = standard.Apply(pool(own))
-		if plain, err = tryOut(opts.solver(), labelled, own, own); err != nil {
-			return err
-		}
-	}
-	for i, c := range changesFor(sample) {
-		if c.symmetry {
-			few := head(sample, s.affordable(2e10, 100, 300))
-			changed, err := features(few.Changed(c.Augment, opts.Seed))
-			if err != nil {
-				return err
-			}
-			d := drift(standard.Apply(pool(maps.Slice(0, few.Len()))), changed)
-			if d > 0.02 {
-				s.note("%s are left out: they make samples unlike the others", c.name)
-				continue
-			}
-		}
-		if labelled == nil {
-			s.Changes = combine(s.Changes, c.Augment, 1)
-			continue
-		}
-		verdict := "left out"
-		var tried embedding.Scores
-		for _, strength := range []float64{1, 0.5} {
-			changed, err := features(labelled.Changed(combine(dataset.Augment{}, c.Augment, strength),
-				opts.Seed+uint64(i)))
-			if err == nil {
-				tried, err = tryOut(opts.solver(), labelled, changed, own)
-			}
-			if err != nil {
-				return err
-			}
-			if tried.Worse(plain, nil) < 2.5 || tried.Error() < plain.Error()+0.1 &&
-				!c.symmetry {
-				s.Changes, verdict = combine(s.Changes, c.Augment, strength),
-					map[float64]string{1: "kept", 0.5: "kept at half strength"}[strength]
-				break
-			}
-			if c.symmetry {
-				break
-			}
-		}
-		s.note("%s: %s; learning from changed copies alone takes the error from %.0f%% to %.0f%%", c.name, verdict,
-			100*plain.Error(), 100*tried.Error())
-	}
-	return nil
-}
-
-// drift returns the share of a change's effect on the features that all samples
-// have in common, beyond chance. It is zero if changed samples are as likely as unchanged ones.
-func drift(plain, changed embedding.Matrix) float64 {
-	kernel.Blend(changed.Data, 1, changed.Data, -1, plain.Data)
-	mean := changed.ColumnMeans()
-	return float64(kernel.Dot(mean,
-		mean)/(kernel.Dot(changed.Data, changed.Data)/float32(changed.Rows)+1e-20)) - 1/float64(changed.Rows)
-}
-
 // choosePooling averages along an axis if the samples look alike all along it, unless the labels show better.
-func (s *Space) choosePooling(maps embedding.Matrix, labelled *dataset.Set, own embedding.Matrix,
-	solver embedding.Env) error {
-	poolings := s.features.Poolings()
-	s.pooling = poolings[max(slices.IndexFunc(poolings, func(p embedding.Pooling) bool {
-		return s.features.Layout(maps, p) < 0.006
-	}), 0)]
+func (t trial) choosePooling() (chosen embedding.Pooling, reason string, err error) {
+	const noLayout, clearly = 0.006, 2.0
+	poolings := t.Poolings()
+	chosen = poolings[max(slices.IndexFunc(poolings,
+		func(p embedding.Pooling) bool { return t.Layout(t.maps, p) < noLayout }), 0)]
 	if len(poolings) == 1 {
-		return nil
-	} else if labelled == nil {
-		s.note("features are pooled %v, as the layout of the samples suggests", s.pooling)
-		return nil
+		return chosen, "", nil
+	} else if t.labelled == nil {
+		return chosen, fmt.Sprintf("pooling: %v, as the layout of the samples suggests", chosen), nil
 	}
 	scores := map[embedding.Pooling]embedding.Scores{}
 	var errors []string
 	for _, p := range poolings {
-		pool := s.features.Pool(p)
-		x := embedding.NewStandard(pool(maps)).Apply(pool(own))
-		score, err := tryOut(solver, labelled, x, x)
-		if err != nil {
-			return err
+		x := t.reduce(p)(t.labelledMaps)
+		if scores[p], err = t.score(labelsOf(t.labelled), x, x); err != nil {
+			return chosen, "", err
 		}
-		scores[p], errors = score, append(errors, fmt.Sprintf("%.0f%% %v", 100*score.Error(), p))
+		errors = append(errors, fmt.Sprintf("%.0f%% %v", 100*scores[p].Error(), p))
 	}
-	suggested, clearest := scores[s.pooling], 2.0
+	suggested, clearest := scores[chosen], clearly
 	for _, p := range poolings {
 		if gain := suggested.Worse(scores[p], nil); gain > clearest {
-			s.pooling, clearest = p, gain
+			chosen, clearest = p, gain
 		}
 	}
-	s.note("features are pooled %v; the labels' error is %s", s.pooling, strings.Join(errors, ", "))
-	return nil
+	return chosen, fmt.Sprintf("pooling: %v; the error is %s", chosen, strings.Join(errors, ", ")), nil
+}
+
+// chooseChange returns the strength, perhaps zero, at which a change leaves the classes alone.
+func (t trial) chooseChange(ctx context.Context, c change, p embedding.Pooling) (strength float64, reason string,
+	err error) {
+	reduce := t.reduce(p)
+	changed := func(set *dataset.Set, strength float64) (embedding.Matrix, error) {
+		set = set.Changed(combine(dataset.Augment{}, c.Augment, strength), t.Seed)
+		return t.solver().Run(ctx, t.Model, t.Value, set, reduce)
+	}
+	// A change fails if it is worse by so many standard errors, and raises the error by so much.
+	strengths, clearly, much := []float64{1, 0.5}, 2.5, 0.1
+	if c.symmetry {
+		strengths, much = []float64{1}, -1
+		half := t.maps.Rows / 2
+		x, err := changed(head(t.unlabelled, half), 1)
+		if err != nil {
+			return 0, "", err
+		}
+		x.Rows, x.Data = 2*half, append(x.Data, reduce(t.maps.Slice(half, 2*half)).Data...)
+		told, err := t.score(append(make([]int, half), slices.Repeat([]int{1}, half)...), x, x)
+		if err != nil {
+			return 0, "", err
+		}
+		// Where changed samples stand out, the labels have to speak for the change.
+		if standOut := told.Error() < 0.45; standOut && t.labelled == nil {
+			return 0, c.name + ": left out; changed samples are unlike the others", nil
+		} else if standOut {
+			clearly = 1.5
+		}
+	}
+	if t.labelled == nil {
+		return 1, c.name + ": kept; there are too few labels to check", nil
+	}
+	own, labels := reduce(t.labelledMaps), labelsOf(t.labelled)
+	plain, err := t.score(labels, own, own)
+	for i := 0; i < len(strengths) && strength == 0 && err == nil; i++ {
+		var x embedding.Matrix
+		var tried embedding.Scores
+		if x, err = changed(t.labelled, strengths[i]); err == nil {
+			tried, err = t.score(labels, x, own)
+		}
+		if err == nil && (tried.Worse(plain, nil) < clearly || tried.Error() < plain.Error()+much) {
+			strength = strengths[i]
+		}
+		reason = fmt.Sprintf("%s: %s; learning from changed copies alone takes the error from %.0f%% to %.0f%%", c.name,
+			map[float64]string{1: "kept", 0.5: "kept at half strength", 0: "left out"}[strength], 100*plain.Error(),
+			100*tried.Error())
+	}
+	return strength, reason, err
 }

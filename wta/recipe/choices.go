@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
@@ -47,6 +49,9 @@ type Choices struct {
 	// Validation is the share of the labels that chooses the best weights where
 	// the data brings no set for that. At zero, the last weights are taken.
 	Validation *float64 `json:"validation,omitempty"`
+	// Time sets the steps so that learning takes about this long. It follows the
+	// machine's speed, so only the recipe that it leads to repeats exactly.
+	Time time.Duration `json:"time,omitempty"`
 }
 
 const defaultRule, noRule = "whitened", "none"
@@ -57,27 +62,43 @@ func override[T any](value, choice *T) {
 	}
 }
 
-// Choose returns the recipe for some samples, and for a network that is imported or not.
-func (c Choices) Choose(s Samples, imported bool) (Recipe, error) {
-	return c.resolve(problem{shape: s.Train.Shape, signal: s.Train.Signal, classes: len(s.Train.Classes),
-		labelled: s.Train.Len(), guessable: s.guessable().Len(), imported: imported})
+// Choose returns the recipe for some samples, and for a model to start from, which may be nil.
+func (c Choices) Choose(s Samples, from *graph.Model) (_ Recipe, err error) {
+	p := problem{classes: len(s.Train.Classes), labelled: s.Train.Len(), pool: s.Pool.Len()}
+	if from != nil {
+		p.imported, err = builder.Products(from)
+	} else {
+		_, p.shape, err = frontEnd(s.Pool)
+	}
+	if err != nil {
+		return Recipe{}, err
+	}
+	return c.resolve(p)
 }
 
 // Check finds the mistakes that show without any samples.
 func (c Choices) Check() error {
-	_, err := c.resolve(problem{shape: []int{1, 32, 32}, classes: 2, labelled: 2, guessable: 2})
+	_, err := c.outline(false)
 	return err
+}
+
+// outline returns the recipe for any small problem, which shows what does not depend on the samples.
+func (c Choices) outline(imported bool) (Recipe, error) {
+	p := problem{shape: []int{1, 32, 32}, classes: 2, labelled: 2, pool: 2}
+	if imported {
+		p.imported = 1
+	}
+	return c.resolve(p)
 }
 
 // resolve returns the recipe for a problem.
 func (c Choices) resolve(p problem) (r Recipe, err error) {
-	usual := defaultRecipe(p)
-	if r = usual; c.Preset != "" {
+	if r = defaultRecipe(p); c.Preset != "" {
 		if r, err = Preset(strings.ToLower(c.Preset)); err != nil {
 			return r, usage.Mark(err)
 		}
 	}
-	if p.imported {
+	if p.imported > 0 {
 		r.Arch, r.Variance = builder.Arch{}, 0
 	} else if c.Arch != "" {
 		if err := r.Arch.UnmarshalText([]byte(c.Arch)); err != nil {
@@ -88,14 +109,27 @@ func (c Choices) resolve(p problem) (r Recipe, err error) {
 		// Someone's own network may have layers too wide to whiten.
 		r.Layers = "first"
 	}
+	if c.Time < 0 || c.Time > 0 && c.Steps != nil {
+		return r, usage.Errorf("give either the steps or a positive time, which sets them")
+	}
 	override(&r.Validation, c.Validation)
 	if !(r.Validation >= 0 && r.Validation < 1) {
 		return r, usage.Errorf("the validation share %v is not at least 0 and below 1", r.Validation)
 	}
-	if err := c.chooseFinetuning(&r.Finetune, usual.Finetune); err != nil {
+	if err := c.chooseFinetuning(&r.Finetune); err != nil {
 		return r, err
 	}
+	if strings.EqualFold(c.Augment, "default") {
+		r.Checked = defaultRecipe(p).Checked
+	} else if c.Augment != "" {
+		r.Checked = 0
+	}
+	r.CheckedPool = r.CheckedPool && c.SelfTraining == nil && r.Finetune.SelfTraining.Batch > 0
+	// Whoever describes the network gets that network.
+	r.Join = r.Join && c.Arch == ""
+	r.Solve = r.Join || r.Checked > 0 || r.CheckedPool || r.Solve && p.imported > 0
 	err = c.choosePretraining(&r)
+	r.CheckedFilters = r.CheckedFilters && c.Rule == "" && c.Layers == "" && r.Rule != noRule && r.MixEvery == 0
 	return r, err
 }
 
@@ -132,7 +166,7 @@ func (c Choices) choosePretraining(r *Recipe) error {
 
 func finiteSize(v float64) bool { return v >= 0 && !math.IsInf(v, 0) }
 
-func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err error) {
+func (c Choices) chooseFinetuning(o *train.Options) (err error) {
 	if optimizer := train.Optimizer(strings.ToLower(c.Optimizer)); optimizer != "" && optimizer != o.Optimizer {
 		// A rate and a decay mean something else to another optimizer.
 		o.Optimizer, o.Rate, o.WeightDecay = optimizer, 0, 0
@@ -156,12 +190,7 @@ func (c Choices) chooseFinetuning(o *train.Options, usual train.Options) (err er
 	}
 
 	strong := &o.SelfTraining.Augment
-	switch strings.ToLower(c.Augment) {
-	case "":
-		*strong = cmp.Or(*strong, usual.SelfTraining.Augment, usual.Augment)
-	case "default":
-		o.Augment, *strong = usual.Augment, cmp.Or(usual.SelfTraining.Augment, usual.Augment)
-	default:
+	if c.Augment != "" && !strings.EqualFold(c.Augment, "default") {
 		if o.Augment, err = parseAugment(c.Augment); err != nil {
 			return err
 		}

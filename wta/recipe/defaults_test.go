@@ -7,24 +7,22 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wtaonnx/wtaonnx/builder"
-	"github.com/wtaonnx/wtaonnx/builder/dataset"
-	"github.com/wtaonnx/wtaonnx/wta/internal/fixture"
 )
 
 func TestDefaultsFitAnyProblem(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p := problem{shape: []int{rapid.SampledFrom([]int{1, 3}).Draw(t, "channels")},
-			signal: rapid.Bool().Draw(t, "signal"), classes: 10}
-		if p.signal && rapid.Bool().Draw(t, "flat") {
+		p := problem{shape: []int{rapid.SampledFrom([]int{1, 3}).Draw(t, "channels")}, classes: 10}
+		signal := rapid.Bool().Draw(t, "signal")
+		if signal && rapid.Bool().Draw(t, "flat") {
 			p.shape = append(p.shape, rapid.IntRange(1, 50_000).Draw(t, "length"))
 		} else {
 			p.shape = append(p.shape, rapid.SliceOfN(rapid.IntRange(1, 300), 2, 2).Draw(t, "sides")...)
 		}
 		p.labelled = rapid.IntRange(10, 2_000_000).Draw(t, "labelled")
-		p.guessable = p.labelled * rapid.IntRange(1, 100).Draw(t, "pool")
+		p.pool = p.labelled * rapid.IntRange(1, 100).Draw(t, "pool")
 		r := must(Choices{}.resolve(p))
 		m, err := builder.Build(r.Arch.Layers,
-			builder.Options{Shape: p.shape, Signal: p.signal, Classes: []string{"a", "b"}})
+			builder.Options{Shape: p.shape, Signal: signal, Classes: []string{"a", "b"}})
 		if err != nil {
 			t.Fatal(r.Arch, err)
 		}
@@ -37,7 +35,7 @@ func TestDefaultsFitAnyProblem(t *testing.T) {
 }
 
 func TestControlChangesOnlyTheRule(t *testing.T) {
-	p := problem{shape: []int{3, 32, 32}, classes: 10, labelled: 500, guessable: 20_000}
+	p := problem{shape: []int{3, 32, 32}, classes: 10, labelled: 500, pool: 20_000}
 	pretrained, control := must(Choices{}.resolve(p)), must(Choices{Rule: "None"}.resolve(p))
 	if pretrained.Rule != "whitened" || pretrained.Finetune.SelfTraining.Batch == 0 {
 		t.Errorf("the default is %+v", pretrained)
@@ -48,19 +46,10 @@ func TestControlChangesOnlyTheRule(t *testing.T) {
 	}
 }
 
-func TestResemblance(t *testing.T) {
-	own := fixture.Strokes(40, 1, fixture.InTurn)
-	other := dataset.New(&dataset.Floats{Values: make([]float32, 500*fixture.Side*fixture.Side),
-		Size: fixture.Side * fixture.Side}, own.Shape, nil, nil)
-	if !must(resemble(own, fixture.Strokes(500, 2, func(i int) int { return min(i%4, 2) }))) ||
-		must(resemble(own, other)) {
-		t.Error("another mix of the classes must resemble the data, and blank images must not")
-	}
-}
-
 func TestAnotherBatchShowsAsManySamples(t *testing.T) {
-	p := problem{shape: []int{1, 28, 28}, classes: 10, labelled: 8000, guessable: 8000}
-	if o := must(Choices{Batch: 4}.resolve(p)).Finetune; o.Steps != 16_000 {
+	p := problem{shape: []int{1, 28, 28}, classes: 10, labelled: 8000, pool: 8000}
+	usual := must(Choices{}.resolve(p)).Finetune
+	if o := must(Choices{Batch: 4}.resolve(p)).Finetune; 4*o.Steps != usual.Batch*usual.Steps {
 		t.Errorf("%d steps of %d", o.Steps, o.Batch)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
@@ -12,24 +13,38 @@ import (
 
 // finetune is the stage of backprop.
 type finetune struct {
-	opts train.Options
-	// mixEvery is the number of steps between competitive updates, 0 for none.
-	mixEvery    int
+	recipe      Recipe
 	competition wta.Options
 }
 
+// labelledShare is the strength of the changes to labelled samples, beside those to guessed ones.
+const labelledShare = 0.6
+
 func (f finetune) options(w *Work) train.Options {
-	opts := f.opts
-	opts.Unlabeled, opts.Seed, opts.Threads, opts.Group, opts.Resume = w.guessable(), w.Seed, w.Threads, w.Group,
-		w.Resume
-	if f.mixEvery > 0 {
-		opts.Hooks = []train.Hook{wta.Mix(w.Pool, f.mixEvery, w.competing(f.competition))}
+	opts := f.recipe.Finetune
+	opts.Unlabeled, opts.Seed, opts.Threads, opts.Group, opts.Resume = w.Pool, w.Seed, w.Threads, w.Group, w.Resume
+	if found := w.Findings; found != nil {
+		strong := combine(dataset.Augment{}, found.Changes, f.recipe.Checked)
+		if f.recipe.Checked > 0 {
+			opts.SelfTraining.Augment = combine(opts.Augment, strong, 1)
+			opts.Augment = combine(opts.Augment, strong, labelledShare)
+		}
+		if found.Guessable {
+			opts.Unlabeled, opts.Advice = w.guessable(), found.Advice
+		} else if f.recipe.CheckedPool {
+			opts.Batch, opts.SelfTraining = opts.Batch+opts.SelfTraining.Batch, train.SelfTraining{}
+		}
+	}
+	if f.recipe.MixEvery > 0 {
+		opts.Hooks = []train.Hook{wta.Mix(w.Pool, f.recipe.MixEvery, w.competing(f.competition))}
 	}
 	opts.Hooks = append(opts.Hooks, w.Hooks...)
 	return opts
 }
 
-func (f finetune) stepsLeft(w *Work) int { return f.opts.Steps - cmp.Or(w.Resume, &train.State{}).Step }
+func (f finetune) stepsLeft(w *Work) int {
+	return f.recipe.Finetune.Steps - cmp.Or(w.Resume, &train.State{}).Step
+}
 
 func (f finetune) Run(ctx context.Context, m *graph.Model, w *Work) (*graph.Model, error) {
 	if f.stepsLeft(w) <= 0 {

@@ -3,8 +3,11 @@ package recipe
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta"
@@ -27,12 +30,29 @@ type Recipe struct {
 	// MixEvery is the number of fine-tuning steps between competitive updates, 0 for none.
 	MixEvery int `json:"mix_every,omitempty"`
 
+	// Solve first solves a classifier in closed form, and tries further choices on the labels.
+	Solve bool `json:"solve,omitempty"`
+	// Checked is the strength, up to 1, at which the changes that those checks find harmless augment the samples.
+	Checked float64 `json:"checked_augment,omitempty"`
+	// CheckedPool leaves it to them whether there is self-training.
+	CheckedPool bool `json:"checked_pool,omitempty"`
+	// CheckedFilters keeps an imported model's filters unless the labels prefer the rule's.
+	CheckedFilters bool `json:"checked_filters,omitempty"`
+	// Calibrate scales the logits in the end, so that the probabilities mean what they say.
+	Calibrate bool `json:"calibrate,omitempty"`
+	// Join adds the solved classifier's logits to the network's.
+	Join bool `json:"join,omitempty"`
+
 	// Finetune is skipped if its Steps is zero.
 	Finetune train.Options `json:"finetune"`
 	// Validation is the share of the labels held out to choose the best
 	// weights, where the data brings no validation set. At zero, the last win.
 	Validation float64 `json:"validation,omitempty"`
 }
+
+// CrossValidates reports whether the recipe can estimate its error without a
+// test set. It can if its model ends in, or starts from, the one that it solves.
+func (r Recipe) CrossValidates() bool { return r.Join || r.Solve && r.Arch.IsZero() }
 
 // Preset returns a named recipe.
 func Preset(name string) (Recipe, error) {
@@ -66,23 +86,50 @@ func (r Recipe) Stages(m *graph.Model) (stages []Stage, err error) {
 		_, err = m.Select(r.Finetune.Frozen)
 	}
 	for _, layer := range layers {
-		stages = append(stages, compete{layer.Name, competition})
+		if r.CheckedFilters {
+			stages = append(stages, competeIfBetter{compete{layer.Name, competition}})
+		} else {
+			stages = append(stages, compete{layer.Name, competition})
+		}
 	}
-	return append(stages, finetune{r.Finetune, r.MixEvery, competition}), usage.Mark(err)
+	// A wide network of its own comes first, so that there soon is a model to use.
+	if r.Solve && r.Arch.IsZero() {
+		stages = append(stages, solve{imported: true})
+	} else if r.Solve {
+		stages = slices.Insert(stages, 0, Stage(solve{rule: rule}))
+	}
+	if stages = append(stages, finetune{r, competition}); r.Calibrate {
+		stages = append(stages, finish{r})
+	}
+	return stages, usage.Mark(err)
 }
 
 // Facts describes the recipe to a person, as names and their values.
 func (r Recipe) Facts() [][2]string {
 	o, facts := r.Finetune, [][2]string{{"pretrain", describePretraining(r)}}
+	if r.Solve && r.Arch.IsZero() {
+		facts = append(facts, [2]string{"solve", "a head on the model's features, in closed form"})
+	} else if r.Solve {
+		facts = slices.Insert(facts, 0, [2]string{"solve", "a head on a wide competitive network, in closed form"})
+	}
+	augment := func(a dataset.Augment) string {
+		if r.Checked > 0 {
+			return strings.TrimPrefix(formatAugment(a)+" and ", "none and ") + "as the checks allow"
+		}
+		return formatAugment(a)
+	}
 	if o.Steps == 0 {
 		return append(facts, [2]string{"fine-tune", "skipped"})
 	}
 	facts = append(facts, [2]string{"fine-tune", fmt.Sprintf(
 		"%d steps of %d, %s, %s at rate %g, weight decay %g, smoothing %g, frozen %s, augment %s", o.Steps, o.Batch,
 		o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, o.Smoothing, cmp.Or(o.Frozen, "none"),
-		formatAugment(o.Augment))})
+		augment(o.Augment))})
 	if self := o.SelfTraining; self.Batch > 0 {
-		text := fmt.Sprintf("%d more samples in a step, augment %s", self.Batch, formatAugment(self.Augment))
+		text := fmt.Sprintf("%d more samples in a step, augment %s", self.Batch, augment(self.Augment))
+		if r.CheckedPool {
+			text += ", if the pool has the labels' classes"
+		}
 		facts = append(facts, [2]string{"self-train", text})
 	}
 	return facts
@@ -98,6 +145,9 @@ func describePretraining(r Recipe) string {
 	}
 	if r.PretrainRate > 0 {
 		text += fmt.Sprintf(" at rate %g", r.PretrainRate)
+	}
+	if r.CheckedFilters {
+		text += ", if the labels prefer that to the model's own filters"
 	}
 	if r.MixEvery > 0 {
 		text += fmt.Sprintf(", and again after every %d steps of fine-tuning", r.MixEvery)

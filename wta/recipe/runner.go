@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -29,7 +30,8 @@ type Runner struct {
 }
 
 func (r *Runner) work() *Work {
-	w := &Work{Samples: r.Samples, Env: r.Env, History: &r.History}
+	w := &Work{Samples: r.Samples, Env: r.Env, History: &r.History, Findings: r.Findings, Solved: r.Solved}
+	w.Found = func(f *Findings, solved *graph.Model) { r.Findings, r.Solved = f, solved }
 	if r.Training.Step > 0 {
 		w.Resume = new(r.Training)
 	}
@@ -40,6 +42,9 @@ func (r *Runner) work() *Work {
 }
 
 func (r *Runner) stagesLeft() ([]Stage, error) {
+	if r.Finished {
+		return nil, nil
+	}
 	stages, err := r.Recipe.Stages(r.Last)
 	return stages[min(max(r.Done, 0), len(stages)):], err
 }
@@ -68,6 +73,7 @@ func (r *Runner) Run(ctx context.Context) (*graph.Model, error) {
 		r.Diverged = err.Error()
 	}
 	if err == nil { // the optimizer's state is of no more use
+		r.Finished = true
 		r.Training, r.FinalFilters = train.State{Step: r.Training.Step}, r.Model().FirstFilters()
 	} else if r.Diverged == "" && ctx.Err() == nil {
 		return nil, err
@@ -86,14 +92,18 @@ func (r *Runner) do(ctx context.Context, stage Stage) error {
 		}
 	}
 	r.loop, r.ticked = nil, time.Now()
-	m, err := stage.Run(ctx, r.Last, r.work())
+	model := &r.Last
+	if _, last := stage.(finish); last { // the last weights stay as training left them
+		r.Best, model = cmp.Or(r.Best, r.Last), &r.Best
+	}
+	m, err := stage.Run(ctx, *model, r.work())
 	if r.loop != nil {
 		r.Training = *r.loop.State()
 	}
 	if err != nil {
 		return err
 	}
-	if r.Last, r.Done = m, r.Done+1; r.loop == nil {
+	if *model, r.Done = m, r.Done+1; r.loop == nil {
 		r.PretrainSeconds += time.Since(r.ticked).Seconds()
 	}
 	return r.save()

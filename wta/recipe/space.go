@@ -3,7 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
@@ -24,6 +24,7 @@ type Space struct {
 	// Layers describes the layers that competed.
 	Layers []wta.Report
 
+	grain      grain
 	features   embedding.Features
 	pooling    embedding.Pooling
 	projection embedding.Linear
@@ -40,45 +41,95 @@ type SpaceOptions struct {
 	Env
 }
 
+// grain holds the settings that differ between things, whose outline tells their class, and textures.
+type grain struct {
+	fine bool
+	// patchFloor and viewFloor bound how far faint detail is blown up: in whitening patches, and in the projection.
+	patchFloor, viewFloor float64
+	// samples is the most that the projection learns from. Features on a grid are many, and need more.
+	samples int
+}
+
+var (
+	things   = grain{patchFloor: 0.01, viewFloor: 0.02, samples: 6000}
+	textures = grain{fine: true, patchFloor: 0.001, viewFloor: 0.001, samples: 3500}
+)
+
 // LearnSpace learns an embedding from a bounded sample of the pool.
 func LearnSpace(ctx context.Context, pool *dataset.Set, opts SpaceOptions) (s *Space, err error) {
 	if pool.Len() < 2 {
 		return nil, errors.New("an embedding takes at least two samples")
 	}
-	s, pool = &Space{}, shuffled(pool, opts.Seed)
+	s, pool = &Space{grain: things}, shuffled(pool, opts.Seed)
+	t, err := s.survey(ctx, pool, opts)
+	if err == nil && opts.From == nil && len(pool.Shape) == 3 && s.pooling.Down {
+		// Where the place of a thing does not matter, texture does.
+		s.grain = textures
+		t, err = s.survey(ctx, pool, opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	opts.progress(Progress{Stage: "check"})
+	for _, c := range changesFor(pool, s.grain.fine) {
+		strength, reason, err := t.chooseChange(ctx, c, s.pooling)
+		if err != nil {
+			return nil, err
+		}
+		if s.Choices = append(s.Choices, reason); strength > 0 {
+			s.Changes = combine(s.Changes, c.Augment, strength)
+		}
+	}
+	opts.progress(Progress{Stage: "project"})
+	if err := s.project(ctx, t, pool); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// survey makes the features, and chooses how to pool them. A fine network keeps the coarse one's choice.
+func (s *Space) survey(ctx context.Context, pool *dataset.Set, opts SpaceOptions) (t trial, err error) {
 	if opts.From != nil {
 		s.features, err = embedding.Of(opts.From.Clone())
 	} else {
 		err = s.compete(ctx, pool, opts)
 	}
-	if err != nil {
-		return nil, err
+	if s.Model = s.features.Model; err == nil {
+		t, err = newTrial(ctx, s.features, pool, opts)
 	}
-	s.Model = s.features.Model
-	sample := head(pool, s.affordable(3e11, 256, 3000))
-	maps, err := s.maps(ctx, sample, opts.Env)
-	if err != nil {
-		return nil, err
+	if err != nil || s.grain.fine {
+		return t, err
 	}
-	if err := s.check(ctx, sample, maps, opts); err != nil {
-		return nil, err
+	var reason string
+	if s.pooling, reason, err = t.choosePooling(); reason != "" {
+		s.Choices = append(s.Choices, reason)
 	}
-	var views embedding.Matrix
-	if s.Changes != (dataset.Augment{}) {
-		opts.progress(Progress{Stage: "project"})
-		change := s.Changes
-		change.Erase, change.Shift = change.Erase*0, change.Shift*0.7
-		views, err = opts.solver().Run(ctx, s.Model, s.features.Value, sample.Changed(change, opts.Seed),
-			s.features.Pool(s.pooling))
+	return t, err
+}
+
+// project ends the model in the embedding. The samples start with the trial's.
+func (s *Space) project(ctx context.Context, t trial, samples *dataset.Set) error {
+	most := affordable(s.Model, 2e11, 256, s.grain.samples)
+	sample, pool := head(samples, most), s.features.Pool(s.pooling)
+	rest := sample.Filter(func(i int) bool { return i >= t.maps.Rows })
+	plain, views := pool(t.maps), embedding.Matrix{}
+	more, err := t.solver().Run(ctx, s.Model, s.features.Value, rest, pool)
+	plain.Rows, plain.Data = plain.Rows+more.Rows, append(plain.Data, more.Data...)
+	// Fixed features cannot learn to see through a large move, but they can through a strong tint.
+	change := combine(dataset.Augment{}, s.Changes, 0.5)
+	if change.Erase, change.Tint = 0, 2*s.Changes.Tint; err == nil && change != (dataset.Augment{}) {
+		// Few samples are seen several times over.
+		times := min(max(most/2/sample.Len(), 1), 8)
+		repeated := sample.Subset(slices.Repeat(linalg.Indices(sample.Len()), times))
+		views, err = t.solver().Run(ctx, s.Model, s.features.Value, repeated.Changed(change, t.Seed), pool)
 	}
 	if err == nil {
-		s.projection, err = opts.solver().Project(s.features.Pool(s.pooling)(maps), views, opts.Seed)
+		s.projection, err = t.solver().Project(plain, views, s.grain.viewFloor, t.Seed)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.features.Install(s.pooling, s.projection)
 	}
-	s.features.Install(s.pooling, s.projection)
-	return s, nil
+	return err
 }
 
 // Embed returns a row for each sample.
@@ -86,25 +137,17 @@ func (s *Space) Embed(ctx context.Context, set *dataset.Set, env Env) (embedding
 	return env.solver().Run(ctx, s.Model, s.Model.Output, set, nil)
 }
 
-func (s *Space) maps(ctx context.Context, set *dataset.Set, env Env) (embedding.Matrix, error) {
-	return env.solver().Run(ctx, s.Model, s.features.Value, set, nil)
-}
-
-// affordable returns how many samples can be run for so many multiplications, within bounds.
-func (s *Space) affordable(products float64, fewest, most int) int {
-	each, _ := builder.Products(s.Model) // it has run, or soon will fail to
+// affordable returns how many samples a model can run for so many multiplications, within bounds.
+func affordable(m *graph.Model, products float64, fewest, most int) int {
+	each, _ := builder.Products(m) // it has run, or soon will fail to
 	return min(max(int(products/each), fewest), most)
-}
-
-func (s *Space) note(format string, args ...any) {
-	s.Choices = append(s.Choices, fmt.Sprintf(format, args...))
 }
 
 // compete builds the wide network, and fills its layers.
 func (s *Space) compete(ctx context.Context, pool *dataset.Set, opts SpaceOptions) error {
 	before, shape, err := frontEnd(pool)
 	if err == nil {
-		s.features, err = embedding.Wide(before, shape, buildOptions(pool, []string{"", " "}, opts.Seed))
+		s.features, err = embedding.Wide(before, shape, s.grain.fine, buildOptions(pool, []string{"", " "}, opts.Seed))
 	}
 	if err != nil {
 		return err
@@ -114,9 +157,10 @@ func (s *Space) compete(ctx context.Context, pool *dataset.Set, opts SpaceOption
 		rule = wta.Whitened{BothSigns: true, Passes: 4, Drawn: whitened.Drawn}
 	}
 	m := s.features.Model
+	s.Layers = nil
 	for i, layer := range m.Layers() {
 		competition := opts.competing(wta.Options{Rule: rule, KeepBrightness: true,
-			Floor: []float64{0.001, 1}[i]})
+			Floor: []float64{s.grain.patchFloor, 1}[i]})
 		reports, err := wta.PretrainLayers(ctx, m, []graph.Layer{layer}, pool, competition)
 		if err != nil {
 			return err

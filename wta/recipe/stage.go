@@ -25,16 +25,8 @@ type Stage interface {
 type Samples struct {
 	// Train and Val have labels, and Pool has none.
 	Train, Val, Pool *dataset.Set
-	// Foreign is the part of Pool that looks like other data. It may be nil.
-	Foreign *dataset.Set
-}
-
-// guessable returns the samples that self-training may give labels to.
-func (s Samples) guessable() *dataset.Set {
-	if s.Foreign == nil {
-		return s.Pool
-	}
-	return s.Pool.Without(s.Foreign)
+	// Learned holds the samples whose labels the first model has already seen.
+	Learned dataset.Ledger
 }
 
 // Env is how and where a recipe runs. The zero value works.
@@ -85,6 +77,10 @@ type Work struct {
 	Env
 	// History takes what the stage has to show.
 	History *History
+	// Findings and Solved are nil until a stage has passed them to Found.
+	Findings *Findings
+	Solved   *graph.Model
+	Found    func(*Findings, *graph.Model)
 	// A stage that trains passes these on to the loop, so that it is recorded and can resume.
 	Hooks  []train.Hook
 	Resume *train.State
@@ -98,3 +94,6 @@ func (e Env) competing(opts wta.Options) wta.Options {
 	}
 	return opts
 }
+
+// guessable returns the samples without a label, in a seeded order.
+func (w *Work) guessable() *dataset.Set { return shuffled(w.Pool.Without(w.Train, w.Val), w.Seed) }

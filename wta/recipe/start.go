@@ -3,13 +3,10 @@ package recipe
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
-	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
@@ -37,32 +34,11 @@ func (r Recipe) start(ctx context.Context, d *dataset.Division, opts Options) (m
 	}
 	delete(m.Metadata, memory.NeedsFinetuning)
 	remembered, err := memory.Of(m)
-	return m, cmp.Or(err, m.SetMetadata(recipeKey, provenance{r, opts.Seed, d.Train.Len() + d.Val.Len()}),
-		remembered.With(d).Store(m))
+	return m, cmp.Or(err, r.describe(m, Samples{Train: d.Train, Val: d.Val}, opts.Seed), remembered.With(d).Store(m))
 }
 
-// adapt gives an imported model the data's classes, with a new head if they are not its own.
-func adapt(ctx context.Context, m *graph.Model, labelled *dataset.Set, env Env) error {
-	classes := labelled.Classes
-	if count, _ := builder.Classes(m); count == len(classes) {
-		trial, err := feed.Settle(ctx, m, labelled, env.Threads)
-		if err == nil {
-			env.note("%s", trial.Note)
-		}
-		if !errors.Is(err, feed.ErrOtherClasses) {
-			return err
-		}
-	}
-	env.note("%s", feed.Describe(m.Input))
-	env.note("the model's classes are not the data's, so it gets a new head for %d classes", len(classes))
-	if err := m.ReplaceHead(classes, env.Seed); err != nil {
-		return fmt.Errorf("the model to start from: %w", err)
-	}
-	if count, err := builder.Classes(m); err != nil || count != len(classes) {
-		return fmt.Errorf("what follows the model's head, %v, does not work for %d classes", m.Head().Node,
-			len(classes))
-	}
-	return nil
+func (r Recipe) describe(m *graph.Model, s Samples, seed uint64) error {
+	return m.SetMetadata(recipeKey, provenance{r, seed, s.Train.Len() + s.Val.Len()})
 }
 
 // build returns a network for samples like the pool's.

@@ -53,7 +53,17 @@ type State struct {
 	Diverged string
 	// Last is the model being trained. Best is the candidate, or nil if Last is as good.
 	Last, Best *graph.Model
+	// Findings and Solved are nil until a model has been solved in closed form.
+	Findings *Findings
+	Solved   *graph.Model
+	// Finished is set once all stages are done.
+	Finished bool
 }
 
 // Model returns the best model so far.
-func (s *State) Model() *graph.Model { return cmp.Or(s.Best, s.Last) }
+func (s *State) Model() *graph.Model {
+	if !s.Finished && s.Solved != nil && !s.Findings.Overtaken {
+		return s.Solved
+	}
+	return cmp.Or(s.Best, s.Last)
+}

@@ -3,10 +3,12 @@ package recipe
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
+	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // Options are the settings of [Train]. The zero value works.
@@ -41,25 +43,50 @@ func Divide(ctx context.Context, data *dataset.Data, opts Options) (*dataset.Div
 	if err != nil {
 		return nil, err
 	}
+	kind, err := opts.outline(opts.From != nil)
+	if err != nil {
+		return nil, err
+	}
 	return data.Divide(ctx, dataset.DivideOptions{Unlabeled: opts.Unlabeled, Labels: opts.Labels, Seed: opts.Seed,
 		SplitSeed: *cmp.Or(remembered.SplitSeed, &opts.Seed), Learned: remembered.Labelled, Threads: opts.Threads,
-		Note: opts.Note})
+		CrossValidates: kind.CrossValidates(), Note: opts.Note})
 }
 
 // Prepare chooses the recipe, sets its validation samples aside in d, and makes the first model.
 func Prepare(ctx context.Context, d *dataset.Division, opts Options) (*Runner, error) {
-	samples, err := samplesOf(d, opts.Env)
-	if err != nil {
-		return nil, err
-	}
-	r, err := opts.Choose(samples, opts.From != nil)
+	r, err := opts.Choose(Samples{Train: d.Train, Pool: d.Pool}, opts.From)
 	if err != nil {
 		return nil, err
 	}
 	if err := opts.SetAside(ctx, d, r); err != nil {
 		return nil, err
 	}
-	return r.Runner(ctx, d, nil, opts)
+	runner, err := r.Runner(ctx, d, nil, opts)
+	if err == nil && opts.Time > 0 {
+		err = runner.fitInto(ctx, opts.Time)
+	}
+	return runner, err
+}
+
+// fitInto sets the steps so that a new run takes about the given time.
+func (r *Runner) fitInto(ctx context.Context, limit time.Duration) error {
+	const trialSteps, mostSteps = 1000, 1e8
+	var seconds [2]float64
+	for i := range seconds {
+		r.Recipe.Finetune.Steps = i * trialSteps
+		estimate, err := r.Estimate(ctx)
+		if err != nil {
+			return err
+		}
+		seconds[i] = estimate.Seconds() / float64(max(r.Group.Size, 1))
+	}
+	r.Group.Sum64(seconds[:]) // the ranks must agree
+	steps := trialSteps * (limit.Seconds() - seconds[0]) / max(seconds[1]-seconds[0], 1e-3)
+	r.Recipe.Finetune.Steps = int(min(max(steps, 0), mostSteps))
+	if r.Recipe.Finetune.Steps == 0 && !r.Recipe.Join && !r.Recipe.Arch.IsZero() {
+		return usage.Errorf("%v leaves no time to fine-tune, as the stages before take about %.0f s", limit, seconds[0])
+	}
+	return r.Recipe.describe(r.Last, r.Samples, r.Seed)
 }
 
 // SetAside settles which of a division's labels choose a recipe's best weights.
@@ -80,41 +107,8 @@ func (r Recipe) Runner(ctx context.Context, d *dataset.Division, s *State, opts 
 		}
 		s = &State{Last: m, History: History{StartFilters: m.FirstFilters()}}
 	}
-	samples, err := samplesOf(d, Env{})
-	samples.Train, samples.Val = d.Train.WithClasses(s.Last.Classes), d.Val.WithClasses(s.Last.Classes)
+	remembered, err := memory.Of(opts.From)
+	samples := Samples{d.Train.WithClasses(s.Last.Classes), d.Val.WithClasses(s.Last.Classes), d.Pool,
+		remembered.Labelled}
 	return &Runner{Recipe: r, Samples: samples, Env: opts.Env, State: s}, err
-}
-
-func samplesOf(d *dataset.Division, env Env) (Samples, error) {
-	s := Samples{Train: d.Train, Val: d.Val, Pool: d.Pool}
-	if d.Further.Len() == 0 {
-		return s, nil
-	}
-	alike, err := resemble(d.Pool.Without(d.Further), d.Further)
-	if !alike {
-		s.Foreign = d.Further
-		env.note("the further samples look like other data: they serve pretraining, but not self-training")
-	}
-	return s, err
-}
-
-// resemble reports whether two sets could show the same kinds of thing. It
-// compares each value's mean and deviation over the samples. Another mix of the
-// same classes moves those by a few percent of the variance, another data set by far more.
-func resemble(a, b *dataset.Set) (bool, error) {
-	const tolerance = 0.1
-	a, b = a.Spread(1000), b.Spread(1000)
-	meanA, deviationA, err := a.Statistics(a.SampleSize())
-	if err != nil {
-		return false, err
-	}
-	meanB, deviationB, err := b.Statistics(b.SampleSize())
-	var distance, variance float64
-	for i := range meanB {
-		shift, stretch := meanA[i]-meanB[i], deviationA[i]-deviationB[i]
-		distance += shift*shift + stretch*stretch
-		variance += (deviationA[i]*deviationA[i] + deviationB[i]*deviationB[i]) / 2
-	}
-	chance := 3 * (1/float64(a.Len()) + 1/float64(b.Len()))
-	return distance <= (tolerance+chance)*variance, err
 }

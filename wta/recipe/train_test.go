@@ -34,7 +34,7 @@ func TestOnlyTheDrawnLabelsCount(t *testing.T) {
 			for i := range labels {
 				labels[i] %= 3
 			}
-			r.Pool = dataset.New(r.Pool, r.Pool.Shape, labels, r.Pool.Classes)
+			r.Pool = must(dataset.New(r.Pool, r.Pool.Shape, labels, r.Pool.Classes).Identify(t.Context(), 1))
 		}
 		models = append(models, string(must(export.Marshal(must(r.Run(t.Context())), export.Options{}))))
 	}

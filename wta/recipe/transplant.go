@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"gorgonia.org/gorgonia"
-
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
@@ -97,7 +95,7 @@ func (t Transplant) refits(ctx context.Context, original *graph.Model, samples *
 	if t.Always && samples.Len() < 2 {
 		return false, errors.New("one sample is too few to keep the predictions with")
 	}
-	_, err := builder.Classes(original)
+	classes, err := builder.Classes(original)
 	if t.Never || err != nil || samples.Len() < 2 || builder.Examine(original).TrainingObstacles() != nil {
 		return false, nil
 	}
@@ -108,7 +106,7 @@ func (t Transplant) refits(ctx context.Context, original *graph.Model, samples *
 	predictions, err := train.Predict(ctx, original, samples, builder.RunOptions{Threads: t.Threads})
 	sure := map[int]int{}
 	for _, p := range predictions {
-		if p.Probability > 0.9 {
+		if p.Probability > (1+1/float32(classes))/2 { // halfway from chance to certainty
 			sure[p.Class]++
 		}
 	}
@@ -146,13 +144,9 @@ func (t Transplant) refit(ctx context.Context, m, original *graph.Model, pretrai
 	fixed := append(slices.DeleteFunc(m.Layers(), func(l graph.Layer) bool { return !slices.Contains(below, l.Node) }),
 		pretrained...)
 	return train.Minimise(ctx, m, train.WithLoss(&train.SoftTargets{Set: shown, Targets: targets, Size: batch},
-		squaredError),
+		train.SquaredError),
 		train.Options{Steps: steps, Rate: t.Rate, Fixed: fixed, Seed: t.Seed, Threads: t.Threads, Group: t.Group,
 			Hooks: []train.Hook{t.reporting("refit")}})
-}
-
-func squaredError(outputs, targets *gorgonia.Node) (*gorgonia.Node, error) {
-	return gorgonia.Mean(gorgonia.Must(gorgonia.Square(gorgonia.Must(gorgonia.Sub(outputs, targets)))))
 }
 
 // views is some samples, followed by shifted copies of them up to a count.

@@ -63,9 +63,9 @@ func (p Pixels) String() string {
 	return text
 }
 
-// conventions returns the usual ways to feed images to a model, plainest first.
-func conventions(samples *dataset.Set) ([]Pixels, error) {
-	mean, deviation, err := samples.ChannelStatistics()
+// Variants returns the model under each usual way to feed it images, plainest first. They share its weights.
+func Variants(m *graph.Model, samples *dataset.Set) (variants []*graph.Model, err error) {
+	mean, deviation, err := samples.Spread(TrialSamples(m)).ChannelStatistics()
 	list := []Pixels{{Scale: 1}, {Scale: 255}, {Scale: 2, Mean: []float32{1}}, {Mean: mean, Deviation: deviation}}
 	if samples.Shape[0] == 3 {
 		list = append(list,
@@ -73,7 +73,12 @@ func conventions(samples *dataset.Set) ([]Pixels, error) {
 			Pixels{Scale: 255, Mean: []float32{103.939, 116.779, 123.68}, BGR: true},                // Caffe
 			Pixels{Scale: 255, BGR: true})
 	}
-	return list, err
+	for _, p := range list {
+		variant := *m
+		p.applyTo(&variant.Input)
+		variants = append(variants, &variant)
+	}
+	return variants, err
 }
 
 // Unstated reports whether it is unknown what the model expects.

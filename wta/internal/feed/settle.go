@@ -23,9 +23,10 @@ func TrialSamples(m *graph.Model) int { return min(max(1<<22/graph.Size(m.Input.
 type Trial struct {
 	// Note says what was decided, and why.
 	Note string
+	// Fits is set where the labels showed which convention the model has.
+	Fits bool
 
 	samples *dataset.Set
-	pixels  []Pixels
 	// outputs holds probabilities by convention and sample. It is nil for a convention that overflows.
 	outputs [][][]float32
 	// orders lists the likely names of the outputs, likeliest first.
@@ -44,32 +45,30 @@ type answer struct {
 // Settle gives a classifier the pixel convention and the class names that its
 // file leaves open. It takes the usual ones, unless labelled samples clearly show others.
 func Settle(ctx context.Context, m *graph.Model, labelled *dataset.Set, threads int) (_ *Trial, err error) {
-	t := &Trial{samples: labelled.Spread(TrialSamples(m)), pixels: []Pixels{PixelsOf(m.Input)}, named: m.Classes != nil}
+	t := &Trial{samples: labelled.Spread(TrialSamples(m)), named: m.Classes != nil}
 	if t.orders, err = orders(m, labelled.Classes); err != nil {
 		return nil, err
 	}
 	if t.Note = Describe(m.Input); t.named && !Unstated(m) {
 		return t, nil
 	}
+	variants := []*graph.Model{m}
 	if Unstated(m) {
-		if t.pixels, err = conventions(t.samples); err != nil {
+		if variants, err = Variants(m, t.samples); err != nil {
 			return nil, err
 		}
 	}
-	for _, p := range t.pixels {
-		trial := *m
-		p.applyTo(&trial.Input)
-		rows, err := train.Probabilities(ctx, &trial, t.samples, builder.RunOptions{Threads: threads})
+	for _, variant := range variants {
+		rows, err := train.Probabilities(ctx, variant, t.samples, builder.RunOptions{Threads: threads})
 		if err != nil && (!errors.Is(err, train.ErrNotFinite) || t.outputs == nil) {
 			return nil, err
 		}
 		t.outputs = append(t.outputs, rows)
 	}
-	var fits bool
-	if t.chosen, fits = t.choose(func(int) bool { return true }); fits && len(t.pixels) > 1 {
-		t.pixels[t.chosen.pixels].applyTo(&m.Input)
+	if t.chosen, t.Fits = t.choose(func(int) bool { return true }); t.Fits && len(variants) > 1 {
+		m.Input = variants[t.chosen.pixels].Input
 		t.Note = fmt.Sprintf("%s (the file does not say; of %d conventions, this one fits %d labelled samples)",
-			Describe(m.Input), len(t.pixels), t.samples.Len())
+			Describe(m.Input), len(variants), t.samples.Len())
 	}
 	if m.Classes = t.chosen.order; !t.named {
 		t.Note += fmt.Sprintf(

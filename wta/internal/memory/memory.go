@@ -8,6 +8,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/builder/train"
 )
 
 const key = "wtaonnx.learned"
@@ -19,6 +20,8 @@ type Memory struct {
 	Unlabelled dataset.Ledger `json:"unlabelled,omitempty"`
 	// SplitSeed drew the test set, if one was drawn.
 	SplitSeed *uint64 `json:"split_seed,omitempty"`
+	// Estimate is the error by cross-validation, for when no labelled sample is left to test on.
+	Estimate *train.Score `json:"estimate,omitempty"`
 }
 
 // Of returns what a model remembers, which is nothing if it is nil or was trained elsewhere.
@@ -37,7 +40,8 @@ func (memory Memory) Store(m *graph.Model) error { return m.SetMetadata(key, mem
 // With returns the memory of a model that has also learned from a division.
 func (memory Memory) With(d *dataset.Division) Memory {
 	labelled := memory.Labelled.With(d.Train.Join(d.Val))
-	return Memory{labelled, memory.Unlabelled.With(labelled.Unknown(d.Pool)), cmp.Or(d.SplitSeed, memory.SplitSeed)}
+	return Memory{Labelled: labelled, Unlabelled: memory.Unlabelled.With(labelled.Unknown(d.Pool)),
+		SplitSeed: cmp.Or(d.SplitSeed, memory.SplitSeed)}
 }
 
 // NeedsFinetuning is the metadata that marks a model whose later layers do not fit its new filters.

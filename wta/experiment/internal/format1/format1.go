@@ -56,8 +56,7 @@ func Divide(ctx context.Context, data *dataset.Data, opts recipe.Options, valida
 		d.Train, d.Test = holdOut(d.Train, *d.SplitSeed)
 	}
 	d.Pool = d.Train.WithoutLabels().Join(rest)
-	d.Further = more.Without(d.Pool, d.Val, d.Test)
-	d.Pool = d.Pool.Join(d.Further)
+	d.Pool = d.Pool.Join(more.Without(d.Pool, d.Val, d.Test))
 	if opts.Labels > 0 {
 		d.Val = nil
 		d.Train, _, err = d.Train.Draw(opts.Labels, opts.Seed)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
@@ -48,9 +49,12 @@ type Run struct {
 	History *recipe.History
 	Model   *graph.Model
 	Threads int
-	// Evaluation is that of Model on Test.
-	Test       *dataset.Set
-	Evaluation *train.Evaluation
+	// Choices says what the checks chose, in a line each.
+	Choices []string
+	// Evaluation is that of Model on Test or, if CrossValidated, of heads that did not see those labels.
+	CrossValidated bool
+	Test           *dataset.Set
+	Evaluation     *train.Evaluation
 	// Probabilities has a row for each sample of Tried, from a model that did not see its label.
 	Tried         *dataset.Set
 	Probabilities [][]float32
@@ -63,6 +67,11 @@ func (r Run) Page(ctx context.Context) (Page, error) {
 	suspects, suspectsErr := r.suspects()
 	times := fmt.Sprintf("%.1f s of pretraining, %.1f s of fine-tuning", r.History.PretrainSeconds,
 		r.History.FinetuneSeconds)
+	var choices [][2]string
+	for _, line := range r.Choices {
+		topic, reason, _ := strings.Cut(line, ": ")
+		choices = append(choices, [2]string{topic, reason})
+	}
 	page := Page{Title: "Run " + r.Name, Lead: fmt.Sprintf("The test error is %v.", score), Sections: []Section{
 		mistakes,
 		suspects,
@@ -71,11 +80,16 @@ func (r Run) Page(ctx context.Context) (Page, error) {
 		{Heading: "Competition", Figures: competitionFigures(r.History)},
 		{Heading: "Fine-tuning", Figures: curveFigures(r.History)},
 		{Heading: "Recipe", Facts: append(slices.Clip(r.Facts), [2]string{"time", times})},
+		{Heading: "What the labels chose", Facts: choices},
 	}}
 	if score.Samples > 0 {
-		page.Headline = "Test error " + score.Percent(score.Error)
-		page.Lead = fmt.Sprintf("95%% interval %s to %s, on %d samples that the model did not learn from.",
-			score.Percent(score.Interval[0]), score.Percent(score.Interval[1]), score.Samples)
+		kind, samples := "Test", "samples that the model did not learn from"
+		if r.CrossValidated {
+			kind, samples = "Estimated", "labels, each left out in turn"
+		}
+		page.Headline = kind + " error " + score.Percent(score.Error)
+		page.Lead = fmt.Sprintf("95%% interval %s to %s, on %d %s.", score.Percent(score.Interval[0]),
+			score.Percent(score.Interval[1]), score.Samples, samples)
 	}
 	page.Sections = slices.DeleteFunc(page.Sections, func(s Section) bool {
 		return len(s.Facts)+len(s.Rows)+len(s.Figures)+len(s.Thumbnails)+len(s.Groups) == 0

@@ -15,10 +15,10 @@ import (
 )
 
 // The entries of the checkpoint, which is one file so that they always belong together.
-const stateEntry, lastEntry, bestEntry = "state.gob", "last", "best"
+const stateEntry, lastEntry, bestEntry, solvedEntry = "state.gob", "last", "best", "solved"
 
 func models(s *recipe.State) map[string]**graph.Model {
-	return map[string]**graph.Model{lastEntry: &s.Last, bestEntry: &s.Best}
+	return map[string]**graph.Model{lastEntry: &s.Last, bestEntry: &s.Best, solvedEntry: &s.Solved}
 }
 
 // Save writes the checkpoint. Every other file that changes follows from it,
