@@ -2,12 +2,10 @@ package linalg
 
 import (
 	"errors"
-	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack/lapack64"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
@@ -52,26 +50,6 @@ func narrowed(values []float64, cols int) Matrix {
 		m.Data[i] = float32(v)
 	}
 	return m
-}
-
-// Eigen returns a symmetric matrix's eigenvalues, largest first, and a row for each one's vector.
-func Eigen(symmetric Matrix) ([]float64, Matrix, error) {
-	d, wide := symmetric.Rows, make([]float64, len(symmetric.Data))
-	for i, v := range symmetric.Data {
-		if wide[i] = float64(v); v-v != 0 {
-			return nil, Matrix{}, ErrSingular
-		}
-	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(mat.NewSymDense(d, wide), true) {
-		return nil, Matrix{}, ErrSingular
-	}
-	values, columns, vectors := eigen.Values(nil), eigen.RawQ(), New(d, d)
-	slices.Reverse(values)
-	for i := range vectors.Data {
-		vectors.Data[i] = float32(columns.At(i%d, d-1-i/d))
-	}
-	return values, vectors, nil
 }
 
 // Clone returns a copy.
