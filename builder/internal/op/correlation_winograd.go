@@ -29,7 +29,7 @@ func (c *correlation) cheapest(g patch.Geometry, poolRows int) (best kernel.Wino
 		// What one point of a tile costs, and reading a transformed weight.
 		point, reading := weights+3*w.TileSide*(kernel.Padded(g.Channels)+kernel.Padded(c.filters)), 10
 		if w.Points()*weights > 1<<20 {
-			reading = 30 // from beyond the cache
+			reading = max(15*kernel.Padded(1)/8, reading) // from beyond the cache, which wide vectors outrun most
 		}
 		cost := kernel.CeilDiv(tiles, threads)*point + reading*weights
 		if !c.fixed {
