@@ -13280,80 +13280,264 @@ partial9:
 	VADDPS     Y9, Y0, Y0
 
 skip19:
-	VMASKMOVPS Y0, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip20
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y1, Y1
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X0, X9
+	TESTL        $0x00000008, SI
+	JZ           skip20
+	VMOVUPS      X9, (DI)
+	VEXTRACTF128 $0x01, Y0, X9
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
 
 skip20:
-	VMASKMOVPS Y1, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip21
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y2, Y2
+	TESTL    $0x00000002, SI
+	JZ       skip21
+	VMOVSD   X9, (DI)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
 
 skip21:
-	VMASKMOVPS Y2, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip22
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
+	TESTL  $0x00000001, SI
+	JZ     skip22
+	VMOVSS X9, (DI)
 
 skip22:
-	VMASKMOVPS Y3, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip23
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y1, Y1
 
 skip23:
-	VMASKMOVPS Y4, Y8, (AX)
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip24
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip24:
+	TESTL    $0x00000002, SI
+	JZ       skip25
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip25:
+	TESTL  $0x00000001, SI
+	JZ     skip26
+	VMOVSS X0, (DI)
+
+skip26:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip24
+	JZ         skip27
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip27:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, SI
+	JZ           skip28
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip28:
+	TESTL    $0x00000002, SI
+	JZ       skip29
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip29:
+	TESTL  $0x00000001, SI
+	JZ     skip30
+	VMOVSS X0, (DI)
+
+skip30:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip31
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip31:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, SI
+	JZ           skip32
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip32:
+	TESTL    $0x00000002, SI
+	JZ       skip33
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip33:
+	TESTL  $0x00000001, SI
+	JZ     skip34
+	VMOVSS X0, (DI)
+
+skip34:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip35
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y4, Y4
+
+skip35:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X4, X0
+	TESTL        $0x00000008, SI
+	JZ           skip36
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y4, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip36:
+	TESTL    $0x00000002, SI
+	JZ       skip37
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip37:
+	TESTL  $0x00000001, SI
+	JZ     skip38
+	VMOVSS X0, (DI)
+
+skip38:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip39
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip24:
-	VMASKMOVPS Y5, Y8, (AX)
+skip39:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, SI
+	JZ           skip40
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip40:
+	TESTL    $0x00000002, SI
+	JZ       skip41
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip41:
+	TESTL  $0x00000001, SI
+	JZ     skip42
+	VMOVSS X0, (DI)
+
+skip42:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip25
+	JZ         skip43
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y6, Y6
 
-skip25:
-	VMASKMOVPS Y6, Y8, (AX)
+skip43:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X6, X0
+	TESTL        $0x00000008, SI
+	JZ           skip44
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y6, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip44:
+	TESTL    $0x00000002, SI
+	JZ       skip45
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip45:
+	TESTL  $0x00000001, SI
+	JZ     skip46
+	VMOVSS X0, (DI)
+
+skip46:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip26
+	JZ         skip47
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip26:
-	VMASKMOVPS Y7, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+skip47:
+	VMOVMSKPS    Y8, BX
+	LEAQ         (AX), SI
+	VMOVAPS      X7, X0
+	TESTL        $0x00000008, BX
+	JZ           skip48
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y7, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip48:
+	TESTL    $0x00000002, BX
+	JZ       skip49
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip49:
+	TESTL  $0x00000001, BX
+	JZ     skip50
+	VMOVSS X0, (SI)
+
+skip50:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
 
 stored10:
 	MOVQ AX, c+0(FP)
@@ -13363,14 +13547,14 @@ stored10:
 
 lower3:
 	CMPQ    m+56(FP), $0x02
-	JLE     lower27
+	JLE     lower51
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip28
+	JZ      skip52
 	VMOVUPS (AX), Y0
 
-skip28:
+skip52:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -13394,7 +13578,7 @@ skip28:
 	MOVQ         cols+48(FP), DI
 	MOVQ         k+64(FP), R8
 	TESTQ        $0x00000001, R8
-	JZ           even29
+	JZ           even53
 	MOVLQSX      (DI), R9
 	VMOVUPS      (AX), Y4
 	VBROADCASTSS (DX)(R9*4), Y5
@@ -13408,12 +13592,12 @@ skip28:
 	ADDQ         $0x04, DI
 	ADDQ         $0x00000020, AX
 
-even29:
+even53:
 	SHRQ  $0x01, R8
 	TESTQ R8, R8
-	JZ    skip30
+	JZ    skip54
 
-loop31:
+loop55:
 	MOVLQSX      (DI), R9
 	VMOVUPS      (AX), Y4
 	VBROADCASTSS (DX)(R9*4), Y5
@@ -13437,12 +13621,12 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, AX
 	DECQ         R8
-	JNZ          loop31
+	JNZ          loop55
 
-skip30:
+skip54:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip32
+	JZ           skip56
 	VBROADCASTSS (AX), Y4
 	VBROADCASTSS 4(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -13454,118 +13638,210 @@ skip30:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip32:
+skip56:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial33
+	JNE     partial57
 	TESTQ   BX, BX
-	JZ      skip35
+	JZ      skip59
 	VMOVUPS (AX), Y4
 	VADDPS  Y4, Y0, Y0
 
-skip35:
+skip59:
 	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip36
+	JZ      skip60
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y1, Y1
 
-skip36:
+skip60:
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip37
+	JZ      skip61
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y2, Y2
 
-skip37:
+skip61:
 	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip38
+	JZ      skip62
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip38:
+skip62:
 	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored34
+	JMP     stored58
 
-partial33:
+partial57:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y4
 	TESTQ      BX, BX
-	JZ         skip39
+	JZ         skip63
 	VMASKMOVPS (AX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
 
-skip39:
-	VMASKMOVPS Y0, Y4, (AX)
+skip63:
+	VMOVMSKPS    Y4, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X0, X5
+	TESTL        $0x00000008, SI
+	JZ           skip64
+	VMOVUPS      X5, (DI)
+	VEXTRACTF128 $0x01, Y0, X5
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip64:
+	TESTL    $0x00000002, SI
+	JZ       skip65
+	VMOVSD   X5, (DI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip65:
+	TESTL  $0x00000001, SI
+	JZ     skip66
+	VMOVSS X5, (DI)
+
+skip66:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip40
+	JZ         skip67
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip40:
-	VMASKMOVPS Y1, Y4, (AX)
+skip67:
+	VMOVMSKPS    Y4, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip68
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip68:
+	TESTL    $0x00000002, SI
+	JZ       skip69
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip69:
+	TESTL  $0x00000001, SI
+	JZ     skip70
+	VMOVSS X0, (DI)
+
+skip70:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip41
+	JZ         skip71
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip41:
-	VMASKMOVPS Y2, Y4, (AX)
+skip71:
+	VMOVMSKPS    Y4, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, SI
+	JZ           skip72
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip72:
+	TESTL    $0x00000002, SI
+	JZ       skip73
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip73:
+	TESTL  $0x00000001, SI
+	JZ     skip74
+	VMOVSS X0, (DI)
+
+skip74:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip42
+	JZ         skip75
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip42:
-	VMASKMOVPS Y3, Y4, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+skip75:
+	VMOVMSKPS    Y4, BX
+	LEAQ         (AX), SI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, BX
+	JZ           skip76
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
 
-stored34:
+skip76:
+	TESTL    $0x00000002, BX
+	JZ       skip77
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip77:
+	TESTL  $0x00000001, BX
+	JZ     skip78
+	VMOVSS X0, (SI)
+
+skip78:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored58:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
-lower27:
+lower51:
 	CMPQ    m+56(FP), $0x00
-	JLE     lower43
+	JLE     lower79
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip44
+	JZ      skip80
 	VMOVUPS (AX), Y0
 
-skip44:
+skip80:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -13579,7 +13855,7 @@ skip44:
 	MOVQ         cols+48(FP), BX
 	MOVQ         k+64(FP), SI
 	TESTQ        $0x00000001, SI
-	JZ           even45
+	JZ           even81
 	MOVLQSX      (BX), DI
 	VMOVUPS      (AX), Y2
 	VBROADCASTSS (DX)(DI*4), Y3
@@ -13589,12 +13865,12 @@ skip44:
 	ADDQ         $0x04, BX
 	ADDQ         $0x00000020, AX
 
-even45:
+even81:
 	SHRQ  $0x01, SI
 	TESTQ SI, SI
-	JZ    skip46
+	JZ    skip82
 
-loop47:
+loop83:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (AX), Y2
 	VBROADCASTSS (DX)(DI*4), Y3
@@ -13610,12 +13886,12 @@ loop47:
 	ADDQ         $0x08, BX
 	ADDQ         $0x00000040, AX
 	DECQ         SI
-	JNZ          loop47
+	JNZ          loop83
 
-skip46:
+skip82:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip48
+	JZ           skip84
 	VBROADCASTSS (AX), Y2
 	VBROADCASTSS 4(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -13623,69 +13899,115 @@ skip46:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip48:
+skip84:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial49
+	JNE     partial85
 	TESTQ   BX, BX
-	JZ      skip51
+	JZ      skip87
 	VMOVUPS (AX), Y2
 	VADDPS  Y2, Y0, Y0
 
-skip51:
+skip87:
 	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip52
+	JZ      skip88
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y1, Y1
 
-skip52:
+skip88:
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored50
+	JMP     stored86
 
-partial49:
+partial85:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y2
 	TESTQ      BX, BX
-	JZ         skip53
+	JZ         skip89
 	VMASKMOVPS (AX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 
-skip53:
-	VMASKMOVPS Y0, Y2, (AX)
+skip89:
+	VMOVMSKPS    Y2, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X0, X3
+	TESTL        $0x00000008, SI
+	JZ           skip90
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y0, X3
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip90:
+	TESTL    $0x00000002, SI
+	JZ       skip91
+	VMOVSD   X3, (DI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip91:
+	TESTL  $0x00000001, SI
+	JZ     skip92
+	VMOVSS X3, (DI)
+
+skip92:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip54
+	JZ         skip93
 	VMASKMOVPS (AX), Y2, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip54:
-	VMASKMOVPS Y1, Y2, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+skip93:
+	VMOVMSKPS    Y2, BX
+	LEAQ         (AX), SI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, BX
+	JZ           skip94
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
 
-stored50:
+skip94:
+	TESTL    $0x00000002, BX
+	JZ       skip95
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip95:
+	TESTL  $0x00000001, BX
+	JZ     skip96
+	VMOVSS X0, (SI)
+
+skip96:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored86:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower43:
+lower79:
 done2:
 	VZEROUPPER
 	RET
@@ -13960,76 +14282,214 @@ partial9:
 	VADDPS     Y13, Y1, Y1
 
 skip17:
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y12, 32(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
-	TESTQ      SI, SI
-	JZ         skip18
-	VMOVUPS    (CX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMASKMOVPS 32(CX), Y12, Y0
-	VADDPS     Y0, Y3, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, DI
+	JZ           skip18
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
 
 skip18:
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y12, 32(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
-	TESTQ      SI, SI
-	JZ         skip19
-	VMOVUPS    (CX), Y0
-	VADDPS     Y0, Y4, Y4
-	VMASKMOVPS 32(CX), Y12, Y0
-	VADDPS     Y0, Y5, Y5
+	TESTL    $0x00000002, DI
+	JZ       skip19
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
 
 skip19:
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y12, 32(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
-	TESTQ      SI, SI
-	JZ         skip20
-	VMOVUPS    (CX), Y0
-	VADDPS     Y0, Y6, Y6
-	VMASKMOVPS 32(CX), Y12, Y0
-	VADDPS     Y0, Y7, Y7
+	TESTL  $0x00000001, DI
+	JZ     skip20
+	VMOVSS X0, (R8)
 
 skip20:
-	VMOVUPS    Y6, (CX)
-	VMASKMOVPS Y7, Y12, 32(CX)
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
 	JZ         skip21
 	VMOVUPS    (CX), Y0
-	VADDPS     Y0, Y8, Y8
+	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y12, Y0
-	VADDPS     Y0, Y9, Y9
+	VADDPS     Y0, Y3, Y3
 
 skip21:
-	VMOVUPS    Y8, (CX)
-	VMASKMOVPS Y9, Y12, 32(CX)
+	VMOVUPS      Y2, (CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, DI
+	JZ           skip22
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip22:
+	TESTL    $0x00000002, DI
+	JZ       skip23
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip23:
+	TESTL  $0x00000001, DI
+	JZ     skip24
+	VMOVSS X0, (R8)
+
+skip24:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip22
+	JZ         skip25
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 32(CX), Y12, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip25:
+	VMOVUPS      Y4, (CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, DI
+	JZ           skip26
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip26:
+	TESTL    $0x00000002, DI
+	JZ       skip27
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip27:
+	TESTL  $0x00000001, DI
+	JZ     skip28
+	VMOVSS X0, (R8)
+
+skip28:
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip29
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y6, Y6
+	VMASKMOVPS 32(CX), Y12, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip29:
+	VMOVUPS      Y6, (CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X7, X0
+	TESTL        $0x00000008, DI
+	JZ           skip30
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y7, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip30:
+	TESTL    $0x00000002, DI
+	JZ       skip31
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip31:
+	TESTL  $0x00000001, DI
+	JZ     skip32
+	VMOVSS X0, (R8)
+
+skip32:
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip33
+	VMOVUPS    (CX), Y0
+	VADDPS     Y0, Y8, Y8
+	VMASKMOVPS 32(CX), Y12, Y0
+	VADDPS     Y0, Y9, Y9
+
+skip33:
+	VMOVUPS      Y8, (CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X9, X0
+	TESTL        $0x00000008, DI
+	JZ           skip34
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y9, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip34:
+	TESTL    $0x00000002, DI
+	JZ       skip35
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip35:
+	TESTL  $0x00000001, DI
+	JZ     skip36
+	VMOVSS X0, (R8)
+
+skip36:
+	ADDQ       DX, CX
+	DECQ       BX
+	JZ         done2
+	TESTQ      SI, SI
+	JZ         skip37
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y10, Y10
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip22:
-	VMOVUPS    Y10, (CX)
-	VMASKMOVPS Y11, Y12, 32(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
+skip37:
+	VMOVUPS      Y10, (CX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         32(CX), DI
+	VMOVAPS      X11, X0
+	TESTL        $0x00000008, SI
+	JZ           skip38
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y11, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip38:
+	TESTL    $0x00000002, SI
+	JZ       skip39
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip39:
+	TESTL  $0x00000001, SI
+	JZ     skip40
+	VMOVSS X0, (DI)
+
+skip40:
+	ADDQ DX, CX
+	DECQ BX
+	JZ   done2
 
 stored10:
 	MOVQ CX, c+0(FP)
@@ -14039,16 +14499,16 @@ stored10:
 
 lower3:
 	CMPQ    m+56(FP), $0x02
-	JLE     lower23
+	JLE     lower41
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip24
+	JZ      skip42
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 
-skip24:
+skip42:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -14075,7 +14535,7 @@ skip24:
 	MOVQ         cols+48(FP), R8
 	MOVQ         k+64(FP), R9
 	TESTQ        $0x00000001, R9
-	JZ           even25
+	JZ           even43
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -14096,12 +14556,12 @@ skip24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x00000040, CX
 
-even25:
+even43:
 	SHRQ  $0x01, R9
 	TESTQ R9, R9
-	JZ    skip26
+	JZ    skip44
 
-loop27:
+loop45:
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -14137,12 +14597,12 @@ loop27:
 	ADDQ         $0x08, R8
 	ADDQ         $0x00000080, CX
 	DECQ         R9
-	JNZ          loop27
+	JNZ          loop45
 
-skip26:
+skip44:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip28
+	JZ           skip46
 	VBROADCASTSS (CX), Y8
 	VBROADCASTSS 4(CX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -14162,144 +14622,236 @@ skip26:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip28:
+skip46:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial29
+	JNE     partial47
 	TESTQ   SI, SI
-	JZ      skip31
+	JZ      skip49
 	VMOVUPS (CX), Y8
 	VADDPS  Y8, Y0, Y0
 	VMOVUPS 32(CX), Y8
 	VADDPS  Y8, Y1, Y1
 
-skip31:
+skip49:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip32
+	JZ      skip50
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip32:
+skip50:
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip33
+	JZ      skip51
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip33:
+skip51:
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip34
+	JZ      skip52
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y7, Y7
 
-skip34:
+skip52:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y7, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored30
+	JMP     stored48
 
-partial29:
+partial47:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y8
 	TESTQ      SI, SI
-	JZ         skip35
+	JZ         skip53
 	VMOVUPS    (CX), Y9
 	VADDPS     Y9, Y0, Y0
 	VMASKMOVPS 32(CX), Y8, Y9
 	VADDPS     Y9, Y1, Y1
 
-skip35:
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y8, 32(CX)
+skip53:
+	VMOVUPS      Y0, (CX)
+	VMOVMSKPS    Y8, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, DI
+	JZ           skip54
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip54:
+	TESTL    $0x00000002, DI
+	JZ       skip55
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip55:
+	TESTL  $0x00000001, DI
+	JZ     skip56
+	VMOVSS X0, (R8)
+
+skip56:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip36
+	JZ         skip57
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y8, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip36:
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y8, 32(CX)
+skip57:
+	VMOVUPS      Y2, (CX)
+	VMOVMSKPS    Y8, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, DI
+	JZ           skip58
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip58:
+	TESTL    $0x00000002, DI
+	JZ       skip59
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip59:
+	TESTL  $0x00000001, DI
+	JZ     skip60
+	VMOVSS X0, (R8)
+
+skip60:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip37
+	JZ         skip61
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y4, Y4
 	VMASKMOVPS 32(CX), Y8, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip37:
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y8, 32(CX)
+skip61:
+	VMOVUPS      Y4, (CX)
+	VMOVMSKPS    Y8, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, DI
+	JZ           skip62
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip62:
+	TESTL    $0x00000002, DI
+	JZ       skip63
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip63:
+	TESTL  $0x00000001, DI
+	JZ     skip64
+	VMOVSS X0, (R8)
+
+skip64:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip38
+	JZ         skip65
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMASKMOVPS 32(CX), Y8, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip38:
-	VMOVUPS    Y6, (CX)
-	VMASKMOVPS Y7, Y8, 32(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
+skip65:
+	VMOVUPS      Y6, (CX)
+	VMOVMSKPS    Y8, SI
+	LEAQ         32(CX), DI
+	VMOVAPS      X7, X0
+	TESTL        $0x00000008, SI
+	JZ           skip66
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y7, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
 
-stored30:
+skip66:
+	TESTL    $0x00000002, SI
+	JZ       skip67
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip67:
+	TESTL  $0x00000001, SI
+	JZ     skip68
+	VMOVSS X0, (DI)
+
+skip68:
+	ADDQ DX, CX
+	DECQ BX
+	JZ   done2
+
+stored48:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
-lower23:
+lower41:
 	CMPQ    m+56(FP), $0x00
-	JLE     lower39
+	JLE     lower69
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip40
+	JZ      skip70
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 
-skip40:
+skip70:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -14314,7 +14866,7 @@ skip40:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even41
+	JZ           even71
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -14329,12 +14881,12 @@ skip40:
 	ADDQ         $0x04, SI
 	ADDQ         $0x00000040, CX
 
-even41:
+even71:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip42
+	JZ    skip72
 
-loop43:
+loop73:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -14358,12 +14910,12 @@ loop43:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000080, CX
 	DECQ         DI
-	JNZ          loop43
+	JNZ          loop73
 
-skip42:
+skip72:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip44
+	JZ           skip74
 	VBROADCASTSS (CX), Y4
 	VBROADCASTSS 4(CX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -14375,81 +14927,127 @@ skip42:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip44:
+skip74:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial45
+	JNE     partial75
 	TESTQ   SI, SI
-	JZ      skip47
+	JZ      skip77
 	VMOVUPS (CX), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(CX), Y4
 	VADDPS  Y4, Y1, Y1
 
-skip47:
+skip77:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip48
+	JZ      skip78
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip48:
+skip78:
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored46
+	JMP     stored76
 
-partial45:
+partial75:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y4
 	TESTQ      SI, SI
-	JZ         skip49
+	JZ         skip79
 	VMOVUPS    (CX), Y5
 	VADDPS     Y5, Y0, Y0
 	VMASKMOVPS 32(CX), Y4, Y5
 	VADDPS     Y5, Y1, Y1
 
-skip49:
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y4, 32(CX)
+skip79:
+	VMOVUPS      Y0, (CX)
+	VMOVMSKPS    Y4, DI
+	LEAQ         32(CX), R8
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, DI
+	JZ           skip80
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip80:
+	TESTL    $0x00000002, DI
+	JZ       skip81
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip81:
+	TESTL  $0x00000001, DI
+	JZ     skip82
+	VMOVSS X0, (R8)
+
+skip82:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip50
+	JZ         skip83
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y4, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip50:
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y4, 32(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
+skip83:
+	VMOVUPS      Y2, (CX)
+	VMOVMSKPS    Y4, SI
+	LEAQ         32(CX), DI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, SI
+	JZ           skip84
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
 
-stored46:
+skip84:
+	TESTL    $0x00000002, SI
+	JZ       skip85
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip85:
+	TESTL  $0x00000001, SI
+	JZ     skip86
+	VMOVSS X0, (DI)
+
+skip86:
+	ADDQ DX, CX
+	DECQ BX
+	JZ   done2
+
+stored76:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower39:
+lower69:
 done2:
 	VZEROUPPER
 	RET
@@ -14702,14 +15300,37 @@ partial9:
 	VADDPS     Y13, Y2, Y2
 
 skip15:
-	VMOVUPS    Y0, (CX)
-	VMOVUPS    Y1, 32(CX)
-	VMASKMOVPS Y2, Y12, 64(CX)
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         64(CX), R8
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, DI
+	JZ           skip16
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip16:
+	TESTL    $0x00000002, DI
+	JZ       skip17
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip17:
+	TESTL  $0x00000001, DI
+	JZ     skip18
+	VMOVSS X0, (R8)
+
+skip18:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip16
+	JZ         skip19
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y3, Y3
 	VMOVUPS    32(CX), Y0
@@ -14717,15 +15338,38 @@ skip15:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip16:
-	VMOVUPS    Y3, (CX)
-	VMOVUPS    Y4, 32(CX)
-	VMASKMOVPS Y5, Y12, 64(CX)
+skip19:
+	VMOVUPS      Y3, (CX)
+	VMOVUPS      Y4, 32(CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         64(CX), R8
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, DI
+	JZ           skip20
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip20:
+	TESTL    $0x00000002, DI
+	JZ       skip21
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip21:
+	TESTL  $0x00000001, DI
+	JZ     skip22
+	VMOVSS X0, (R8)
+
+skip22:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip17
+	JZ         skip23
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMOVUPS    32(CX), Y0
@@ -14733,15 +15377,38 @@ skip16:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y8, Y8
 
-skip17:
-	VMOVUPS    Y6, (CX)
-	VMOVUPS    Y7, 32(CX)
-	VMASKMOVPS Y8, Y12, 64(CX)
+skip23:
+	VMOVUPS      Y6, (CX)
+	VMOVUPS      Y7, 32(CX)
+	VMOVMSKPS    Y12, DI
+	LEAQ         64(CX), R8
+	VMOVAPS      X8, X0
+	TESTL        $0x00000008, DI
+	JZ           skip24
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y8, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip24:
+	TESTL    $0x00000002, DI
+	JZ       skip25
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip25:
+	TESTL  $0x00000001, DI
+	JZ     skip26
+	VMOVSS X0, (R8)
+
+skip26:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip18
+	JZ         skip27
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y9, Y9
 	VMOVUPS    32(CX), Y0
@@ -14749,13 +15416,36 @@ skip17:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip18:
-	VMOVUPS    Y9, (CX)
-	VMOVUPS    Y10, 32(CX)
-	VMASKMOVPS Y11, Y12, 64(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
+skip27:
+	VMOVUPS      Y9, (CX)
+	VMOVUPS      Y10, 32(CX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         64(CX), DI
+	VMOVAPS      X11, X0
+	TESTL        $0x00000008, SI
+	JZ           skip28
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y11, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip28:
+	TESTL    $0x00000002, SI
+	JZ       skip29
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip29:
+	TESTL  $0x00000001, SI
+	JZ     skip30
+	VMOVSS X0, (DI)
+
+skip30:
+	ADDQ DX, CX
+	DECQ BX
+	JZ   done2
 
 stored10:
 	MOVQ CX, c+0(FP)
@@ -14765,18 +15455,18 @@ stored10:
 
 lower3:
 	CMPQ    m+56(FP), $0x00
-	JLE     lower19
+	JLE     lower31
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip20
+	JZ      skip32
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 
-skip20:
+skip32:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -14792,7 +15482,7 @@ skip20:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even21
+	JZ           even33
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -14810,12 +15500,12 @@ skip20:
 	ADDQ         $0x04, SI
 	ADDQ         $0x00000060, CX
 
-even21:
+even33:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip22
+	JZ    skip34
 
-loop23:
+loop35:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -14845,12 +15535,12 @@ loop23:
 	ADDQ         $0x08, SI
 	ADDQ         $0x000000c0, CX
 	DECQ         DI
-	JNZ          loop23
+	JNZ          loop35
 
-skip22:
+skip34:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip24
+	JZ           skip36
 	VBROADCASTSS (CX), Y6
 	VBROADCASTSS 4(CX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -14866,16 +15556,16 @@ skip22:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip24:
+skip36:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial25
+	JNE     partial37
 	TESTQ   SI, SI
-	JZ      skip27
+	JZ      skip39
 	VMOVUPS (CX), Y6
 	VADDPS  Y6, Y0, Y0
 	VMOVUPS 32(CX), Y6
@@ -14883,7 +15573,7 @@ skip24:
 	VMOVUPS 64(CX), Y6
 	VADDPS  Y6, Y2, Y2
 
-skip27:
+skip39:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
@@ -14891,7 +15581,7 @@ skip27:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip28
+	JZ      skip40
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMOVUPS 32(CX), Y0
@@ -14899,22 +15589,22 @@ skip27:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip28:
+skip40:
 	VMOVUPS Y3, (CX)
 	VMOVUPS Y4, 32(CX)
 	VMOVUPS Y5, 64(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored26
+	JMP     stored38
 
-partial25:
+partial37:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y6
 	TESTQ      SI, SI
-	JZ         skip29
+	JZ         skip41
 	VMOVUPS    (CX), Y7
 	VADDPS     Y7, Y0, Y0
 	VMOVUPS    32(CX), Y7
@@ -14922,15 +15612,38 @@ partial25:
 	VMASKMOVPS 64(CX), Y6, Y7
 	VADDPS     Y7, Y2, Y2
 
-skip29:
-	VMOVUPS    Y0, (CX)
-	VMOVUPS    Y1, 32(CX)
-	VMASKMOVPS Y2, Y6, 64(CX)
+skip41:
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVMSKPS    Y6, DI
+	LEAQ         64(CX), R8
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, DI
+	JZ           skip42
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, R8
+	SHRL         $0x04, DI
+
+skip42:
+	TESTL    $0x00000002, DI
+	JZ       skip43
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, R8
+	SHRL     $0x02, DI
+
+skip43:
+	TESTL  $0x00000001, DI
+	JZ     skip44
+	VMOVSS X0, (R8)
+
+skip44:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip30
+	JZ         skip45
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y3, Y3
 	VMOVUPS    32(CX), Y0
@@ -14938,21 +15651,44 @@ skip29:
 	VMASKMOVPS 64(CX), Y6, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip30:
-	VMOVUPS    Y3, (CX)
-	VMOVUPS    Y4, 32(CX)
-	VMASKMOVPS Y5, Y6, 64(CX)
-	ADDQ       DX, CX
-	DECQ       BX
-	JZ         done2
+skip45:
+	VMOVUPS      Y3, (CX)
+	VMOVUPS      Y4, 32(CX)
+	VMOVMSKPS    Y6, SI
+	LEAQ         64(CX), DI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, SI
+	JZ           skip46
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
 
-stored26:
+skip46:
+	TESTL    $0x00000002, SI
+	JZ       skip47
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip47:
+	TESTL  $0x00000001, SI
+	JZ     skip48
+	VMOVSS X0, (DI)
+
+skip48:
+	ADDQ DX, CX
+	DECQ BX
+	JZ   done2
+
+stored38:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower19:
+lower31:
 done2:
 	VZEROUPPER
 	RET
@@ -15185,80 +15921,264 @@ partial9:
 	VADDPS     Y9, Y0, Y0
 
 skip19:
-	VMASKMOVPS Y0, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip20
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y1, Y1
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X0, X9
+	TESTL        $0x00000008, SI
+	JZ           skip20
+	VMOVUPS      X9, (DI)
+	VEXTRACTF128 $0x01, Y0, X9
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
 
 skip20:
-	VMASKMOVPS Y1, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip21
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y2, Y2
+	TESTL    $0x00000002, SI
+	JZ       skip21
+	VMOVSD   X9, (DI)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
 
 skip21:
-	VMASKMOVPS Y2, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
-	TESTQ      BX, BX
-	JZ         skip22
-	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
+	TESTL  $0x00000001, SI
+	JZ     skip22
+	VMOVSS X9, (DI)
 
 skip22:
-	VMASKMOVPS Y3, Y8, (AX)
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
 	JZ         skip23
 	VMASKMOVPS (AX), Y8, Y0
-	VADDPS     Y0, Y4, Y4
+	VADDPS     Y0, Y1, Y1
 
 skip23:
-	VMASKMOVPS Y4, Y8, (AX)
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip24
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip24:
+	TESTL    $0x00000002, SI
+	JZ       skip25
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip25:
+	TESTL  $0x00000001, SI
+	JZ     skip26
+	VMOVSS X0, (DI)
+
+skip26:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip24
+	JZ         skip27
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip27:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, SI
+	JZ           skip28
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip28:
+	TESTL    $0x00000002, SI
+	JZ       skip29
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip29:
+	TESTL  $0x00000001, SI
+	JZ     skip30
+	VMOVSS X0, (DI)
+
+skip30:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip31
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip31:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, SI
+	JZ           skip32
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip32:
+	TESTL    $0x00000002, SI
+	JZ       skip33
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip33:
+	TESTL  $0x00000001, SI
+	JZ     skip34
+	VMOVSS X0, (DI)
+
+skip34:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip35
+	VMASKMOVPS (AX), Y8, Y0
+	VADDPS     Y0, Y4, Y4
+
+skip35:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X4, X0
+	TESTL        $0x00000008, SI
+	JZ           skip36
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y4, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip36:
+	TESTL    $0x00000002, SI
+	JZ       skip37
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip37:
+	TESTL  $0x00000001, SI
+	JZ     skip38
+	VMOVSS X0, (DI)
+
+skip38:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip39
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip24:
-	VMASKMOVPS Y5, Y8, (AX)
+skip39:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, SI
+	JZ           skip40
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip40:
+	TESTL    $0x00000002, SI
+	JZ       skip41
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip41:
+	TESTL  $0x00000001, SI
+	JZ     skip42
+	VMOVSS X0, (DI)
+
+skip42:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip25
+	JZ         skip43
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y6, Y6
 
-skip25:
-	VMASKMOVPS Y6, Y8, (AX)
+skip43:
+	VMOVMSKPS    Y8, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X6, X0
+	TESTL        $0x00000008, SI
+	JZ           skip44
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y6, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip44:
+	TESTL    $0x00000002, SI
+	JZ       skip45
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip45:
+	TESTL  $0x00000001, SI
+	JZ     skip46
+	VMOVSS X0, (DI)
+
+skip46:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip26
+	JZ         skip47
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip26:
-	VMASKMOVPS Y7, Y8, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+skip47:
+	VMOVMSKPS    Y8, BX
+	LEAQ         (AX), SI
+	VMOVAPS      X7, X0
+	TESTL        $0x00000008, BX
+	JZ           skip48
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y7, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip48:
+	TESTL    $0x00000002, BX
+	JZ       skip49
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip49:
+	TESTL  $0x00000001, BX
+	JZ     skip50
+	VMOVSS X0, (SI)
+
+skip50:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
 
 stored10:
 	MOVQ AX, c+0(FP)
@@ -15268,14 +16188,14 @@ stored10:
 
 lower3:
 	CMPQ    m+56(FP), $0x02
-	JLE     lower27
+	JLE     lower51
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip28
+	JZ      skip52
 	VMOVUPS (AX), Y0
 
-skip28:
+skip52:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -15299,7 +16219,7 @@ skip28:
 	MOVQ        cols+48(FP), DI
 	MOVQ        k+64(FP), R8
 	TESTQ       $0x00000001, R8
-	JZ          even29
+	JZ          even53
 	MOVLQSX     (DI), R9
 	VMOVUPS     (AX), Y4
 	VFMADD231PS (DX)(R9*4), Y4, Y0
@@ -15309,12 +16229,12 @@ skip28:
 	ADDQ        $0x04, DI
 	ADDQ        $0x00000020, AX
 
-even29:
+even53:
 	SHRQ  $0x01, R8
 	TESTQ R8, R8
-	JZ    skip30
+	JZ    skip54
 
-loop31:
+loop55:
 	MOVLQSX     (DI), R9
 	VMOVUPS     (AX), Y4
 	VFMADD231PS (DX)(R9*4), Y4, Y0
@@ -15330,12 +16250,12 @@ loop31:
 	ADDQ        $0x08, DI
 	ADDQ        $0x00000040, AX
 	DECQ        R8
-	JNZ         loop31
+	JNZ         loop55
 
-skip30:
+skip54:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip32
+	JZ           skip56
 	VBROADCASTSS (AX), Y4
 	VBROADCASTSS 4(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -15347,118 +16267,210 @@ skip30:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip32:
+skip56:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial33
+	JNE     partial57
 	TESTQ   BX, BX
-	JZ      skip35
+	JZ      skip59
 	VMOVUPS (AX), Y4
 	VADDPS  Y4, Y0, Y0
 
-skip35:
+skip59:
 	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip36
+	JZ      skip60
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y1, Y1
 
-skip36:
+skip60:
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip37
+	JZ      skip61
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y2, Y2
 
-skip37:
+skip61:
 	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip38
+	JZ      skip62
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip38:
+skip62:
 	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored34
+	JMP     stored58
 
-partial33:
+partial57:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y4
 	TESTQ      BX, BX
-	JZ         skip39
+	JZ         skip63
 	VMASKMOVPS (AX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
 
-skip39:
-	VMASKMOVPS Y0, Y4, (AX)
+skip63:
+	VMOVMSKPS    Y4, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X0, X5
+	TESTL        $0x00000008, SI
+	JZ           skip64
+	VMOVUPS      X5, (DI)
+	VEXTRACTF128 $0x01, Y0, X5
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip64:
+	TESTL    $0x00000002, SI
+	JZ       skip65
+	VMOVSD   X5, (DI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip65:
+	TESTL  $0x00000001, SI
+	JZ     skip66
+	VMOVSS X5, (DI)
+
+skip66:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip40
+	JZ         skip67
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip40:
-	VMASKMOVPS Y1, Y4, (AX)
+skip67:
+	VMOVMSKPS    Y4, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip68
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip68:
+	TESTL    $0x00000002, SI
+	JZ       skip69
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip69:
+	TESTL  $0x00000001, SI
+	JZ     skip70
+	VMOVSS X0, (DI)
+
+skip70:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip41
+	JZ         skip71
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip41:
-	VMASKMOVPS Y2, Y4, (AX)
+skip71:
+	VMOVMSKPS    Y4, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, SI
+	JZ           skip72
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip72:
+	TESTL    $0x00000002, SI
+	JZ       skip73
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip73:
+	TESTL  $0x00000001, SI
+	JZ     skip74
+	VMOVSS X0, (DI)
+
+skip74:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip42
+	JZ         skip75
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip42:
-	VMASKMOVPS Y3, Y4, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+skip75:
+	VMOVMSKPS    Y4, BX
+	LEAQ         (AX), SI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, BX
+	JZ           skip76
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
 
-stored34:
+skip76:
+	TESTL    $0x00000002, BX
+	JZ       skip77
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip77:
+	TESTL  $0x00000001, BX
+	JZ     skip78
+	VMOVSS X0, (SI)
+
+skip78:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored58:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
-lower27:
+lower51:
 	CMPQ    m+56(FP), $0x00
-	JLE     lower43
+	JLE     lower79
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip44
+	JZ      skip80
 	VMOVUPS (AX), Y0
 
-skip44:
+skip80:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -15472,7 +16484,7 @@ skip44:
 	MOVQ        cols+48(FP), BX
 	MOVQ        k+64(FP), SI
 	TESTQ       $0x00000001, SI
-	JZ          even45
+	JZ          even81
 	MOVLQSX     (BX), DI
 	VMOVUPS     (AX), Y2
 	VFMADD231PS (DX)(DI*4), Y2, Y0
@@ -15480,12 +16492,12 @@ skip44:
 	ADDQ        $0x04, BX
 	ADDQ        $0x00000020, AX
 
-even45:
+even81:
 	SHRQ  $0x01, SI
 	TESTQ SI, SI
-	JZ    skip46
+	JZ    skip82
 
-loop47:
+loop83:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (AX), Y2
 	VFMADD231PS (DX)(DI*4), Y2, Y0
@@ -15497,12 +16509,12 @@ loop47:
 	ADDQ        $0x08, BX
 	ADDQ        $0x00000040, AX
 	DECQ        SI
-	JNZ         loop47
+	JNZ         loop83
 
-skip46:
+skip82:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip48
+	JZ           skip84
 	VBROADCASTSS (AX), Y2
 	VBROADCASTSS 4(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -15510,69 +16522,115 @@ skip46:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip48:
+skip84:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial49
+	JNE     partial85
 	TESTQ   BX, BX
-	JZ      skip51
+	JZ      skip87
 	VMOVUPS (AX), Y2
 	VADDPS  Y2, Y0, Y0
 
-skip51:
+skip87:
 	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip52
+	JZ      skip88
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y1, Y1
 
-skip52:
+skip88:
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored50
+	JMP     stored86
 
-partial49:
+partial85:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y2
 	TESTQ      BX, BX
-	JZ         skip53
+	JZ         skip89
 	VMASKMOVPS (AX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 
-skip53:
-	VMASKMOVPS Y0, Y2, (AX)
+skip89:
+	VMOVMSKPS    Y2, SI
+	LEAQ         (AX), DI
+	VMOVAPS      X0, X3
+	TESTL        $0x00000008, SI
+	JZ           skip90
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y0, X3
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip90:
+	TESTL    $0x00000002, SI
+	JZ       skip91
+	VMOVSD   X3, (DI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip91:
+	TESTL  $0x00000001, SI
+	JZ     skip92
+	VMOVSS X3, (DI)
+
+skip92:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip54
+	JZ         skip93
 	VMASKMOVPS (AX), Y2, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip54:
-	VMASKMOVPS Y1, Y2, (AX)
-	ADDQ       CX, AX
-	DECQ       DX
-	JZ         done2
+skip93:
+	VMOVMSKPS    Y2, BX
+	LEAQ         (AX), SI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, BX
+	JZ           skip94
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
 
-stored50:
+skip94:
+	TESTL    $0x00000002, BX
+	JZ       skip95
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip95:
+	TESTL  $0x00000001, BX
+	JZ     skip96
+	VMOVSS X0, (SI)
+
+skip96:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored86:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower43:
+lower79:
 done2:
 	VZEROUPPER
 	RET
@@ -16558,21 +17616,66 @@ tap7:
 	JLT          tap7
 	VMAXPS       Y3, Y0, Y3
 	VMINPS       Y3, Y1, Y3
-	VMASKMOVPS   Y3, Y2, (AX)(R9*4)
-	TESTQ        CX, CX
+	VMOVMSKPS    Y2, DI
+	LEAQ         (AX)(R9*4), R10
+	VMOVAPS      X3, X5
+	TESTL        $0x00000008, DI
 	JZ           skip8
-	VMASKMOVPS   Y4, Y2, (CX)(R9*4)
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y3, X5
+	ADDQ         $0x10, R10
+	SHRL         $0x04, DI
 
 skip8:
+	TESTL    $0x00000002, DI
+	JZ       skip9
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x08, R10
+	SHRL     $0x02, DI
+
+skip9:
+	TESTL  $0x00000001, DI
+	JZ     skip10
+	VMOVSS X5, (R10)
+
+skip10:
+	TESTQ        CX, CX
+	JZ           skip11
+	VMOVMSKPS    Y2, DI
+	LEAQ         (CX)(R9*4), R9
+	VMOVAPS      X4, X3
+	TESTL        $0x00000008, DI
+	JZ           skip12
+	VMOVUPS      X3, (R9)
+	VEXTRACTF128 $0x01, Y4, X3
+	ADDQ         $0x10, R9
+	SHRL         $0x04, DI
+
+skip12:
+	TESTL    $0x00000002, DI
+	JZ       skip13
+	VMOVSD   X3, (R9)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, R9
+	SHRL     $0x02, DI
+
+skip13:
+	TESTL  $0x00000001, DI
+	JZ     skip14
+	VMOVSS X3, (R9)
+
+skip14:
+skip11:
 done4:
 	MOVQ  n+64(FP), DI
 	SHLQ  $0x02, DI
 	ADDQ  DI, AX
 	TESTQ CX, CX
-	JZ    skip9
+	JZ    skip15
 	ADDQ  DI, CX
 
-skip9:
+skip15:
 	ADDQ $0x04, windows+24(FP)
 	DECQ m+48(FP)
 	JNZ  loop1
@@ -23620,13 +24723,35 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       SI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(SI*4), Y2, Y3
-	VMAXPS     Y3, Y0, Y3
-	VMINPS     Y3, Y1, Y3
-	VMASKMOVPS Y3, Y2, (AX)(SI*4)
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(SI*4), Y2, Y3
+	VMAXPS       Y3, Y0, Y3
+	VMINPS       Y3, Y1, Y3
+	VMOVMSKPS    Y2, DI
+	LEAQ         (AX)(SI*4), SI
+	VMOVAPS      X3, X4
+	TESTL        $0x00000008, DI
+	JZ           skip5
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y3, X4
+	ADDQ         $0x10, SI
+	SHRL         $0x04, DI
 
+skip5:
+	TESTL    $0x00000002, DI
+	JZ       skip6
+	VMOVSD   X4, (SI)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x08, SI
+	SHRL     $0x02, DI
+
+skip6:
+	TESTL  $0x00000001, DI
+	JZ     skip7
+	VMOVSS X4, (SI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), SI
 	LEAQ (AX)(SI*4), AX
@@ -23673,16 +24798,38 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(DI*4), Y2, Y3
-	VMASKMOVPS (DX)(DI*4), Y2, Y4
-	VCMPPS     $0x1e, Y0, Y4, Y5
-	VANDPS     Y5, Y3, Y3
-	VCMPPS     $0x11, Y1, Y4, Y4
-	VANDPS     Y4, Y3, Y3
-	VMASKMOVPS Y3, Y2, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y2, Y3
+	VMASKMOVPS   (DX)(DI*4), Y2, Y4
+	VCMPPS       $0x1e, Y0, Y4, Y5
+	VANDPS       Y5, Y3, Y3
+	VCMPPS       $0x11, Y1, Y4, Y4
+	VANDPS       Y4, Y3, Y3
+	VMOVMSKPS    Y2, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X3, X4
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y3, X4
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X4, (DI)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X4, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -23730,15 +24877,37 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(DI*4), Y2, Y3
-	VMASKMOVPS (DX)(DI*4), Y2, Y4
-	VADDPS     Y4, Y3, Y3
-	VMAXPS     Y3, Y0, Y3
-	VMINPS     Y3, Y1, Y3
-	VMASKMOVPS Y3, Y2, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y2, Y3
+	VMASKMOVPS   (DX)(DI*4), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	VMAXPS       Y3, Y0, Y3
+	VMINPS       Y3, Y1, Y3
+	VMOVMSKPS    Y2, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X3, X4
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y3, X4
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X4, (DI)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X4, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -23782,13 +24951,35 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VMASKMOVPS (DX)(DI*4), Y0, Y2
-	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X2, (DI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X2, (DI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X2, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -23833,14 +25024,36 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        DI, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(DI*4), Y0, Y1
-	VMASKMOVPS  (DX)(DI*4), Y0, Y2
-	VMASKMOVPS  (AX)(DI*4), Y0, Y3
-	VFMADD231PS Y1, Y2, Y3
-	VMASKMOVPS  Y3, Y0, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VMASKMOVPS   (AX)(DI*4), Y0, Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVMSKPS    Y0, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X3, X1
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X1, (DI)
+	VEXTRACTF128 $0x01, Y3, X1
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X1, (DI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X1, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -23883,12 +25096,34 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       SI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(SI*4), Y1, Y2
-	VMULPS     Y0, Y2, Y2
-	VMASKMOVPS Y2, Y1, (AX)(SI*4)
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(SI*4), Y1, Y2
+	VMULPS       Y0, Y2, Y2
+	VMOVMSKPS    Y1, DI
+	LEAQ         (AX)(SI*4), SI
+	VMOVAPS      X2, X3
+	TESTL        $0x00000008, DI
+	JZ           skip5
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y2, X3
+	ADDQ         $0x10, SI
+	SHRL         $0x04, DI
 
+skip5:
+	TESTL    $0x00000002, DI
+	JZ       skip6
+	VMOVSD   X3, (SI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, SI
+	SHRL     $0x02, DI
+
+skip6:
+	TESTL  $0x00000001, DI
+	JZ     skip7
+	VMOVSS X3, (SI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), SI
 	LEAQ (AX)(SI*4), AX
@@ -23933,14 +25168,36 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        DI, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(DI*4), Y2, Y3
-	VMASKMOVPS  (DX)(DI*4), Y2, Y4
-	VMULPS      Y1, Y4, Y4
-	VFMADD231PS Y3, Y0, Y4
-	VMASKMOVPS  Y4, Y2, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y2, Y3
+	VMASKMOVPS   (DX)(DI*4), Y2, Y4
+	VMULPS       Y1, Y4, Y4
+	VFMADD231PS  Y3, Y0, Y4
+	VMOVMSKPS    Y2, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X4, X3
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y4, X3
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X3, (DI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X3, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -23990,16 +25247,38 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R8, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(R8*4), Y2, Y3
-	VMASKMOVPS  (DX)(R8*4), Y2, Y4
-	VMASKMOVPS  (BX)(R8*4), Y2, Y5
-	VFMADD231PS Y3, Y4, Y5
-	VMAXPS      Y5, Y0, Y3
-	VMINPS      Y3, Y1, Y3
-	VMASKMOVPS  Y3, Y2, (AX)(R8*4)
+	CMPQ         R8, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(R8*4), Y2, Y3
+	VMASKMOVPS   (DX)(R8*4), Y2, Y4
+	VMASKMOVPS   (BX)(R8*4), Y2, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMAXPS       Y5, Y0, Y3
+	VMINPS       Y3, Y1, Y3
+	VMOVMSKPS    Y2, R9
+	LEAQ         (AX)(R8*4), R8
+	VMOVAPS      X3, X4
+	TESTL        $0x00000008, R9
+	JZ           skip5
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y3, X4
+	ADDQ         $0x10, R8
+	SHRL         $0x04, R9
 
+skip5:
+	TESTL    $0x00000002, R9
+	JZ       skip6
+	VMOVSD   X4, (R8)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x08, R8
+	SHRL     $0x02, R9
+
+skip6:
+	TESTL  $0x00000001, R9
+	JZ     skip7
+	VMOVSS X4, (R8)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), R8
 	LEAQ (AX)(R8*4), AX
@@ -24054,18 +25333,40 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R9, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(R9*4), Y2, Y3
-	VMASKMOVPS  (DX)(R9*4), Y2, Y4
-	VMASKMOVPS  (BX)(R9*4), Y2, Y5
-	VFMADD231PS Y3, Y4, Y5
-	VMASKMOVPS  (SI)(R9*4), Y2, Y3
-	VADDPS      Y3, Y5, Y3
-	VMAXPS      Y3, Y0, Y3
-	VMINPS      Y3, Y1, Y3
-	VMASKMOVPS  Y3, Y2, (AX)(R9*4)
+	CMPQ         R9, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(R9*4), Y2, Y3
+	VMASKMOVPS   (DX)(R9*4), Y2, Y4
+	VMASKMOVPS   (BX)(R9*4), Y2, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMASKMOVPS   (SI)(R9*4), Y2, Y3
+	VADDPS       Y3, Y5, Y3
+	VMAXPS       Y3, Y0, Y3
+	VMINPS       Y3, Y1, Y3
+	VMOVMSKPS    Y2, R10
+	LEAQ         (AX)(R9*4), R9
+	VMOVAPS      X3, X4
+	TESTL        $0x00000008, R10
+	JZ           skip5
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y3, X4
+	ADDQ         $0x10, R9
+	SHRL         $0x04, R10
 
+skip5:
+	TESTL    $0x00000002, R10
+	JZ       skip6
+	VMOVSD   X4, (R9)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x08, R9
+	SHRL     $0x02, R10
+
+skip6:
+	TESTL  $0x00000001, R10
+	JZ     skip7
+	VMOVSS X4, (R9)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), R9
 	LEAQ (AX)(R9*4), AX
@@ -24119,18 +25420,63 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R8, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (DX)(R8*4), Y0, Y1
-	VMASKMOVPS  (BX)(R8*4), Y0, Y2
-	VSUBPS      Y2, Y1, Y1
-	VMASKMOVPS  (AX)(R8*4), Y0, Y2
-	VADDPS      Y1, Y2, Y2
-	VMASKMOVPS  Y2, Y0, (AX)(R8*4)
-	VMASKMOVPS  (CX)(R8*4), Y0, Y2
-	VFMADD231PS Y1, Y1, Y2
-	VMASKMOVPS  Y2, Y0, (CX)(R8*4)
+	CMPQ         R8, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VMASKMOVPS   (BX)(R8*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (AX)(R8*4), Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R8*4), R10
+	VMOVAPS      X2, X3
+	TESTL        $0x00000008, R9
+	JZ           skip5
+	VMOVUPS      X3, (R10)
+	VEXTRACTF128 $0x01, Y2, X3
+	ADDQ         $0x10, R10
+	SHRL         $0x04, R9
 
+skip5:
+	TESTL    $0x00000002, R9
+	JZ       skip6
+	VMOVSD   X3, (R10)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, R10
+	SHRL     $0x02, R9
+
+skip6:
+	TESTL  $0x00000001, R9
+	JZ     skip7
+	VMOVSS X3, (R10)
+
+skip7:
+	VMASKMOVPS   (CX)(R8*4), Y0, Y2
+	VFMADD231PS  Y1, Y1, Y2
+	VMOVMSKPS    Y0, R9
+	LEAQ         (CX)(R8*4), R8
+	VMOVAPS      X2, X1
+	TESTL        $0x00000008, R9
+	JZ           skip8
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y2, X1
+	ADDQ         $0x10, R8
+	SHRL         $0x04, R9
+
+skip8:
+	TESTL    $0x00000002, R9
+	JZ       skip9
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x08, R8
+	SHRL     $0x02, R9
+
+skip9:
+	TESTL  $0x00000001, R9
+	JZ     skip10
+	VMOVSS X1, (R8)
+
+skip10:
 done4:
 	MOVQ strides_0+56(FP), R8
 	LEAQ (AX)(R8*4), AX
@@ -24192,24 +25538,69 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R10, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (DX)(R10*4), Y2, Y3
-	VMASKMOVPS  (BX)(R10*4), Y2, Y4
-	VCMPPS      $0x1e, Y0, Y4, Y5
-	VANDPS      Y5, Y3, Y3
-	VCMPPS      $0x11, Y1, Y4, Y4
-	VANDPS      Y4, Y3, Y3
-	VMASKMOVPS  (AX)(R10*4), Y2, Y4
-	VADDPS      Y3, Y4, Y4
-	VMASKMOVPS  Y4, Y2, (AX)(R10*4)
-	VMASKMOVPS  (SI)(R10*4), Y2, Y4
-	VMASKMOVPS  (DI)(R10*4), Y2, Y5
-	VSUBPS      Y5, Y4, Y4
-	VMASKMOVPS  (CX)(R10*4), Y2, Y5
-	VFMADD231PS Y3, Y4, Y5
-	VMASKMOVPS  Y5, Y2, (CX)(R10*4)
+	CMPQ         R10, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (DX)(R10*4), Y2, Y3
+	VMASKMOVPS   (BX)(R10*4), Y2, Y4
+	VCMPPS       $0x1e, Y0, Y4, Y5
+	VANDPS       Y5, Y3, Y3
+	VCMPPS       $0x11, Y1, Y4, Y4
+	VANDPS       Y4, Y3, Y3
+	VMASKMOVPS   (AX)(R10*4), Y2, Y4
+	VADDPS       Y3, Y4, Y4
+	VMOVMSKPS    Y2, R11
+	LEAQ         (AX)(R10*4), R12
+	VMOVAPS      X4, X5
+	TESTL        $0x00000008, R11
+	JZ           skip5
+	VMOVUPS      X5, (R12)
+	VEXTRACTF128 $0x01, Y4, X5
+	ADDQ         $0x10, R12
+	SHRL         $0x04, R11
 
+skip5:
+	TESTL    $0x00000002, R11
+	JZ       skip6
+	VMOVSD   X5, (R12)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x08, R12
+	SHRL     $0x02, R11
+
+skip6:
+	TESTL  $0x00000001, R11
+	JZ     skip7
+	VMOVSS X5, (R12)
+
+skip7:
+	VMASKMOVPS   (SI)(R10*4), Y2, Y4
+	VMASKMOVPS   (DI)(R10*4), Y2, Y5
+	VSUBPS       Y5, Y4, Y4
+	VMASKMOVPS   (CX)(R10*4), Y2, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVMSKPS    Y2, R11
+	LEAQ         (CX)(R10*4), R10
+	VMOVAPS      X5, X3
+	TESTL        $0x00000008, R11
+	JZ           skip8
+	VMOVUPS      X3, (R10)
+	VEXTRACTF128 $0x01, Y5, X3
+	ADDQ         $0x10, R10
+	SHRL         $0x04, R11
+
+skip8:
+	TESTL    $0x00000002, R11
+	JZ       skip9
+	VMOVSD   X3, (R10)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, R10
+	SHRL     $0x02, R11
+
+skip9:
+	TESTL  $0x00000001, R11
+	JZ     skip10
+	VMOVSS X3, (R10)
+
+skip10:
 done4:
 	MOVQ strides_0+56(FP), R10
 	LEAQ (AX)(R10*4), AX
@@ -24274,22 +25665,44 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R11, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(R11*4), Y2, Y3
-	VMASKMOVPS  (DX)(R11*4), Y2, Y4
-	VCMPPS      $0x1e, Y0, Y4, Y5
-	VANDPS      Y5, Y3, Y3
-	VCMPPS      $0x11, Y1, Y4, Y4
-	VANDPS      Y4, Y3, Y3
-	VMASKMOVPS  (SI)(R11*4), Y2, Y4
-	VMASKMOVPS  (BX)(R11*4), Y2, Y5
-	VMASKMOVPS  (DI)(R11*4), Y2, Y6
-	VMASKMOVPS  (R8)(R11*4), Y2, Y7
-	VFMADD231PS Y5, Y6, Y7
-	VFMADD231PS Y3, Y4, Y7
-	VMASKMOVPS  Y7, Y2, (AX)(R11*4)
+	CMPQ         R11, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(R11*4), Y2, Y3
+	VMASKMOVPS   (DX)(R11*4), Y2, Y4
+	VCMPPS       $0x1e, Y0, Y4, Y5
+	VANDPS       Y5, Y3, Y3
+	VCMPPS       $0x11, Y1, Y4, Y4
+	VANDPS       Y4, Y3, Y3
+	VMASKMOVPS   (SI)(R11*4), Y2, Y4
+	VMASKMOVPS   (BX)(R11*4), Y2, Y5
+	VMASKMOVPS   (DI)(R11*4), Y2, Y6
+	VMASKMOVPS   (R8)(R11*4), Y2, Y7
+	VFMADD231PS  Y5, Y6, Y7
+	VFMADD231PS  Y3, Y4, Y7
+	VMOVMSKPS    Y2, R12
+	LEAQ         (AX)(R11*4), R11
+	VMOVAPS      X7, X3
+	TESTL        $0x00000008, R12
+	JZ           skip5
+	VMOVUPS      X3, (R11)
+	VEXTRACTF128 $0x01, Y7, X3
+	ADDQ         $0x10, R11
+	SHRL         $0x04, R12
 
+skip5:
+	TESTL    $0x00000002, R12
+	JZ       skip6
+	VMOVSD   X3, (R11)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, R11
+	SHRL     $0x02, R12
+
+skip6:
+	TESTL  $0x00000001, R12
+	JZ     skip7
+	VMOVSS X3, (R11)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), R11
 	LEAQ (AX)(R11*4), AX
@@ -24364,27 +25777,95 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R8, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(R8*4), Y8, Y9
-	VADDPS      Y7, Y9, Y9
-	VMASKMOVPS  (DX)(R8*4), Y8, Y10
-	VMULPS      Y0, Y10, Y10
-	VFMADD231PS Y9, Y1, Y10
-	VMULPS      Y9, Y9, Y9
-	VMASKMOVPS  (BX)(R8*4), Y8, Y11
-	VMULPS      Y2, Y11, Y11
-	VFMADD231PS Y9, Y3, Y11
-	VMASKMOVPS  Y10, Y8, (DX)(R8*4)
-	VMASKMOVPS  Y11, Y8, (BX)(R8*4)
-	VSQRTPS     Y11, Y9
-	VADDPS      Y4, Y9, Y9
-	VDIVPS      Y9, Y10, Y9
-	VMASKMOVPS  (AX)(R8*4), Y8, Y10
-	VMULPS      Y6, Y10, Y10
-	VFMADD231PS Y9, Y5, Y10
-	VMASKMOVPS  Y10, Y8, (AX)(R8*4)
+	CMPQ         R8, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(R8*4), Y8, Y9
+	VADDPS       Y7, Y9, Y9
+	VMASKMOVPS   (DX)(R8*4), Y8, Y10
+	VMULPS       Y0, Y10, Y10
+	VFMADD231PS  Y9, Y1, Y10
+	VMULPS       Y9, Y9, Y9
+	VMASKMOVPS   (BX)(R8*4), Y8, Y11
+	VMULPS       Y2, Y11, Y11
+	VFMADD231PS  Y9, Y3, Y11
+	VMOVMSKPS    Y8, R9
+	LEAQ         (DX)(R8*4), R10
+	VMOVAPS      X10, X9
+	TESTL        $0x00000008, R9
+	JZ           skip5
+	VMOVUPS      X9, (R10)
+	VEXTRACTF128 $0x01, Y10, X9
+	ADDQ         $0x10, R10
+	SHRL         $0x04, R9
 
+skip5:
+	TESTL    $0x00000002, R9
+	JZ       skip6
+	VMOVSD   X9, (R10)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x08, R10
+	SHRL     $0x02, R9
+
+skip6:
+	TESTL  $0x00000001, R9
+	JZ     skip7
+	VMOVSS X9, (R10)
+
+skip7:
+	VMOVMSKPS    Y8, R9
+	LEAQ         (BX)(R8*4), R10
+	VMOVAPS      X11, X9
+	TESTL        $0x00000008, R9
+	JZ           skip8
+	VMOVUPS      X9, (R10)
+	VEXTRACTF128 $0x01, Y11, X9
+	ADDQ         $0x10, R10
+	SHRL         $0x04, R9
+
+skip8:
+	TESTL    $0x00000002, R9
+	JZ       skip9
+	VMOVSD   X9, (R10)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x08, R10
+	SHRL     $0x02, R9
+
+skip9:
+	TESTL  $0x00000001, R9
+	JZ     skip10
+	VMOVSS X9, (R10)
+
+skip10:
+	VSQRTPS      Y11, Y9
+	VADDPS       Y4, Y9, Y9
+	VDIVPS       Y9, Y10, Y9
+	VMASKMOVPS   (AX)(R8*4), Y8, Y10
+	VMULPS       Y6, Y10, Y10
+	VFMADD231PS  Y9, Y5, Y10
+	VMOVMSKPS    Y8, R9
+	LEAQ         (AX)(R8*4), R8
+	VMOVAPS      X10, X9
+	TESTL        $0x00000008, R9
+	JZ           skip11
+	VMOVUPS      X9, (R8)
+	VEXTRACTF128 $0x01, Y10, X9
+	ADDQ         $0x10, R8
+	SHRL         $0x04, R9
+
+skip11:
+	TESTL    $0x00000002, R9
+	JZ       skip12
+	VMOVSD   X9, (R8)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x08, R8
+	SHRL     $0x02, R9
+
+skip12:
+	TESTL  $0x00000001, R9
+	JZ     skip13
+	VMOVSS X9, (R8)
+
+skip13:
 done4:
 	MOVQ strides_0+56(FP), R8
 	LEAQ (AX)(R8*4), AX
@@ -24434,16 +25915,38 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (AX)(DI*4), Y1, Y2
-	VMASKMOVPS (CX)(DI*4), Y1, Y3
-	VMASKMOVPS (DX)(DI*4), Y1, Y4
-	VCMPPS     $0x00, Y0, Y4, Y4
-	VANDPS     Y4, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	VMASKMOVPS Y2, Y1, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (AX)(DI*4), Y1, Y2
+	VMASKMOVPS   (CX)(DI*4), Y1, Y3
+	VMASKMOVPS   (DX)(DI*4), Y1, Y4
+	VCMPPS       $0x00, Y0, Y4, Y4
+	VANDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVMSKPS    Y1, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X2, X3
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y2, X3
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X3, (DI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X3, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -24495,18 +25998,40 @@ vector2:
 	JLT         vector2
 
 tail3:
-	CMPQ        R8, cols+120(FP)
-	JEQ         done4
-	VMASKMOVPS  (CX)(R8*4), Y2, Y3
-	VMASKMOVPS  (DX)(R8*4), Y2, Y4
-	VMASKMOVPS  (BX)(R8*4), Y2, Y5
-	VFMADD231PS Y3, Y4, Y5
-	VMAXPS      Y5, Y0, Y3
-	VMINPS      Y3, Y1, Y3
-	VMASKMOVPS  (AX)(R8*4), Y2, Y4
-	VADDPS      Y4, Y3, Y3
-	VMASKMOVPS  Y3, Y2, (AX)(R8*4)
+	CMPQ         R8, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(R8*4), Y2, Y3
+	VMASKMOVPS   (DX)(R8*4), Y2, Y4
+	VMASKMOVPS   (BX)(R8*4), Y2, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMAXPS       Y5, Y0, Y3
+	VMINPS       Y3, Y1, Y3
+	VMASKMOVPS   (AX)(R8*4), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	VMOVMSKPS    Y2, R9
+	LEAQ         (AX)(R8*4), R8
+	VMOVAPS      X3, X4
+	TESTL        $0x00000008, R9
+	JZ           skip5
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y3, X4
+	ADDQ         $0x10, R8
+	SHRL         $0x04, R9
 
+skip5:
+	TESTL    $0x00000002, R9
+	JZ       skip6
+	VMOVSD   X4, (R8)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x08, R8
+	SHRL     $0x02, R9
+
+skip6:
+	TESTL  $0x00000001, R9
+	JZ     skip7
+	VMOVSS X4, (R8)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), R8
 	LEAQ (AX)(R8*4), AX
@@ -24550,12 +26075,34 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       SI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(SI*4), Y0, Y1
-	VSQRTPS    Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(SI*4)
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(SI*4), Y0, Y1
+	VSQRTPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(SI*4), SI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, DI
+	JZ           skip5
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, SI
+	SHRL         $0x04, DI
 
+skip5:
+	TESTL    $0x00000002, DI
+	JZ       skip6
+	VMOVSD   X2, (SI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, SI
+	SHRL     $0x02, DI
+
+skip6:
+	TESTL  $0x00000001, DI
+	JZ     skip7
+	VMOVSS X2, (SI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), SI
 	LEAQ (AX)(SI*4), AX
@@ -24608,8 +26155,30 @@ tail3:
 	VMASKMOVPS   (CX)(DI*4), Y0, Y2
 	VSQRTPS      Y2, Y2
 	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVMSKPS    Y0, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X2, (DI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X2, (DI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X2, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -24653,13 +26222,35 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VMASKMOVPS (DX)(DI*4), Y0, Y2
-	VSUBPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X2, (DI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X2, (DI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X2, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -24703,13 +26294,35 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VMASKMOVPS (DX)(DI*4), Y0, Y2
-	VDIVPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVMSKPS    Y0, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X2, (DI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X2, (DI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X2, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -24765,8 +26378,30 @@ tail3:
 	VBROADCASTSS const00000000<>+0(SB), Y5
 	VCMPPS       $0x1e, Y5, Y4, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y3
-	VMASKMOVPS   Y3, Y1, (AX)(DI*4)
+	VMOVMSKPS    Y1, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X3, X2
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X2, (DI)
+	VEXTRACTF128 $0x01, Y3, X2
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X2, (DI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X2, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -24878,8 +26513,30 @@ tail3:
 	VBROADCASTSS const3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y1, Y1
 	VDIVPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(SI*4), SI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, DI
+	JZ           skip5
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, SI
+	SHRL         $0x04, DI
 
+skip5:
+	TESTL    $0x00000002, DI
+	JZ       skip6
+	VMOVSD   X2, (SI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, SI
+	SHRL     $0x02, DI
+
+skip6:
+	TESTL  $0x00000001, DI
+	JZ     skip7
+	VMOVSS X2, (SI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), SI
 	LEAQ (AX)(SI*4), AX
@@ -25000,8 +26657,30 @@ tail3:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   (DX)(DI*4), Y0, Y2
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVMSKPS    Y0, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X1, X2
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X2, (DI)
+	VEXTRACTF128 $0x01, Y1, X2
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X2, (DI)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X2, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -25118,8 +26797,30 @@ tail3:
 	VADDPS       Y5, Y3, Y3
 	VDIVPS       Y3, Y4, Y3
 	VMULPS       Y3, Y2, Y2
-	VMASKMOVPS   Y2, Y1, (AX)(SI*4)
+	VMOVMSKPS    Y1, DI
+	LEAQ         (AX)(SI*4), SI
+	VMOVAPS      X2, X3
+	TESTL        $0x00000008, DI
+	JZ           skip5
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y2, X3
+	ADDQ         $0x10, SI
+	SHRL         $0x04, DI
 
+skip5:
+	TESTL    $0x00000002, DI
+	JZ       skip6
+	VMOVSD   X3, (SI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, SI
+	SHRL     $0x02, DI
+
+skip6:
+	TESTL  $0x00000001, DI
+	JZ     skip7
+	VMOVSS X3, (SI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), SI
 	LEAQ (AX)(SI*4), AX
@@ -25245,8 +26946,30 @@ tail3:
 	VFMADD231PS  Y2, Y4, Y3
 	VMASKMOVPS   (DX)(DI*4), Y1, Y2
 	VMULPS       Y2, Y3, Y2
-	VMASKMOVPS   Y2, Y1, (AX)(DI*4)
+	VMOVMSKPS    Y1, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X2, X3
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y2, X3
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X3, (DI)
+	VMOVHLPS X3, X3, X3
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X3, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -25296,16 +27019,38 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       SI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(SI*4), Y4, Y5
-	VMULPS     Y2, Y5, Y6
-	VADDPS     Y3, Y6, Y6
-	VMAXPS     Y6, Y0, Y6
-	VMINPS     Y6, Y1, Y6
-	VMULPS     Y6, Y5, Y5
-	VMASKMOVPS Y5, Y4, (AX)(SI*4)
+	CMPQ         SI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(SI*4), Y4, Y5
+	VMULPS       Y2, Y5, Y6
+	VADDPS       Y3, Y6, Y6
+	VMAXPS       Y6, Y0, Y6
+	VMINPS       Y6, Y1, Y6
+	VMULPS       Y6, Y5, Y5
+	VMOVMSKPS    Y4, DI
+	LEAQ         (AX)(SI*4), SI
+	VMOVAPS      X5, X6
+	TESTL        $0x00000008, DI
+	JZ           skip5
+	VMOVUPS      X6, (SI)
+	VEXTRACTF128 $0x01, Y5, X6
+	ADDQ         $0x10, SI
+	SHRL         $0x04, DI
 
+skip5:
+	TESTL    $0x00000002, DI
+	JZ       skip6
+	VMOVSD   X6, (SI)
+	VMOVHLPS X6, X6, X6
+	ADDQ     $0x08, SI
+	SHRL     $0x02, DI
+
+skip6:
+	TESTL  $0x00000001, DI
+	JZ     skip7
+	VMOVSS X6, (SI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), SI
 	LEAQ (AX)(SI*4), AX
@@ -25360,22 +27105,44 @@ vector2:
 	JLT     vector2
 
 tail3:
-	CMPQ       DI, cols+120(FP)
-	JEQ        done4
-	VMASKMOVPS (CX)(DI*4), Y4, Y5
-	VMULPS     Y2, Y5, Y5
-	VADDPS     Y3, Y5, Y6
-	VMAXPS     Y6, Y0, Y7
-	VMINPS     Y7, Y1, Y7
-	VCMPPS     $0x1e, Y0, Y6, Y8
-	VANDPS     Y8, Y5, Y5
-	VCMPPS     $0x11, Y1, Y6, Y6
-	VANDPS     Y6, Y5, Y5
-	VADDPS     Y5, Y7, Y5
-	VMASKMOVPS (DX)(DI*4), Y4, Y6
-	VMULPS     Y6, Y5, Y5
-	VMASKMOVPS Y5, Y4, (AX)(DI*4)
+	CMPQ         DI, cols+120(FP)
+	JEQ          done4
+	VMASKMOVPS   (CX)(DI*4), Y4, Y5
+	VMULPS       Y2, Y5, Y5
+	VADDPS       Y3, Y5, Y6
+	VMAXPS       Y6, Y0, Y7
+	VMINPS       Y7, Y1, Y7
+	VCMPPS       $0x1e, Y0, Y6, Y8
+	VANDPS       Y8, Y5, Y5
+	VCMPPS       $0x11, Y1, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VADDPS       Y5, Y7, Y5
+	VMASKMOVPS   (DX)(DI*4), Y4, Y6
+	VMULPS       Y6, Y5, Y5
+	VMOVMSKPS    Y4, R8
+	LEAQ         (AX)(DI*4), DI
+	VMOVAPS      X5, X6
+	TESTL        $0x00000008, R8
+	JZ           skip5
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y5, X6
+	ADDQ         $0x10, DI
+	SHRL         $0x04, R8
 
+skip5:
+	TESTL    $0x00000002, R8
+	JZ       skip6
+	VMOVSD   X6, (DI)
+	VMOVHLPS X6, X6, X6
+	ADDQ     $0x08, DI
+	SHRL     $0x02, R8
+
+skip6:
+	TESTL  $0x00000001, R8
+	JZ     skip7
+	VMOVSS X6, (DI)
+
+skip7:
 done4:
 	MOVQ strides_0+56(FP), DI
 	LEAQ (AX)(DI*4), AX
@@ -25399,7 +27166,7 @@ TEXT ·transposeBlocks(SB), $0-40
 	SHLQ $0x02, BX
 	MOVQ blocks+32(FP), SI
 
-loop5:
+loop8:
 	MOVQ       CX, DI
 	VMOVUPS    (DI), Y0
 	ADDQ       BX, DI
@@ -25459,6 +27226,6 @@ loop5:
 	ADDQ       DX, AX
 	ADDQ       $0x20, CX
 	DECQ       SI
-	JNZ        loop5
+	JNZ        loop8
 	VZEROUPPER
 	RET

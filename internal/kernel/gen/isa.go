@@ -243,8 +243,39 @@ func (x isa) storeMasked(v vector, m Mem, mask reg.Register) {
 		VMOVUPS(v, m)
 	case x.wide():
 		VMOVUPS(v, mask, m)
+	case x.lanes == avx2.lanes:
+		storeInPieces(v, m, mask)
 	default:
 		VMASKMOVPS(v, mask, m)
+	}
+}
+
+// storeInPieces stores four, two and one of v's first lanes, as the mask asks, which must not be full.
+// AMD's processors take several times as long over a masked store.
+func storeInPieces(v vector, m Mem, mask reg.Register) {
+	lanes, to, rest := GP32(), GP64(), XMM()
+	VMOVMSKPS(mask, lanes)
+	LEAQ(m, to)
+	VMOVAPS(v.AsX(), rest)
+	for n := 4; n > 0; n /= 2 {
+		skip := newLabel("skip")
+		TESTL(U32(1<<(n-1)), lanes)
+		JZ(skip)
+		switch n {
+		case 4:
+			VMOVUPS(rest, at(to))
+			VEXTRACTF128(Imm(1), v, rest)
+		case 2:
+			VMOVSD(rest, at(to))
+			VMOVHLPS(rest, rest, rest)
+		case 1:
+			VMOVSS(rest, at(to))
+		}
+		if n > 1 {
+			ADDQ(Imm(uint64(4*n)), to)
+			SHRL(Imm(uint64(n)), lanes)
+		}
+		place(skip)
 	}
 }
 
