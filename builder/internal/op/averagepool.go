@@ -22,9 +22,10 @@ type averagePool struct {
 	before *channelAffine
 
 	down, across []extent
-	columns      kernel.Sparse
-	means        kernel.Offsets
-	pixel        kernel.Footprint
+	// columns takes a row of pixels to its means, and shares takes their gradients back.
+	columns, shares kernel.Sparse
+	pixels          kernel.Offsets
+	pixel           kernel.Footprint
 }
 
 // extent is the part of a window that lies in the image, along one axis.
@@ -58,14 +59,16 @@ func (p *averagePool) extents(axis func(patch.XY) int) []extent {
 
 func (p *averagePool) start() {
 	p.down, p.across = p.extents(func(s patch.XY) int { return s.Y }), p.extents(func(s patch.XY) int { return s.X })
-	entries := make([][]kernel.Entry, p.Out.X)
+	entries, shares := make([][]kernel.Entry, p.Out.X), make([][]kernel.Entry, p.In.X)
 	for x, e := range p.across {
 		for tap := range e.taps {
 			column := e.first + tap*p.Dilation.X
 			entries[x] = append(entries[x], kernel.Entry{Offset: column * p.Channels, Value: e.weight})
+			shares[column] = append(shares[column], kernel.Entry{Offset: x * p.Channels, Value: e.weight})
 		}
 	}
-	p.columns, p.means = kernel.NewSparse(entries), kernel.Strided(p.Out.X, p.Channels)
+	p.columns, p.shares = kernel.NewSparse(entries), kernel.NewSparse(shares)
+	p.pixels = kernel.Strided(max(p.In.X, p.Out.X), p.Channels)
 	p.pixel = kernel.NewFootprint(origin, origin, p.Channels)
 }
 
@@ -92,7 +95,7 @@ func (p *averagePool) Forward(in [][]float32, out []float32) {
 				p.sumRows(size, sums, rows)
 			}
 			clear(means)
-			p.columns.Gather(means, p.means, sums, p.pixel)
+			p.columns.Gather(means, p.pixels, sums, p.pixel)
 			kernel.Scale(out[y*len(means):][:len(means)], weight, means)
 		}
 	})
@@ -111,25 +114,16 @@ func (p *averagePool) Backward(_ [][]float32, _, outGrad []float32, inGrad [][]f
 	image := p.In.Area() * p.Channels
 	p.pool.Split(p.Images, func(part, lo, hi int) {
 		s := &p.scratch[part]
-		share := kernel.Grow(&s.result, p.Channels)
+		grad, sums := kernel.Grow(&s.result, p.Out.X*p.Channels), kernel.Grow(&s.band, p.In.X*p.Channels)
 		for y := lo * p.Out.Y; y < hi*p.Out.Y; y++ {
 			if y%p.Out.Y == 0 {
 				clear(inGrad[0][y/p.Out.Y*image:][:image])
 			}
 			size, rows, weight := p.covered(inGrad[0], y)
-			sums := rows.Data
-			if size.Rows != 1 {
-				sums = kernel.Grow(&s.band, size.Cols)
-				clear(sums)
-			}
-			for x, e := range p.across {
-				kernel.Scale(share, weight*e.weight, outGrad[(y*p.Out.X+x)*p.Channels:])
-				kernel.Accumulate(kernel.Size{Rows: e.taps, Cols: p.Channels},
-					kernel.Rows(sums[e.first*p.Channels:], p.Dilation.X*p.Channels), kernel.Row(share))
-			}
-			if size.Rows != 1 {
-				kernel.Accumulate(size, rows, kernel.Row(sums))
-			}
+			kernel.Scale(grad, weight, outGrad[y*len(grad):])
+			clear(sums)
+			p.shares.Gather(sums, p.pixels, grad, p.pixel)
+			kernel.Accumulate(size, rows, kernel.Row(sums))
 		}
 	})
 }
