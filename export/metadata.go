@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/onnxpb"
@@ -191,7 +192,8 @@ func readMetadata(m *graph.Model, file *onnxpb.ModelProto) error {
 		norms[c.Weight] = c.Norm
 	}
 	for _, l := range m.Layers() {
-		if norm := norms[l.Input(1)]; hasNorm(l, norm) {
+		// onnx2torch writes the dots in a layer's name as slashes.
+		if norm := cmp.Or(norms[l.Input(1)], norms[strings.ReplaceAll(l.Input(1), "/", ".")]); hasNorm(l, norm) {
 			l.Weight.FilterNorm = norm
 		}
 	}

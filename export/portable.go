@@ -7,8 +7,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
-// makePortable rewrites nodes into equivalent forms that onnx-go and onnx2torch
-// also accept.
+// makePortable rewrites nodes into equivalent forms that onnx-go, onnx2torch and
+// OpenCV also accept.
 func makePortable(m *graph.Model) error {
 	shapes, err := sampleShapes(m)
 	if err != nil {
@@ -37,13 +37,25 @@ func makePortable(m *graph.Model) error {
 	if shapes, err = sampleShapes(m); err != nil {
 		return err
 	}
-	for _, n := range m.Nodes {
+	for _, n := range slices.Clone(m.Nodes) {
+		if row := shapes[n.Output()]; n.Is("Div") && len(row) == 1 && slices.Equal(shapes[n.Input(1)], []int{1}) {
+			widenDivisor(m, n, row[0])
+		}
 		if n.Is("Add", "Sub", "Mul", "Div") {
 			reshapeOperand(m.Owned(n, 0), len(shapes[n.Output()]))
 			reshapeOperand(m.Owned(n, 1), len(shapes[n.Output()]))
 		}
 	}
 	return nil
+}
+
+// widenDivisor repeats a sample's one divisor along its row, as OpenCV 4.6 cannot broadcast it.
+func widenDivisor(m *graph.Model, div *graph.Node, width int) {
+	shape := m.AddTensor(div.Name+".width", &graph.Tensor{Shape: []int{2}, Ints: []int64{1, int64(width)}})
+	name := m.FreshName(div.Name + ".divisor")
+	m.Nodes = slices.Insert(m.Nodes, slices.Index(m.Nodes, div), &graph.Node{Name: name, Op: "Expand",
+		Inputs: []string{div.Input(1), shape}, Outputs: []string{name}, Attrs: graph.Attrs{}})
+	div.Inputs[1] = name
 }
 
 func allEqual(values []int, want int) bool {

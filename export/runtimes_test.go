@@ -20,7 +20,9 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
+	"github.com/wtaonnx/wtaonnx/wta/embedding"
 )
 
 // runExample runs, in a folder, the code block of docs/runtimes.md that starts
@@ -62,6 +64,24 @@ func writePNG(path string, shape []int, sample []float32) {
 	must(0, png.Encode(f, map[int]image.Image{1: grey, 3: colour}[channels]))
 }
 
+// joinedNetwork is a small one of the default recipe's kind: a compact network and a wide one under one head.
+func joinedNetwork() *graph.Model {
+	opts := builder.Options{Shape: []int{3, 16, 16}, Classes: []string{"a", "b", "c"}}
+	wide, pooling := must(embedding.Wide(nil, opts.Shape, false, opts)), embedding.Pooling{Across: true}
+	inputs := wide.Shape[0] * wide.Shape[1]
+	projection := newChain(inputs).dense(5).Layers()[0].Weight.Floats
+	wide.Install(pooling, embedding.Linear{Weights: embedding.Matrix{Rows: 5, Cols: inputs, Data: projection},
+		Bias: make([]float32, 5)})
+	wide.Model.AppendDense("head", newChain(5).dense(3).Layers()[0].Weight.Floats, make([]float32, 3))
+	m := must(builder.Build(must(builder.Parse("conv4k5,maxpool2,bn,relu,conv8k3,bn,relu")), opts))
+	m.Join(wide.Model, "wide.")
+	for _, l := range m.Layers()[:4] {
+		kernel.Normalize(l.Weight.Floats, len(l.Weight.Floats)/l.Filters(), 1)
+		l.Weight.FilterNorm = 1
+	}
+	return m
+}
+
 func TestClassifyingExamples(t *testing.T) {
 	digits := paperNetwork(25)
 	digits.Classes = strings.Split("0123456789", "")
@@ -74,7 +94,7 @@ func TestClassifyingExamples(t *testing.T) {
 				must(0, os.Symlink(interpreter, filepath.Join(folder, "node_modules")))
 				interpreter = "node"
 			}
-			for _, m := range []*graph.Model{digits, smallNetwork(), residualNetwork()} {
+			for _, m := range []*graph.Model{digits, smallNetwork(), residualNetwork(), joinedNetwork()} {
 				if m.Classes == nil {
 					m.Classes = []string{"a", "b", "c"}
 				}
@@ -131,8 +151,12 @@ func bands(folder string, m *graph.Model) *dataset.Set {
 }
 
 func TestFullCircleThroughPyTorch(t *testing.T) {
+	t.Run("plain", func(t *testing.T) { fullCircle(t, smallNetwork()) })
+	t.Run("joined", func(t *testing.T) { fullCircle(t, joinedNetwork()) })
+}
+
+func fullCircle(t *testing.T, m *graph.Model) {
 	python, folder := testenv.Require(t, "WTAONNX_PYTHON"), t.TempDir()
-	m := smallNetwork()
 	m.Classes = []string{"top", "middle", "bottom"}
 	images, tunedPath := filepath.Join(folder, "images"), filepath.Join(folder, "tuned.onnx")
 	set := bands(images, m)
@@ -146,15 +170,15 @@ func TestFullCircleThroughPyTorch(t *testing.T) {
 		must(fmt.Sscanf(lines[i], "loss %f error %f", &losses[i], &share))
 		ours := must(train.Evaluate(t.Context(), model, set, builder.RunOptions{}))
 		t.Logf("PyTorch: %s; here: loss %.6f error %.6f", lines[i], ours.Loss, ours.Error)
-		if math.Abs(ours.Loss-losses[i]) > 1e-4 || math.Abs(ours.Error-share) > 1e-5 {
+		if !(math.Abs(ours.Loss-losses[i]) <= 1e-4) || math.Abs(ours.Error-share) > 1e-5 {
 			t.Error("PyTorch evaluates the model differently")
 		}
 	}
 	if losses[1] > 0.95*losses[0] {
 		t.Errorf("the loss went from %g to %g", losses[0], losses[1])
 	}
-	for i, l := range tuned.Layers()[:3] {
-		if l.Weight.FilterNorm != 1 || slices.Equal(l.Weight.Floats, m.Layers()[i].Weight.Floats) {
+	for i, l := range tuned.Layers() {
+		if l.Weight.FilterNorm != m.Layers()[i].Weight.FilterNorm || slices.Equal(l.Weight.Floats, m.Layers()[i].Weight.Floats) {
 			t.Errorf("%s did not learn, or lost its unit norm", l.Node)
 		}
 	}
