@@ -21,6 +21,7 @@ var (
 		`^conv(\d{1,9})(?:k(\d{1,9})(?:x(\d{1,9}))?)?(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
 	poolWord    = regexp.MustCompile(`^(maxpool|pool|avgpool)(\d{1,9})(?:s(\d{1,9}))?(?:p(\d{1,9})|(same))?$`)
 	denseWord   = regexp.MustCompile(`^dense([1-9]\d{0,8})?$`)
+	rectifyWord = regexp.MustCompile(`^rectify([1-9]\d{0,8})$`)
 	dropoutWord = regexp.MustCompile(`^dropout(0?\.\d+)$`)
 	plainWords  = map[string]Layer{"relu": ReLU{}, "bn": BatchNorm{}, "globalpool": GlobalPool{}, "flatten": Flatten{}}
 )
@@ -29,6 +30,7 @@ var (
 //
 //	conv32k5    32 filters of 5×5 (3×3 without k; k3x7 is 3 high and 7 wide)
 //	maxpool2    2×2 windows; avgpool2 takes means
+//	rectify3    both signs of each channel, averaged in 3×3 cells: see [Rectify]
 //	dense100    100 units
 //	dropout0.3
 //	relu, bn, globalpool, flatten
@@ -46,8 +48,8 @@ func Parse(arch string) ([]Layer, error) {
 		layer := parseLayer(word)
 		if layer == nil {
 			return nil, fmt.Errorf("layer %d, %q, is not understood: give a name (%s) or layers such as "+
-				"conv32k5s1p2, maxpool2, avgpool2, globalpool, relu, bn, dropout0.3, flatten, dense100", i+1, word,
-				strings.Join(slices.Sorted(maps.Keys(named)), ", "))
+				"conv32k5s1p2, maxpool2, avgpool2, globalpool, relu, rectify3, bn, dropout0.3, flatten, dense100",
+				i+1, word, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
 		}
 		layers = append(layers, layer)
 	}
@@ -104,6 +106,9 @@ func parseLayer(word string) Layer {
 	}
 	if m := denseWord.FindStringSubmatch(word); m != nil {
 		return Dense{Units: number(m[1], 0)}
+	}
+	if m := rectifyWord.FindStringSubmatch(word); m != nil {
+		return Rectify{Cells: number(m[1], 0)}
 	}
 	if m := dropoutWord.FindStringSubmatch(word); m != nil {
 		ratio, _ := strconv.ParseFloat(m[1], 32) // the pattern admits only numbers

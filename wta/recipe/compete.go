@@ -21,8 +21,9 @@ func (c compete) target(m *graph.Model) []graph.Layer {
 }
 
 func (c compete) Run(ctx context.Context, m *graph.Model, w *Work) (*graph.Model, error) {
-	// What wide features drown is often a shade.
-	c.opts.KeepBrightness = w.Findings != nil && w.Findings.Overtaken
+	if w.Findings != nil && w.Findings.Overtaken { // what wide features drown is often a shade
+		c.opts.KeepBrightness = true
+	}
 	reports, err := wta.PretrainLayers(ctx, m, c.target(m), w.Pool, w.competing(c.opts))
 	if err == nil {
 		w.History.Layers, w.History.PretrainedFilters = append(w.History.Layers, reports...), m.FirstFilters()

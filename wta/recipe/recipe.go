@@ -85,11 +85,19 @@ func (r Recipe) Stages(m *graph.Model) (stages []Stage, err error) {
 	if err == nil && r.Finetune.Frozen != "" {
 		_, err = m.Select(r.Finetune.Frozen)
 	}
-	for _, layer := range layers {
+	rectifies := slices.ContainsFunc(r.Arch.Layers, func(l builder.Layer) bool {
+		_, is := l.(builder.Rectify)
+		return is
+	})
+	for depth, layer := range layers {
+		stage := compete{layer.Name, competition}
+		if rectifies {
+			stage.opts = things.rectified(competition, depth)
+		}
 		if r.CheckedFilters {
-			stages = append(stages, competeIfBetter{compete{layer.Name, competition}})
+			stages = append(stages, competeIfBetter{stage})
 		} else {
-			stages = append(stages, compete{layer.Name, competition})
+			stages = append(stages, stage)
 		}
 	}
 	// A wide network of its own comes first, so that there soon is a model to use.

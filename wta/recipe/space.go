@@ -152,15 +152,10 @@ func (s *Space) compete(ctx context.Context, pool *dataset.Set, opts SpaceOption
 	if err != nil {
 		return err
 	}
-	rule := opts.Rule
-	if whitened, ok := rule.(wta.Whitened); ok || rule == nil {
-		rule = wta.Whitened{BothSigns: true, Passes: 4, Drawn: whitened.Drawn}
-	}
 	m := s.features.Model
 	s.Layers = nil
 	for i, layer := range m.Layers() {
-		competition := opts.competing(wta.Options{Rule: rule, KeepBrightness: true,
-			Floor: []float64{s.grain.patchFloor, 1}[i]})
+		competition := opts.competing(s.grain.rectified(wta.Options{Rule: opts.Rule}, i))
 		reports, err := wta.PretrainLayers(ctx, m, []graph.Layer{layer}, pool, competition)
 		if err != nil {
 			return err
@@ -168,6 +163,17 @@ func (s *Space) compete(ctx context.Context, pool *dataset.Set, opts SpaceOption
 		s.Layers = append(s.Layers, reports...)
 	}
 	return nil
+}
+
+// rectified suits a competition to the layer, at some depth, of a wide network that uses both signs of its filters.
+func (g grain) rectified(opts wta.Options, depth int) wta.Options {
+	if whitened, ok := opts.Rule.(wta.Whitened); ok || opts.Rule == nil {
+		opts.Rule = wta.Whitened{BothSigns: true, Passes: 4, Drawn: whitened.Drawn}
+	}
+	if opts.KeepBrightness, opts.Floor = true, g.patchFloor; depth > 0 {
+		opts.Floor = 1
+	}
+	return opts
 }
 
 func (e Env) solver() embedding.Env { return embedding.Env{Threads: e.Threads, Group: e.Group} }
