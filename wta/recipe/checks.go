@@ -156,7 +156,9 @@ func (t trial) chooseChange(ctx context.Context, c change, p embedding.Pooling) 
 	}
 	// A change fails if it is worse by so many standard errors, and raises the error by so much.
 	strengths, clearly, much := []float64{1, 0.5}, 2.5, 0.1
-	if c.symmetry {
+	if c.symmetry && p.Down { // samples without a layout seldom have an up or a left
+		strengths, much = []float64{1}, 0.07
+	} else if c.symmetry {
 		strengths, much = []float64{1}, -1
 		half := t.maps.Rows / 2
 		x, err := changed(head(t.unlabelled, half), 1)
@@ -164,6 +166,7 @@ func (t trial) chooseChange(ctx context.Context, c change, p embedding.Pooling) 
 			return 0, "", err
 		}
 		x.Rows, x.Data = 2*half, append(x.Data, reduce(t.maps.Slice(half, 2*half)).Data...)
+		x.Centre()
 		told, err := t.score(append(make([]int, half), slices.Repeat([]int{1}, half)...), x, x)
 		if err != nil {
 			return 0, "", err
