@@ -35,6 +35,8 @@ type Network struct {
 	chunk       int  // most samples run at once
 	cache       op.Cache
 	pool        *parallel.Pool
+	// judge returns the network that classifies. It is only made if that is asked for.
+	judge func() (*Network, error)
 
 	mu   sync.Mutex
 	idle map[int][]*engine.Runner // by batch size
@@ -64,8 +66,10 @@ func Compile(m *graph.Model, opts RunOptions) (*Network, error) {
 	}
 	pool := parallel.New(opts.Threads)
 	chunk := cmp.Or(max(opts.Batch, 0), pool.Threads()*min(max(cacheFloats/largest, 1), mostPerThread))
-	return &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: chunk, pool: pool,
-		independent: m.Independent(), idle: map[int][]*engine.Runner{}}, nil
+	n := &Network{model: m.Clone(), opts: opts, outputShape: d.Shapes[output], chunk: chunk, pool: pool,
+		independent: m.Independent(), idle: map[int][]*engine.Runner{}}
+	n.judge = sync.OnceValues(n.withNovelty)
+	return n, nil
 }
 
 // OutputSize returns the number of values that one sample gives.

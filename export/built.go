@@ -21,6 +21,10 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	if err := checkBuilt(m); err != nil {
 		return nil, err
 	}
+	prototypes, err := prototypesOf(m, opts)
+	if err != nil {
+		return nil, err
+	}
 	shapes, err := sampleShapes(m)
 	if err != nil {
 		return nil, err
@@ -56,7 +60,10 @@ func encodeBuilt(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 	}
 	file.Graph.Input = []*onnxpb.ValueInfoProto{declareBatch(input, m.Input.Shape)}
 	file.Graph.Output = []*onnxpb.ValueInfoProto{declareBatch(output, outputShape)}
-	return file, writeMetadata(file, m)
+	if err := writeMetadata(file, m); err != nil {
+		return nil, err
+	}
+	return file, writePrototypes(file, prototypes, opts.Embedding)
 }
 
 func checkBuilt(m *graph.Model) error {

@@ -33,6 +33,8 @@ type imported struct {
 	readers map[string][]*graph.Node
 	// copied counts the bytes of tensors that were derived from others.
 	copied int
+	// hadNovelty is set where the file had the outputs of Options.Embedding, which the model does not.
+	hadNovelty bool
 }
 
 func importFile(file *onnxpb.ModelProto) (*imported, error) {
@@ -49,6 +51,7 @@ func importFile(file *onnxpb.ModelProto) (*imported, error) {
 		nodes: map[string]*onnxpb.NodeProto{}, origins: map[string]*origin{},
 		reads: map[string]int{}, values: map[string]bool{"": true}, readers: map[string][]*graph.Node{},
 	}
+	f.hadNovelty = removeNovelty(file.Graph)
 	// A cycle is found before any weight is converted.
 	sorted, err := sortNodes(file.Graph.Node)
 	if err != nil {

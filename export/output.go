@@ -64,7 +64,7 @@ func findLogits(m *graph.Model, names []string) {
 }
 
 var (
-	featureName = regexp.MustCompile(`embed|feat|aux|hidden|latent`)
+	featureName = regexp.MustCompile(`embed|feat|aux|hidden|latent|novelty`)
 	scoreName   = regexp.MustCompile(`logit|prob|score|class|pred|label`)
 )
 

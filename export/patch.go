@@ -39,6 +39,10 @@ func newPatch(m *graph.Model) (*patch, error) {
 }
 
 func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
+	prototypes, err := prototypesOf(m, opts)
+	if err != nil {
+		return nil, err
+	}
 	p, err := newPatch(m)
 	if err != nil {
 		return nil, err
@@ -51,11 +55,11 @@ func patchSource(m *graph.Model, opts Options) (*onnxpb.ModelProto, error) {
 			return nil, err
 		}
 	}
-	return p.write()
+	return p.write(prototypes, opts.Embedding)
 }
 
-// write returns the source with all the differences in it.
-func (p *patch) write() (*onnxpb.ModelProto, error) {
+// write returns the source with all the differences in it. It keeps the outputs of prototypes that it had.
+func (p *patch) write(prototypes *graph.Prototypes, outputs bool) (*onnxpb.ModelProto, error) {
 	file, m := p.file, p.m
 	for _, step := range []func() error{p.writeChangedTensors, p.writeNewTensors, p.writeNodes, p.prune} {
 		if err := step(); err != nil {
@@ -67,7 +71,10 @@ func (p *patch) write() (*onnxpb.ModelProto, error) {
 		_, has := m.Metadata[entry.GetKey()]
 		return had && !has
 	})
-	return file, writeMetadata(file, m)
+	if err := writeMetadata(file, m); err != nil {
+		return nil, err
+	}
+	return file, writePrototypes(file, prototypes, outputs || p.hadNovelty)
 }
 
 // foldNewGains folds the gains that were added here. The source's own nodes

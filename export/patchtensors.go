@@ -102,18 +102,18 @@ func (p *patch) writeNewTensors() error {
 	return nil
 }
 
-func (p *patch) addInitializer(name string, t *graph.Tensor, elements onnxpb.TensorProto_DataType) error {
+func (f *imported) addInitializer(name string, t *graph.Tensor, elements onnxpb.TensorProto_DataType) error {
 	stored, err := encodeTensor(name, t, elements)
 	if err != nil {
 		return err
 	}
-	if t.Ints != nil && elements.IsInt() && p.origins[name] != nil {
+	if t.Ints != nil && elements.IsInt() && f.origins[name] != nil {
 		stored.DataType = new(int32(elements))
 		stored.SetInts(t.Ints)
 	}
-	g := p.file.Graph
+	g := f.file.Graph
 	g.Initializer = append(g.Initializer, stored)
-	if p.file.GetIrVersion() < 4 { // until then every initializer had to be an input too
+	if f.file.GetIrVersion() < 4 { // until then every initializer had to be an input too
 		g.Input = append(g.Input, declare(name, stored.Type(), dimensions(t.Shape)))
 	}
 	return nil

@@ -69,6 +69,10 @@ func Quantise(ctx context.Context, m *graph.Model, samples builder.Samples, opts
 	if _, err = verify(ctx, "the file in floating point", q.model, m); err != nil {
 		return nil, err
 	}
+	prototypes, err := q.model.Prototypes()
+	if err != nil {
+		return nil, err
+	}
 	var precisions []precision
 	if err = q.prepare(); err == nil {
 		err = q.calibrate(ctx)
@@ -85,19 +89,19 @@ func Quantise(ctx context.Context, m *graph.Model, samples builder.Samples, opts
 			integerArithmetic: &result.Integer}[precisions[i]]
 		*names = append(*names, l.Name)
 	}
-	if data, err = encodeChanged(q.quantised(precisions)); err == nil {
+	if data, err = encodeChanged(q.quantised(precisions), prototypes); err == nil {
 		result.Model, err = Unmarshal(data)
 	}
 	result.Bytes = len(data)
 	return result, err
 }
 
-func encodeChanged(m *graph.Model) ([]byte, error) {
+func encodeChanged(m *graph.Model, prototypes *graph.Prototypes) ([]byte, error) {
 	p, err := newPatch(m)
 	if err != nil {
 		return nil, err
 	}
-	file, err := p.write()
+	file, err := p.write(prototypes, false)
 	if err != nil {
 		return nil, err
 	}

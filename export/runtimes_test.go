@@ -161,6 +161,7 @@ func fullCircle(t *testing.T, m *graph.Model) {
 	images, tunedPath := filepath.Join(folder, "images"), filepath.Join(folder, "tuned.onnx")
 	set := bands(images, m)
 	must(0, train.Fit(t.Context(), m, set, train.Options{Steps: 40, Batch: 32, Threads: 1}))
+	givePrototypes(t, m, randomSamples(m, 1))
 
 	lines := runExample(t, folder, python, "finetune.py", save(t, must(Marshal(m, Options{}))), images, tunedPath)
 	tuned := must(ReadFile(tunedPath))
@@ -178,9 +179,13 @@ func fullCircle(t *testing.T, m *graph.Model) {
 		t.Errorf("the loss went from %g to %g", losses[0], losses[1])
 	}
 	for i, l := range tuned.Layers() {
-		if l.Weight.FilterNorm != m.Layers()[i].Weight.FilterNorm || slices.Equal(l.Weight.Floats, m.Layers()[i].Weight.Floats) {
+		if l.Weight.FilterNorm != m.Layers()[i].Weight.FilterNorm ||
+			slices.Equal(l.Weight.Floats, m.Layers()[i].Weight.Floats) {
 			t.Errorf("%s did not learn, or lost its unit norm", l.Node)
 		}
+	}
+	if tuned.Metadata[graph.PrototypesKey] == "" || must(tuned.Prototypes()) != nil {
+		t.Error("the prototypes were not copied, or are still believed")
 	}
 	if !slices.Equal(tuned.Classes, m.Classes) {
 		t.Errorf("the classes became %q", tuned.Classes)

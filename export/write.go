@@ -18,6 +18,9 @@ type Options struct {
 	// Probabilities ends the graph in a Softmax, whose output is "probabilities".
 	// An imported model that already ends in one stays as it is.
 	Probabilities bool
+	// Embedding adds the outputs "embedding", which is what the head receives, and "novelty",
+	// which is above 1 for an unknown sample. The model must have [graph.Prototypes].
+	Embedding bool
 	// Checkpoint folds, renames and rounds nothing, so that [ReadFile] restores
 	// the model exactly. Such a file is for resuming, not for other runtimes.
 	Checkpoint bool
@@ -67,8 +70,8 @@ func checkWritable(m *graph.Model, opts Options) error {
 	switch {
 	case m == nil || len(m.Nodes) == 0 && m.Source == nil:
 		return errors.New("the model is empty")
-	case opts.Checkpoint && opts.Probabilities:
-		return errors.New("a checkpoint stores the model as it is, and cannot add probabilities")
+	case opts.Checkpoint && (opts.Probabilities || opts.Embedding):
+		return errors.New("a checkpoint stores the model as it is, and cannot add probabilities or an embedding")
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Tensors)) {
 		t := m.Tensors[name]

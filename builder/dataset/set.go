@@ -128,8 +128,11 @@ func (s *Set) Filter(keep func(i int) bool) *Set {
 	return s.Subset(slices.DeleteFunc(linalg.Indices(s.Len()), func(i int) bool { return !keep(i) }))
 }
 
-// Spread returns at most n samples, evenly spaced through the set.
+// Spread returns at most n samples, evenly spaced through the set. It is nil if s is.
 func (s *Set) Spread(n int) *Set {
+	if s == nil {
+		return nil
+	}
 	positions := make([]int, min(n, s.Len()))
 	for i := range positions {
 		positions[i] = i * s.Len() / len(positions)

@@ -46,6 +46,8 @@ func exportCommand(c *console) *cobra.Command {
 	command.Flags().StringVar(&run, "run", "", "the run's folder `DIR` (default: the newest finished one under runs/)")
 	command.Flags().BoolVar(&opts.Probabilities, "probabilities", false,
 		"end the graph in a Softmax, instead of logits")
+	command.Flags().BoolVar(&opts.Embedding, "embedding", false,
+		"add the outputs embedding and novelty, which is above 1 for an unknown sample")
 	command.Flags().BoolVar(&quantise, "int8", false,
 		"quantise weights and activations to 8 bits, calibrated on the run's data")
 	dataFlag(command, &opts.Data, ", for --int8 (default: the run's own)")

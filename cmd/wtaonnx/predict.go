@@ -22,7 +22,7 @@ func predictCommand(c *console) *cobra.Command {
 		Example: `  wtaonnx predict model.onnx cat.jpg dog.png --top 3
   wtaonnx predict model.onnx new-photos --csv > results.csv
   wtaonnx predict runs/train-001 new-photos --json    # one object a line`,
-		Long: "MODEL is an ONNX file or a run folder.",
+		Long: "MODEL is an ONNX file or a run folder. A sample unlike those that it learned from is marked unknown.",
 		Args: arguments("MODEL", "FILE..."),
 		PreRunE: func(*cobra.Command, []string) error {
 			if asCSV && c.json {
@@ -89,6 +89,9 @@ func printPredictions(c *console, predictions []experiment.Prediction, top int) 
 			}
 			for _, class := range p.Likeliest(cmp.Or(top, 1)) {
 				fmt.Fprintf(w, "\t%s\t%.0f%%", printable(class), 100*p.Probabilities[class])
+			}
+			if p.Unknown {
+				fmt.Fprint(w, "\tunknown")
 			}
 			fmt.Fprintln(w)
 		}

@@ -3,10 +3,13 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
 // Prediction is the likeliest class of a file, or of a row in one.
@@ -17,8 +20,22 @@ type Prediction struct {
 	Probability float32 `json:"probability,omitempty"`
 	// Probabilities has an entry for each class.
 	Probabilities map[string]float32 `json:"probabilities,omitempty"`
+	// Unknown is set where the sample is unlike those that the model learned from. It still has a class.
+	Unknown bool `json:"unknown"`
 	// Error says why the file cannot be read. Then there is no class.
 	Error string `json:"error,omitempty"`
+}
+
+// MarshalJSON writes only the name and the error of a file that cannot be read.
+func (p Prediction) MarshalJSON() ([]byte, error) {
+	type plain Prediction
+	if p.Error == "" {
+		return json.Marshal(plain(p))
+	}
+	return json.Marshal(struct {
+		plain
+		Unknown bool `json:"unknown,omitempty"`
+	}{plain: plain(p)})
 }
 
 // Likeliest returns up to k classes, starting with Class.
@@ -37,6 +54,11 @@ func Predict(ctx context.Context, model string, files []string, opts ModelOption
 	m, err := opts.openClassifier(model)
 	if err != nil {
 		return nil, err
+	}
+	if p, err := m.Prototypes(); err != nil {
+		return nil, fmt.Errorf("%s: %w", model, err)
+	} else if p == nil && m.Metadata[graph.PrototypesKey] != "" {
+		opts.Observer.note("%s has changed since it got its prototypes, so it calls nothing unknown", model)
 	}
 	var open closers
 	defer open.close()
@@ -60,7 +82,7 @@ func Predict(ctx context.Context, model string, files []string, opts ModelOption
 		if i < len(classes) {
 			c := classes[i]
 			predictions = append(predictions, Prediction{File: data.Unlabeled.Name(i), Class: c.Class,
-				Probability: c.Probability, Probabilities: c.Probabilities})
+				Probability: c.Probability, Probabilities: c.Probabilities, Unknown: c.Unknown})
 		}
 	}
 	return predictions, nil

@@ -29,7 +29,7 @@ func WriteCSV(w io.Writer, predictions []Prediction, top int) error {
 		header = append(header, "p("+class+")")
 	}
 	table := csv.NewWriter(w)
-	_ = table.Write(append(header, "error")) // Error reports it
+	_ = table.Write(append(header, "unknown", "error")) // Error reports it
 	for _, p := range predictions {
 		probability := func(class string) string {
 			return strconv.FormatFloat(float64(p.Probabilities[class]), 'f', 6, 32)
@@ -41,7 +41,10 @@ func WriteCSV(w io.Writer, predictions []Prediction, top int) error {
 		for _, class := range classes[:min(len(classes), len(p.Probabilities))] {
 			row = append(row, probability(class))
 		}
-		_ = table.Write(slices.Concat(row, make([]string, len(header)-len(row)), []string{text.Cell(p.Error)}))
+		if p.Error == "" {
+			row = append(row, strconv.FormatBool(p.Unknown))
+		}
+		_ = table.Write(slices.Concat(row, make([]string, len(header)+1-len(row)), []string{text.Cell(p.Error)}))
 	}
 	table.Flush()
 	return table.Error()

@@ -22,6 +22,9 @@ type finish struct{ recipe Recipe }
 func (f finish) Run(ctx context.Context, m *graph.Model, w *Work) (*graph.Model, error) {
 	w.progress(Progress{Stage: "calibrate"})
 	m, err := f.calibrated(ctx, m, w)
+	if err == nil {
+		m, err = withPrototypes(ctx, m, w)
+	}
 	if err != nil || !f.recipe.CrossValidates() {
 		return m, err
 	}
