@@ -20,9 +20,10 @@ type catalogue struct {
 
 // entry describes a sample. Its label is empty if it has none.
 type entry struct {
-	label string
-	split split
-	skip  bool
+	label  string
+	split  split
+	skip   bool
+	picked bool
 }
 
 // set returns the set that the sample belongs to, or noSplit.
@@ -101,7 +102,7 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 				samples: make([]sample, 0, sizes[split])}
 		}
 		if split != unlabeledSplit {
-			loaded.label = classOf[c.entries[row].label]
+			loaded.label, loaded.picked = classOf[c.entries[row].label], c.entries[row].picked
 		}
 		(*set).samples = append((*set).samples, loaded)
 	})

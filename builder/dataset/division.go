@@ -108,7 +108,7 @@ func (v *Division) drawTest(ctx context.Context, unlabelled *Set) (_ *Set, err e
 	return unlike, err
 }
 
-// hold takes a share of the families out of Train, but none that the model has learned from.
+// hold takes a share of the families out of Train, but none that was picked or that the model has learned from.
 func (v *Division) hold(ctx context.Context, share float64, seed uint64) (*Set, error) {
 	if !v.related {
 		joined, uniform, err := v.Train.FindFamilies(ctx, v.opts.Threads)
@@ -122,10 +122,22 @@ func (v *Division) hold(ctx context.Context, share float64, seed uint64) (*Set, 
 		}
 		v.Train, v.related = joined, true
 	}
-	_, held := v.Train.Hold(share, seed)
+	random := v.Train.unpicked()
+	_, held := random.Hold(share*(float64(v.Train.Len())/float64(max(random.Len(), 1))), seed)
 	held = v.opts.Learned.Unknown(held)
 	v.Train = v.Train.Without(held)
 	return held, nil
+}
+
+// unpicked returns the families of which every sample is [Set.Random].
+func (s *Set) unpicked() *Set {
+	picked := map[ID]bool{}
+	for i := range s.Len() {
+		if !s.Random(i) {
+			picked[s.Family(i)] = true
+		}
+	}
+	return s.Filter(func(i int) bool { return !picked[s.Family(i)] })
 }
 
 func (v *Division) drawLabels() (err error) {

@@ -2,8 +2,10 @@ package dataset
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
@@ -78,5 +80,27 @@ func TestLedgerIsSmallAndKnowsItsOwn(t *testing.T) {
 	if found := s.Filter(func(i int) bool { return known(s.ID(i)) }); found.Len() > n+2 ||
 		s.Subset(own).Without(found).Len() > 0 {
 		t.Errorf("it knows %d samples of %d", found.Len(), n)
+	}
+}
+
+func TestPickedSamplesAreNeverHeldOut(t *testing.T) {
+	names, table := make([]string, 200), "file,label,chosen\n"
+	chosen := []string{"picked", "Picked", "alike", "random", ""}
+	for i := range names {
+		names[i] = fmt.Sprint(i, ".png")
+		table += fmt.Sprintf("%s,%d,%s\n", names[i], i%2, chosen[i%5])
+	}
+	data := mustOpen(t, with(tree(names...), "labels.csv", table).Write(t), Options{})
+	v, err := data.Divide(t.Context(), DivideOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if random := data.Train.Filter(data.Train.Random).Len(); random != 80 || v.Test.Len() < 25 || v.Test.Len() > 55 {
+		t.Errorf("%d of 200 labels are random, and %d held out", random, v.Test.Len())
+	}
+	for i := range v.Test.Len() {
+		if !strings.ContainsAny(v.Test.Name(i)[len(v.Test.Name(i))-len("0.png"):], "3489") {
+			t.Errorf("%s was picked, and is held out", v.Test.Name(i))
+		}
 	}
 }

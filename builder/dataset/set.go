@@ -38,6 +38,7 @@ type sample struct {
 	source       Source
 	index, label int32
 	id, family   ID
+	picked       bool
 }
 
 // New returns a set of all the samples in source. Labels index classes or are
@@ -74,6 +75,10 @@ func (s *Set) Name(i int) string { return s.samples[i].source.Name(int(s.samples
 
 // Label returns the class of sample i, or NoLabel.
 func (s *Set) Label(i int) int { return int(s.samples[i].label) }
+
+// Random reports whether sample i may stand for the data in measuring an error. One that
+// its table marks as picked may not: picks are either typical or where classes meet.
+func (s *Set) Random(i int) bool { return !s.samples[i].picked }
 
 // Subset returns the samples at the given positions.
 func (s *Set) Subset(positions []int) *Set {

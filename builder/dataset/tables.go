@@ -144,7 +144,7 @@ func (r *tableReader) assignSplits() {
 		} else if e.split == unlabeledSplit && row.label != "" {
 			e.split = trainSplit
 		}
-		e.skip = e.skip && row.entry == entry{}
+		e.skip, e.picked = e.skip && row.entry == entry{}, row.picked
 	}
 }
 
@@ -217,7 +217,7 @@ func entriesOf(rows []table.Row, own split) ([]entry, error) {
 		if hasSplits && row.Split != "" && splits[row.Split] == noSplit {
 			return nil, fmt.Errorf("line %d: the split %q is not train, val, test or unlabeled", row.Line, row.Split)
 		}
-		entries[i] = entry{label: row.Label, split: cmp.Or(splits[row.Split], own)}
+		entries[i] = entry{label: row.Label, split: cmp.Or(splits[row.Split], own), picked: row.Picked}
 	}
 	return entries, nil
 }
@@ -241,6 +241,7 @@ func (r *tableReader) collect(file *files.File, rows []table.Row, own split) err
 				"a sample cannot have several labels or splits",
 				row.Line, row.Name, now.describe(), earlier.line, earlier.table.Name(), earlier.describe())
 		}
+		merged.picked = now.picked || earlier.picked
 		r.said[row.Image] = listed{merged, file, row.Line}
 	}
 	if missing != nil {

@@ -39,14 +39,26 @@ func TestCommandsInTheDocs(t *testing.T) {
 			for _, name := range []string{"photos", "more", "new", "mnist", "cifar10"} {
 				must(0, os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(data, "digits"))))
 			}
+			writeUnsorted(t, filepath.Join(dir, "unsorted"), 150)
 			must(0, os.Link(filepath.Join(data, "run", "best.onnx"), filepath.Join(dir, "theirs.onnx")))
 			script := strings.NewReplacer("go run ./cmd/", "", "\\\n", " ", "--labels 1000", "--labels 50", ",1000",
 				",50").Replace(strings.Join(codeBlocks(page, "sh"), ""))
 			for line := range strings.Lines(script) {
 				line, _, _ = strings.Cut(line, "#")
-				if words := strings.Fields(line); len(words) > 1 && words[0] == "wtaonnx" && words[1] != "completion" {
+				switch words := strings.Fields(line); {
+				case len(words) < 2 || words[0] != "wtaonnx" || words[1] == "completion":
+				case words[1] == "label":
+					cmd, url := serve(t, dir, line)
+					status(t, "POST", url+"actions/finish", "{}", nil)
+					must(0, cmd.Wait())
+					succeed(t, dir, "wtaonnx pick --count 30 "+strings.Join(words[2:], " "))
+					fillIn(dir)
+				default:
 					succeed(t, dir, line+abridged[words[1]]+map[bool]string{true: " --steps 2"}[strings.Contains(line,
 						"--keep-predictions")])
+					if words[1] == "pick" {
+						fillIn(dir)
+					}
 				}
 			}
 		})

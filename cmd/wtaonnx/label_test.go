@@ -216,10 +216,14 @@ func testReview(t *testing.T, dir string) {
 	if err := cmd.Wait(); err != nil || !strings.Contains(fmt.Sprint(cmd.Stderr), "Next: "+line) {
 		t.Fatalf("it ended with %v:\n%s", err, cmd.Stderr)
 	}
-	var result struct{ Classes []any }
-	must(0, json.Unmarshal(succeed(t, dir, line+" --json --arch paper --steps 1 --rule none"), &result))
-	if len(result.Classes) != 10 {
-		t.Errorf("training found the classes %v", result.Classes)
+	var result struct {
+		Classes []any
+		Tested  int `json:"test_samples"`
+		Samples struct{ Train int }
+	}
+	must(0, json.Unmarshal(succeed(t, dir, line+" --json --steps 0"), &result))
+	if len(result.Classes) != 10 || result.Samples.Train != 101 || result.Tested != 20 {
+		t.Errorf("training must learn from all labels, and estimate by the random ones: %+v", result)
 	}
 }
 

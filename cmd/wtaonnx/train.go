@@ -70,7 +70,7 @@ func (c *console) plan(p experiment.Plan) {
 func printResult(w io.Writer, r *experiment.Result) {
 	switch {
 	case r.CrossValidated && r.Samples == 0:
-		fmt.Fprintln(w, "error\tno estimate, as no label can be left out: give each class a second one")
+		fmt.Fprintln(w, "error\tno estimate, as no random label can be left out: label more, and each class twice")
 	case r.CrossValidated:
 		fmt.Fprintf(w, "estimated error\t%s, by cross-validation\n", describeScore(r.Score))
 	default:

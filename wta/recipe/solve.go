@@ -222,10 +222,17 @@ func (f *Findings) Evaluation(labelled *dataset.Set) (*train.Evaluation, *datase
 	return train.Tally(f.Probabilities, tried), tried
 }
 
-// Estimate is the Evaluation as the error of the run's final model. Fine-tuning
-// can gain much on the solved model, so then the interval reaches down to half its lower end.
+// Estimate is the Evaluation of the labels that are [dataset.Set.Random], as the error of the run's final model.
+// Fine-tuning can gain much on the solved model, so then the interval reaches down to half its lower end.
 func (f *Findings) Estimate(labelled *dataset.Set, finetuned bool) (*train.Evaluation, *dataset.Set) {
-	e, tried := f.Evaluation(labelled)
+	var fair Findings
+	for i, position := range f.Tried {
+		if labelled.Random(position) {
+			fair.Tried = append(fair.Tried, position)
+			fair.Probabilities = append(fair.Probabilities, f.Probabilities[i])
+		}
+	}
+	e, tried := fair.Evaluation(labelled)
 	if finetuned {
 		e.Interval[0] /= 2
 	}

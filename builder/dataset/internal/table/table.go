@@ -45,6 +45,8 @@ type Row struct {
 	Image int
 	// Label and Split are empty where the table gives none.
 	Label, Split string
+	// Picked is set where the table says that the image was chosen for its looks, not at random.
+	Picked bool
 }
 
 // layout is a table's rows, and what is known of its columns.
@@ -71,10 +73,11 @@ func Read(s sheet.Sheet, images *Index, opts Options) ([]Row, error) {
 		return nil, noLabels
 	}
 	var rows []Row
-	found := 0
+	found, chosen := 0, columnOf(t.header, "chosen")
 	for _, r := range t.records {
 		row, err := t.row(r)
 		row.Name = r.Cell(names)
+		row.Picked = chosen >= 0 && slices.Contains([]string{"picked", "alike"}, fold(r.Cell(chosen)))
 		if row.Name == "" || row.Name == t.header.Cell(names) {
 			continue
 		}

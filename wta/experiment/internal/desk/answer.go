@@ -77,7 +77,7 @@ func (d *Desk) Label(sample int, name, was string, lookAlikes []int) error {
 		if now := d.class(sample); now != was && now != class {
 			return labelfile.ConflictError{File: file, Label: now}
 		}
-		s := step{what: fmt.Sprintf("%s as %s", path.Base(file), class),
+		s := step{what: fmt.Sprintf("%s for %s", class, path.Base(file)),
 			changes: []labelfile.Change{{File: file, From: d.rows[sample].Label, To: class}}}
 		waiting := d.waiting()
 		if i := slices.IndexFunc(waiting, func(a embedding.Answer) bool { return a.Row == sample }); i >= 0 {
@@ -87,7 +87,7 @@ func (d *Desk) Label(sample int, name, was string, lookAlikes []int) error {
 			if slices.Contains(lookAlikes, other) {
 				s.changes = append(s.changes,
 					labelfile.Change{File: d.file(other), To: class, Chosen: alike, After: file})
-				s.what = fmt.Sprintf("%s and %d more as %s", path.Base(file), len(s.changes)-1, class)
+				s.what = fmt.Sprintf("%s for %d samples", class, len(s.changes))
 			}
 		}
 		return d.take(s)

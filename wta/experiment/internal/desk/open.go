@@ -62,7 +62,8 @@ func Open(ctx context.Context, data *dataset.Data, table *labelfile.File, opts O
 	}
 	if err == nil && imports != nil {
 		_, err = table.Apply(imports)
-		opts.note("copying the %d labels that the data has into %s", len(imports), table.Path())
+		opts.note("copying the %d labels that the data has into %s; --ignore-labels passes over them",
+			len(imports), table.Path())
 	}
 	if err != nil {
 		return nil, err

@@ -38,6 +38,8 @@ func TestTablesKeepTheirForm(t *testing.T) {
 		"": header + "1,a.png,'=cat,\n2,b.png,dog,picked\n",
 		"Class;note;Filename\r\n;=1+1;a.png\r\nx;\"a;b\";gone.png\r\n": "Class;note;Filename;number;chosen\n" +
 			"'=cat;=1+1;a.png;;\nx;\"a;b\";gone.png;;\ndog;;b.png;1;picked\n",
+		"sep=;\nMy labels\nfile;label\n": "sep=;\nMy labels\nfile;label;number;chosen\n" +
+			"a.png;'=cat;1;\nb.png;dog;2;picked\n",
 		"file,label\na.png\nk.png,K\xe4fer,stray\n": "\ufefffile,label,,number,chosen\na.png,'=cat,,,\n" +
 			"k.png,Käfer,stray,,\nb.png,dog,,1,picked\n",
 	} {

@@ -42,14 +42,16 @@ var (
 		fileColumn:  regexp.MustCompile(`(?i)^(file|image|img|path|photo|sound|audio)[ _-]?(name|path)?$`),
 		labelColumn: regexp.MustCompile(`(?i)^(label|class|category)[ _-]?(s|name)?$`),
 	}
-	errHeadings = errors.New(`the first line must head one column "file" and one "label"`)
+	errHeadings = errors.New(`it needs one column headed "file" and one headed "label"`)
 )
 
 type table struct {
 	separator rune
-	header    []string
-	columns   [len(headings)]int
-	lines     []line
+	// titles are the lines above the header.
+	titles  [][]string
+	header  []string
+	columns [len(headings)]int
+	lines   []line
 }
 
 func newTable() *table {
@@ -65,16 +67,25 @@ func parse(content []byte) (*table, error) {
 	for _, separator := range ",;\t|" {
 		reader := csv.NewReader(strings.NewReader(decoded))
 		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-		header, _ := reader.Read() // under the wrong separator it need not be well formed
-		t := &table{separator: separator, header: header}
-		if t.find(fileColumn) < 0 || t.find(labelColumn) < 0 {
-			continue
+		if t := (&table{separator: separator}); t.readHeader(reader) {
+			records, err := reader.ReadAll()
+			t.fill(records)
+			return t, err
 		}
-		records, err := reader.ReadAll()
-		t.fill(records)
-		return t, err
 	}
 	return nil, errHeadings
+}
+
+func (t *table) readHeader(reader *csv.Reader) (found bool) {
+	const mostTitles = 20
+	for err := error(nil); len(t.titles) <= mostTitles; t.titles = append(t.titles, t.header) {
+		if t.header, err = reader.Read(); err != nil { // as it may be under the wrong separator
+			return false
+		} else if t.find(fileColumn) >= 0 && t.find(labelColumn) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *table) find(column int) int {
@@ -129,7 +140,7 @@ func (t *table) format() []byte {
 	var content bytes.Buffer
 	writer := csv.NewWriter(&content)
 	writer.Comma = t.separator
-	_ = writer.Write(t.header) // a buffer takes all
+	_ = writer.WriteAll(append(slices.Clip(t.titles), t.header)) // a buffer takes all
 	for _, l := range t.lines {
 		_ = writer.Write(l.cells)
 	}

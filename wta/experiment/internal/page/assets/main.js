@@ -212,20 +212,24 @@ function perform(name, argument) {
   if (name && (!ui.stopped || name === "copy")) return commands[name](argument);
 }
 
+let waitingKeys = 0; // typing must not overtake them
 addEventListener("keydown", (event) => {
   const held = event.ctrlKey || event.metaKey || event.altKey;
   const undoing = held && event.key === "z";
   const key = undoing ? "u" : event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const typing = event.target === $("name") && ui.naming && key !== "Escape";
+  const typing = event.target === $("name") && ui.naming && key !== "Escape" && waitingKeys === 0;
   const pressing = event.target instanceof HTMLButtonElement && (key === "Enter" || key === " ");
   if (!state.view || typing || pressing || (held && !undoing) || (key.length > 1 && !keys[key])) return;
   event.preventDefault();
   if (event.repeat && !key.startsWith("Arrow")) return; // it would label what nobody has seen
+  waitingKeys++;
   run(() => {
+    waitingKeys--;
     // The text field may have opened since the key was pressed.
-    if (ui.naming && event.key.length === 1 && !held) $("name").value += event.key;
-    else if (ui.naming && key === "Enter") $("naming").requestSubmit();
-    else return perform(...commandOf(key) ?? []);
+    if (!ui.naming || key === "Escape") return perform(...commandOf(key) ?? []);
+    if (key === "Enter") return closeName()();
+    const field = $("name");
+    if (event.key.length === 1 && !held) field.setRangeText(event.key, field.selectionStart, field.selectionEnd, "end");
   });
 });
 
@@ -236,16 +240,21 @@ addEventListener("click", (event) => {
   run(() => perform(source.dataset.command, source.dataset.argument));
 });
 
-$("naming").addEventListener("submit", (event) => {
-  event.preventDefault();
+// Closes the text field, and returns the work of saving what it held.
+function closeName() {
   const [naming, name] = [ui.naming, $("name").value];
   ui.naming = null;
   $("name").blur();
   draw();
-  run(() => naming.save(name).catch((error) => {
+  return () => naming.save(name).catch((error) => {
     askName(naming.prompt, name, naming.save, naming.ofSample);
     throw error;
-  }));
+  });
+}
+
+$("naming").addEventListener("submit", (event) => {
+  event.preventDefault();
+  run(closeName());
 });
 
 // Other tabs and spreadsheets change the labels too.

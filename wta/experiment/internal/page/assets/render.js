@@ -123,12 +123,12 @@ function renderAnswer(view, ui, subject) {
     key(i ? keyOf(guess.class) : "Enter")));
   $("guesses").replaceChildren(...buttons,
     button("fixed gap", "name", "", view.classes.length ? "Another class" : "Name its class", key("N")),
-    ui.tab === "review" ? button("fixed", "keep", "", "It is right", key("K"))
+    ui.tab === "review" ? button("", "keep", "", span("clipped", `Keep ${subject.label}`), key("K"))
       : button("fixed", "skip", "", "Skip", key("S")));
 }
 
 function renderEstimate(estimate) {
-  $("error").textContent = estimate ? percent(estimate.error) : "–";
+  $("error").textContent = estimate ? percent(estimate.error) : "";
   $("levelled").hidden = !estimate?.levelled;
   $("interval").textContent = !estimate ? "It shows once two classes have a few labels each."
     : estimate.checks === 0 ? "No random check has tested this yet."
