@@ -34,6 +34,11 @@ func TestLabelsAsToolsExportThem(t *testing.T) {
 			`{"id": 4, "result": [{"value": {"choices": ["big cat"]}}]}]}, {"data": {"image": "b c.png"}, ` +
 			`"annotations": [{"result": [{"value": {"choices": ["dog"]}}]}, ` +
 			`{"result": [{"value": {"choices": ["dog"]}}]}]}]`,
+		"own-field.csv": "annotation_id,annotator,created_at,id,image,lead_time,pet\n" +
+			"7,1,2024-01-01,1,/data/upload/1/a95b97b4-a.png,2.5,big cat\n8,1,2024-01-02,2,b c.png,1,dog\n",
+		"totals.csv":      "file,big cat,dog\na.png,1,0\nb c.png,0,1\n,2,2\nTotal,2,2\n",
+		"hint.csv":        "sep=,\r\ntrain,a.png,big cat\r\ntrain,b c.png,dog\r\n",
+		"formula.csv":     "file,label\na.png,big cat\nb c.png,dog\nd.png,#REF!\n",
 		"split-first.csv": "TRAIN,gs://bucket/a.png,big cat\nUNASSIGNED,gs://bucket/b c.png,dog\n",
 	} {
 		cases = append(cases, dataCase{name: name,
@@ -69,6 +74,14 @@ func TestListsAndSheets(t *testing.T) {
 				"a 1\nb 1\nc 1\nd 0\ne 0\nf 0\n")},
 		{name: "a column by number", files: flat("list.txt", "a 7 1\nb 8 1\n"), opts: Options{LabelColumn: "2"},
 			want: "[7 8] train: 1=7 2=8 unlabeled: 3", notes: from},
+		{name: "numbered rows", files: pets("images.txt", "1 x/1.png\n2 y/2.png\n3 x/3.png\n"),
+			want: "[x y] train: 1=x 3=x 2=y", notes: has("only lists")},
+		{name: "MXNet's list", files: flat("train.lst", "0\t1.000000\ta.png\n1\t0.000000\tb.png\n2\t1.000000\tc.png\n"),
+			want: "[0 1] train: 1=1 2=0 3=1", notes: from},
+		{name: "numbers from Python", files: flat("l.csv", "a.png,1.000000000000000000e+01\nb.png,[3]\nc.png,1E5\n"),
+			want: "[3 10 1E5] train: 1=10 2=3 3=1E5", notes: from},
+		{name: "few images of many", want: "[x y] train: 1=x 2=y unlabeled: 3", notes: from,
+			files: flat("l.csv", "file,label\n"+strings.Repeat("d.png,x\n", 9000)+"a.png,x\nb.png,y\n")},
 		{name: "classes like headings", files: flat("l.csv", "file,train,y,z\na,1,0,0\nb,0,1,0\nc,0,0,1\n"),
 			want: "[train y z] train: 1=train 2=y 3=z", notes: from},
 		{name: "broken JSON", files: flat("m.jsonl", "{\"file\": \"a.png\"}\n{file}\n"),
@@ -88,6 +101,7 @@ func TestSeveralLabelsAreRefused(t *testing.T) {
 		"semicolons.csv": "file,label\na.png,x;y\nb.png,y\n",
 		"spaces.csv":     "file,labels\na.png,x y\nb.png,y\nc.png,x\n",
 		"python.csv":     "file,label\na.png,\"['x', 'y']\"\n",
+		"numbers.csv":    "file,label\na.png,\"[0, 1]\"\n",
 		"columns.csv":    "TRAIN,a.png,x,y\nTEST,b.png,y\n",
 		"rows.csv":       "a.png,x\na.png,y\n",
 		"list.jsonl":     `{"file": "a.png", "label": [0, 1]}`,

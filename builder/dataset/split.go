@@ -83,7 +83,8 @@ func (s *Set) CheckClasses() error {
 		return errors.New("the data has no labelled training samples: give each class a folder, or add a CSV file " +
 			"of names and labels")
 	}
-	return fmt.Errorf("the data has only one class, %q, and a classifier needs at least two", s.Classes[first])
+	return fmt.Errorf("the data has only one class, %q, and a classifier needs at least two; "+
+		"if the files' names hold the classes, give that field's number to --label-column", s.Classes[first])
 }
 
 // shuffledClasses returns the positions in each class that has any.

@@ -74,7 +74,7 @@ func (r *tableReader) read(file *files.File) error {
 	} else if err != nil {
 		return r.passOver(file, err)
 	}
-	cause := table.ErrNoImages
+	cause, splits := table.ErrNoImages, false
 	for _, s := range sheets {
 		own := cmp.Or(splitInPath(s.Name), splitInPath(path.Base(file.Path)))
 		if s.Embeds {
@@ -88,6 +88,7 @@ func (r *tableReader) read(file *files.File) error {
 			if cause != nil {
 				cause = err
 			}
+			splits = splits || own != noSplit || len(rows) > 0 && rows[0].Split != ""
 			err = r.collect(file, rows, own)
 		}
 		if err != nil && s.Name != "" {
@@ -96,7 +97,10 @@ func (r *tableReader) read(file *files.File) error {
 			return fmt.Errorf("%s: %w", file.Name(), err)
 		}
 	}
-	if cause != nil {
+	if splits && errors.Is(cause, table.ErrOnlyNames) {
+		r.note("took splits from %s, which only lists files", file.Name())
+		return nil
+	} else if cause != nil {
 		return r.passOver(file, fmt.Errorf("%s: %w", file.Name(), cause))
 	}
 	r.labelling = append(r.labelling, file)
@@ -253,6 +257,8 @@ func (r *tableReader) collect(file *files.File, rows []table.Row, own split) err
 func (e entry) describe() string {
 	if e.split == noSplit {
 		return fmt.Sprintf("%q", e.label)
+	} else if e.label == "" {
+		return fmt.Sprint(e.split)
 	}
 	return fmt.Sprintf("%q in %s", e.label, e.split)
 }

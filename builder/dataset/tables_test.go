@@ -76,7 +76,7 @@ func TestTables(t *testing.T) {
 		{name: "metadata among class folders", files: with(tree("cat/a.png", "dog/b.png"), "m.csv",
 			"file,width\na.png,4\n"), want: "[cat dog] train: 1=cat 2=dog", notes: has("took no labels")},
 		{name: "lists of splits", files: with(tree("cat/a.png", "dog/b.png", "dog/c.png"), "test.csv", "dog/c.png\n"),
-			want: "[cat dog] train: 1=cat 2=dog test: 3=dog", notes: has("took no labels")},
+			want: "[cat dog] train: 1=cat 2=dog test: 3=dog", notes: has("took splits")},
 		{name: "chosen column", files: flat("file,p,q\na.png,1,x\nb.png,2,y\n"), opts: Options{LabelColumn: "Q"},
 			want: "[x y] train: 1=x 2=y unlabeled: 3", notes: from},
 		{name: "unclear column", files: flat("file,p,q\na.png,1,x\n"), fails: has("l.csv", `"p" "q"`)},

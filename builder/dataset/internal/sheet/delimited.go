@@ -12,8 +12,12 @@ import (
 // Separators are those of cells, besides the space.
 const Separators = ",;\t|"
 
+// excelHint is a first line that tells Excel the separator.
+var excelHint = regexp.MustCompile(`^"?sep=."?\n`)
+
 // readDelimited returns a reading for each separator that the text may have.
 func readDelimited(content string) (readings []Reading) {
+	content = content[len(strings.TrimSuffix(excelHint.FindString(content), "\n")):]
 	for _, separator := range Separators + " " {
 		if separator == ',' || strings.ContainsRune(content, separator) {
 			readings = append(readings, Reading{Rows: split(content, separator), Words: separator == ' '})

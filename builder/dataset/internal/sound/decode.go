@@ -79,9 +79,11 @@ func open(r *bufio.Reader) (stream, error) {
 	case bytes.HasSuffix(head, []byte("WAVE")):
 		d, err := wav.NewDecoder(r, wav.WithConvertTo(32))
 		if err != nil {
-			return stream{}, err
+			return stream{}, fmt.Errorf("the WAV file is damaged, or is not PCM, floats, µ-law or A-law: %w", err)
 		}
 		return stream{d, d.Info().SampleRate, d.Info().Channels, 32}, nil
+	case head[0] == 0xff && head[1]&0xfe == 0xe2:
+		return stream{}, errors.New("MP3 below 16 kHz (MPEG 2.5) is not read: convert it to WAV or FLAC")
 	case head[0] == 0xff && head[1]&0xe6 == 0xe2: // the start of a frame of layer III
 		d, err := mp3.NewDecoder(r)
 		if err != nil {
@@ -92,9 +94,9 @@ func open(r *bufio.Reader) (stream, error) {
 	return stream{}, errors.New("not a WAV, FLAC or MP3 file")
 }
 
-// skipTags passes over ID3v2 tags and their padding, and returns the next 12 bytes unread.
+// skipTags passes over ID3v2 tags and padding, and returns the next 12 bytes unread.
 func skipTags(r *bufio.Reader) ([]byte, error) {
-	for tagged := false; ; tagged = true {
+	for {
 		head, err := r.Peek(12)
 		skip := 1
 		switch {
@@ -104,7 +106,7 @@ func skipTags(r *bufio.Reader) ([]byte, error) {
 			return nil, err
 		case bytes.HasPrefix(head, []byte("ID3")):
 			skip = 10 + int(head[6])<<21 + int(head[7])<<14 + int(head[8])<<7 + int(head[9])
-		case !tagged || head[0] != 0:
+		case head[0] != 0:
 			return head, nil
 		}
 		_, _ = r.Discard(skip) // the next Peek fails too

@@ -73,6 +73,17 @@ func TestDecodeKeepsWhatACutFileHas(t *testing.T) {
 	}
 }
 
+func TestDecodeNamesWhatItCannotRead(t *testing.T) {
+	adpcm := fixture.WAV(8000, fixture.Tone(8000, 400, 0.01))
+	adpcm[20] = 0x11
+	for cause, file := range map[string]string{"not PCM": string(adpcm),
+		"below 16 kHz": "\x00\x00\xff\xe3\x18\xc4" + strings.Repeat("\x00", 100)} {
+		if _, err := Decode(strings.NewReader(file), 1); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
 func TestResampleKeepsTonesAndFoldsNoneBack(t *testing.T) {
 	rates := rapid.SampledFrom([]int{8000, 11025, 16000, 22050, 44100, 44101, 48000, 192000})
 	rapid.Check(t, func(t *rapid.T) {

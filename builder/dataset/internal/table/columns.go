@@ -20,7 +20,9 @@ var (
 		"species", "diagnosis", "classid", "labelid", "y", "choice", "choices", "finelabel"}
 	splitHeadings  = []string{"split", "set", "subset", "dataset", "partition", "usage", "mluse"}
 	counterHeading = regexp.MustCompile(`^(unnamed:0|id|index|indexlevel0|number|no\.?|row|#)?$`)
-	headingGaps    = strings.NewReplacer(" ", "", "_", "", "-", "")
+	// logHeading matches what labelling tools record beside each label.
+	logHeading  = regexp.MustCompile(`^(annotationid|annotator|(created|updated)at|leadtime|agreement)$`)
+	headingGaps = strings.NewReplacer(" ", "", "_", "", "-", "")
 )
 
 func headingKey(heading string) string { return headingGaps.Replace(fold(heading)) }
@@ -160,10 +162,7 @@ func (t *layout) headedLabels(wanted string) (int, error) {
 // guessLabels finds labels without a usual heading: a column for each class, or the only other column.
 func (t *layout) guessLabels(opts Options) error {
 	headed := t.header.Cells != nil
-	others := slices.DeleteFunc(t.unused(), func(column int) bool {
-		return headed && counterHeading.MatchString(headingKey(t.header.Cell(column))) &&
-			len(t.counts(column)) == len(t.records)
-	})
+	others := slices.DeleteFunc(t.unused(), func(column int) bool { return t.isBookkeeping(column, opts) })
 	marks, weak := t.markColumns(), opts.NeedHeading && (headed || opts.Doubtful)
 	switch {
 	case len(others) == 0:
@@ -184,6 +183,17 @@ func (t *layout) guessLabels(opts Options) error {
 	}
 	return fmt.Errorf(`%w among %s: head one "label", or give its heading or number to --label-column`, ErrNoLabels,
 		t.describe())
+}
+
+// isBookkeeping reports whether a column only numbers the rows, or says who wrote them and when.
+func (t *layout) isBookkeeping(column int, opts Options) bool {
+	distinct := len(t.counts(column)) == len(t.records)
+	if t.header.Cells == nil {
+		// Where nothing else could be, a few such numbers are classes with one sample each.
+		return distinct && t.all(column, isDigits) && (opts.NeedHeading || column == 0 && len(t.shown().Cells) > 2)
+	}
+	heading := headingKey(t.header.Cell(column))
+	return distinct && counterHeading.MatchString(heading) || logHeading.MatchString(heading)
 }
 
 // shareText reports whether two columns have a text in common, as those of first and second labels do.

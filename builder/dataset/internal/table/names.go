@@ -19,7 +19,10 @@ const (
 
 // findNames finds the rows of data and the column that names their images.
 func findNames(s sheet.Sheet, images *Index, opts Options) (t *layout, names int, err error) {
-	reading, columns := bestReading(s.Readings, images)
+	reading, columns := bestReading(s.Readings, images, spread)
+	if columns == nil && !opts.Doubtful {
+		reading, columns = bestReading(s.Readings, images, naming(images))
+	}
 	if columns == nil {
 		return nil, 0, ErrNoImages
 	}
@@ -40,15 +43,24 @@ func findNames(s sheet.Sheet, images *Index, opts Options) (t *layout, names int
 	}
 	names, err = t.nameColumn(columns, images)
 	t.used = map[int]bool{names: true}
+	// Totals and repeated headings would hide what the other columns hold.
+	t.records = slices.DeleteFunc(t.records, func(r sheet.Row) bool {
+		name := r.Cell(names)
+		return name == "" || name == t.header.Cell(names) || totalName.MatchString(name) && !images.Has(name)
+	})
+	if err == nil && len(t.records) == 0 {
+		err = ErrNoImages
+	}
 	return t, names, err
 }
 
 // bestReading returns the reading under which one column names the most images,
 // and the columns that name about as many, that one first.
-func bestReading(readings []sheet.Reading, images *Index) (best sheet.Reading, names []int) {
+func bestReading(readings []sheet.Reading, images *Index,
+	choose func(sheet.Reading) (trial []sheet.Row, step int)) (best sheet.Reading, names []int) {
 	bestScore := 0.0
 	for _, reading := range readings {
-		trial, step := spread(reading)
+		trial, step := choose(reading)
 		scores := scoreColumns(trial, images)
 		columns := slices.SortedFunc(maps.Keys(scores), func(a, b int) int { return cmp.Or(scores[b]-scores[a], a-b) })
 		if len(columns) == 0 {
@@ -78,6 +90,24 @@ func spread(reading sheet.Reading) (trial []sheet.Row, step int) {
 		}
 	}
 	return trial, step
+}
+
+// naming stands in for spread where a long table has few of its images at hand. It
+// returns the first row, and those that name an image by more than a number.
+func naming(images *Index) func(sheet.Reading) ([]sheet.Row, int) {
+	const columns = 32
+	names := func(cell string) bool { return !isDigits(cell) && images.Has(cell) }
+	return func(reading sheet.Reading) (trial []sheet.Row, step int) {
+		for r := range reading.Rows {
+			if trial == nil || slices.ContainsFunc(r.Cells[:min(len(r.Cells), columns)], names) {
+				trial = append(trial, r)
+			}
+			if len(trial) == trialRows {
+				break
+			}
+		}
+		return trial, 1
+	}
 }
 
 func scoreColumns(records []sheet.Row, images *Index) map[int]int {
@@ -137,6 +167,7 @@ func findHeader(records []sheet.Row, first, names int, labelHeading string) (hea
 var (
 	fileName    = regexp.MustCompile(`\.[a-zA-Z]\w{2,3}$`)
 	fileHeading = regexp.MustCompile(`image|img|file|path|photo|pic|tile|frame|name`)
+	totalName   = regexp.MustCompile(`(?i)^((grand )?totals?|sum|count):?$`)
 	maskHeading = regexp.MustCompile(`mask|seg|thumb|depth`)
 )
 

@@ -78,9 +78,6 @@ func Read(s sheet.Sheet, images *Index, opts Options) ([]Row, error) {
 		row, err := t.row(r)
 		row.Name = r.Cell(names)
 		row.Picked = chosen >= 0 && slices.Contains([]string{"picked", "alike"}, fold(r.Cell(chosen)))
-		if row.Name == "" || row.Name == t.header.Cell(names) {
-			continue
-		}
 		if err == nil && (noLabels == nil || !opts.Doubtful) {
 			err = t.checkCells(r, images, noLabels == nil)
 		}
@@ -107,7 +104,8 @@ func Read(s sheet.Sheet, images *Index, opts Options) ([]Row, error) {
 func (t *layout) row(r sheet.Row) (Row, error) {
 	row, labels := Row{Line: r.Line, Image: -1, Split: t.splitOf(r)}, t.labelOf(r)
 	if len(labels) > 1 {
-		return row, fmt.Errorf("line %d has several labels, %q, but a sample can have only one", r.Line, labels)
+		return row, fmt.Errorf("line %d has several labels, %q, but a sample can have only one", r.Line,
+			labels[:min(len(labels), 5)])
 	}
 	row.Label = cmp.Or(labels...)
 	return row, t.checkEncoding(r, row.Label)
