@@ -71,12 +71,18 @@ func (s Score) String() string {
 	if s.Samples == 0 {
 		return "unknown, as no labelled sample is left to test on"
 	}
-	return fmt.Sprintf("%s (95%% interval %s to %s) of %d samples", s.Percent(s.Error), s.Percent(s.Interval[0]),
-		s.Percent(s.Interval[1]), s.Samples)
+	noun := "samples"
+	if s.Samples == 1 {
+		noun = "sample"
+	}
+	return fmt.Sprintf("%s (95%% interval %s to %s) of %d %s", s.Percent(s.Error), s.Percent(s.Interval[0]),
+		s.Percent(s.Interval[1]), s.Samples, noun)
 }
 
 // Percent writes a share as precisely as the error is known.
 func (s Score) Percent(share float64) string {
-	width := s.Interval[1] - s.Interval[0]
-	return fmt.Sprintf("%.*f%%", int(min(max(math.Ceil(-math.Log10(width/0.06)), 0), 2)), 100*share)
+	return fmt.Sprintf("%.*f%%", Decimals(s.Interval[1]-s.Interval[0]), 100*share)
 }
+
+// Decimals returns how many a percentage deserves, given the width of its interval as a share.
+func Decimals(width float64) int { return int(min(max(math.Ceil(-math.Log10(width/0.06)), 0), 2)) }

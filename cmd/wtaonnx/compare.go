@@ -66,7 +66,7 @@ func comparing(c *console, compare func(context.Context, experiment.CompareSetti
 	f := command.Flags()
 	f.Var(positive(&s.Seeds), "seeds", "train each recipe with N seeds (default 5)")
 	f.Var(positive(&s.Target), "target",
-		"report the steps and seconds to this test error, a fraction (default: the highest that a run ends with)")
+		"report the steps and seconds to this test error, a fraction (default: the highest that a curve ends with)")
 	settingsFlags(command, &s.Settings)
 	// Here these two take lists.
 	var lists cobra.Command

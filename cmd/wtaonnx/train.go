@@ -70,7 +70,7 @@ func (c *console) plan(p experiment.Plan) {
 func printResult(w io.Writer, r *experiment.Result) {
 	switch {
 	case r.CrossValidated && r.Samples == 0:
-		fmt.Fprintln(w, "error\tno estimate, as no random label can be left out: label more, and each class twice")
+		fmt.Fprintln(w, "error\tno estimate, as that takes random labels that are new to the model, two in a class")
 	case r.CrossValidated:
 		fmt.Fprintf(w, "estimated error\t%s, by cross-validation\n", describeScore(r.Score))
 	default:

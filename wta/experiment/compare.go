@@ -27,7 +27,7 @@ type CompareSettings struct {
 	Budgets []int    `json:"budgets,omitempty"`
 	Presets []string `json:"presets,omitempty"`
 	// Target is the test error whose steps and seconds are reported. By default
-	// it is the highest that any run of a trial ends with.
+	// it is the highest that any curve of a trial ends with.
 	Target float64 `json:"target,omitempty"`
 }
 
@@ -84,8 +84,6 @@ func (s *CompareSettings) begin() error {
 		return usage.Errorf("the target error %v is not a fraction below 1", s.Target)
 	case slices.ContainsFunc(s.Budgets, func(labels int) bool { return labels < 1 }):
 		return usage.Errorf("the numbers of labels %v must be above 0", s.Budgets)
-	case s.Steps != nil && *s.Steps == 0:
-		return usage.Errorf("without fine-tuning there is no classifier to compare")
 	case s.Group.Size > 1:
 		return usage.Errorf("ranks cannot share a comparison")
 	}
@@ -147,9 +145,16 @@ func (s *CompareSettings) claim(ctx context.Context, open *closers) (err error) 
 	for _, trial := range s.trials() {
 		var data closers
 		trial.Observer.Note = nil
-		_, _, _, err := plan(ctx, trial, nil, &data)
+		run, _, test, err := plan(ctx, trial, nil, &data)
 		if data.close(); err != nil {
 			return err
+		}
+		switch solves, tunes := run.Recipe.CrossValidates(), run.Recipe.Finetune.Steps > 0; {
+		case !solves && !tunes:
+			return usage.Errorf("without fine-tuning, this recipe has no classifier to compare")
+		case solves && tunes && test.Len() == 0:
+			s.Observer.say("without a test set, the solved models are compared by cross-validation: " +
+				"--steps 0 gives the same answer sooner")
 		}
 	}
 	record := comparisonRecord{runstore.Format, *s}
@@ -224,5 +229,6 @@ func trainOnce(ctx context.Context, s Settings) (compare.Run, error) {
 	}
 	history, err := r.History()
 	return compare.Run{Recipe: r.Recipe, Facts: r.Facts(), History: history, Labels: r.Train + r.Validation,
-		Test: r.Result.Samples, TestFingerprint: r.TestFingerprint, Error: r.Result.Error}, err
+		Test: r.Result.Samples, TestFingerprint: r.TestFingerprint, Error: r.Result.Error,
+		CrossValidated: r.Result.CrossValidated}, err
 }

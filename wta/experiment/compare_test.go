@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/compare"
+	"github.com/wtaonnx/wtaonnx/wta/internal/fixture"
 )
 
 func TestCompareResumesAndFindsEqualRecipesEqual(t *testing.T) {
@@ -36,4 +38,18 @@ func TestCompareResumesAndFindsEqualRecipesEqual(t *testing.T) {
 		must(Open(filepath.Join(s.Run, "labels30-none-seed2"))).Result.Error != equal[1].Errors[0] {
 		t.Errorf("got %+v", equal)
 	}
+}
+
+func TestCompareCrossValidatesFewLabels(t *testing.T) {
+	data := dataset.Data{Train: fixture.Strokes(12, 1, fixture.InTurn)}
+	s := CompareSettings{Settings: Settings{Samples: &data, Run: t.TempDir()}, Seeds: 2}
+	s.Steps = new(0)
+	c := must(Compare(t.Context(), s))
+	if headings := c.Table()[0]; !c.Trials[0].CrossValidated || headings[2] != "cross-validated error" ||
+		slices.Contains(headings, "target") {
+		t.Errorf("got %q", c.Table())
+	}
+	s.Run, s.Arch = t.TempDir(), "dense8,relu"
+	_, err := Compare(t.Context(), s)
+	wantError(t, err, "no classifier")
 }

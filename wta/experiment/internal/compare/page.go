@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/report"
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/runstore"
 	"github.com/wtaonnx/wtaonnx/wta/recipe"
@@ -17,32 +18,48 @@ func (t Trial) name() string {
 
 // Table returns the comparison as rows of text, the first with the headings.
 func (c *Comparison) Table() [][]string {
-	rows := [][]string{{"trial", "rule", "test error", "paper's", "change, points", "verdict", "target", "steps to it",
-		"seconds to it", "pretraining, s"}}
+	rows := [][]string{{"trial", "rule", "test error", "cross-validated error", "paper's", "change, points", "verdict",
+		"target", "steps to it", "seconds to it", "pretraining, s"}}
 	for _, t := range c.Trials {
 		for _, k := range t.Conditions {
-			paper, change, steps, seconds := "", "", "never", ""
-			if k.Published > 0 {
-				paper = fmt.Sprintf("%.1f%%", 100*k.Published)
-			}
-			if k.Change != nil {
-				change = fmt.Sprintf("%+.2f ± %.2f", 100*k.Change.Mean, 100*k.Change.Margin)
-			}
-			if k.ToTarget != nil {
-				steps, seconds = fmt.Sprintf("%.0f", k.ToTarget.Steps), fmt.Sprintf("%.1f", k.ToTarget.Seconds)
-			}
-			rows = append(rows, []string{t.name(), k.Rule,
-				fmt.Sprintf("%s ± %.2f", percent(k.Error.Mean), 100*k.Error.Margin), paper, change,
-				string(k.Verdict), percent(t.Target), steps, seconds, fmt.Sprintf("%.1f", k.PretrainSeconds)})
+			rows = append(rows, t.row(k))
 		}
 	}
-	const paper = 3
-	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[paper] != "" }) {
-		for i := range rows {
-			rows[i] = slices.Delete(rows[i], paper, paper+1)
+	for column := len(rows[0]) - 1; column >= 0; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
 		}
 	}
 	return rows
+}
+
+func (t Trial) row(k Condition) []string {
+	var tested, validated, paper, change, target, steps, seconds string
+	if tested = k.Error.format("%.*f%% ± %.*f"); t.CrossValidated {
+		tested, validated = "", tested
+	}
+	if k.Published > 0 {
+		paper = fmt.Sprintf("%.1f%%", 100*k.Published)
+	}
+	if k.Change != nil {
+		change = k.Change.format("%+.*f ± %.*f")
+	}
+	if t.hasCurves() {
+		target, steps = fmt.Sprintf("%.3g%%", 100*t.Target), "never"
+	}
+	if k.ToTarget != nil {
+		steps, seconds = fmt.Sprintf("%.0f", k.ToTarget.Steps), fmt.Sprintf("%.1f", k.ToTarget.Seconds)
+	}
+	return []string{t.name(), k.Rule, tested, validated, paper, change, string(k.Verdict), target, steps, seconds,
+		fmt.Sprintf("%.1f", k.PretrainSeconds)}
+}
+
+// format fills a pattern in with the mean and the margin, in points, and with the decimals that the margin supports.
+func (e Estimate) format(pattern string) string {
+	decimals := train.Decimals(2 * e.Margin)
+	return fmt.Sprintf(pattern, decimals, 100*e.Mean, decimals, 100*e.Margin)
 }
 
 // Page lays the comparison out.
@@ -116,5 +133,3 @@ func outputs(h *recipe.History) (points [][]float32) {
 	}
 	return points
 }
-
-func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }

@@ -16,6 +16,8 @@ type Run struct {
 	Labels, Test    int
 	TestFingerprint string
 	Error           float64
+	// CrossValidated is set where Error is an estimate, from leaving out each of Test labels in turn.
+	CrossValidated bool
 }
 
 // mnistTest is the fingerprint of MNIST's test images, in their published order.

@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -22,7 +23,10 @@ type Comparison struct {
 type Trial struct {
 	Preset string `json:"preset,omitempty"`
 	Labels int    `json:"labels"`
-	// Target is the test error that the conditions are timed to.
+	// CrossValidated is set where there is no test set. Then the errors are
+	// estimates for the models solved in closed form, which fine-tuning does not change.
+	CrossValidated bool `json:"cross_validated"`
+	// Target is the test error that the conditions are timed to, if they have curves.
 	Target float64 `json:"target"`
 	// Conditions starts with the control.
 	Conditions []Condition `json:"conditions"`
@@ -105,12 +109,12 @@ func (t *Trial) Summarise(conditions [][]Run, target float64, comparisons int) {
 		t.Conditions = append(t.Conditions, Condition{runs: runs})
 	}
 	control := &t.Conditions[0]
-	t.Labels = control.runs[0].Labels
+	t.Labels, t.CrossValidated = control.runs[0].Labels, control.runs[0].CrossValidated
 	for i := range t.Conditions {
 		c := &t.Conditions[i]
 		c.Rule, c.Published = c.runs[0].Recipe.Rule, c.runs[0].published()
 		for _, r := range c.runs {
-			c.Errors, t.Target = append(c.Errors, r.Error), max(t.Target, r.Error)
+			c.Errors, t.Target = append(c.Errors, r.Error), max(t.Target, lastTested(r.History))
 			c.PretrainSeconds += r.History.PretrainSeconds / float64(len(c.runs))
 			c.FinetuneSeconds += r.History.FinetuneSeconds / float64(len(c.runs))
 		}
@@ -119,10 +123,29 @@ func (t *Trial) Summarise(conditions [][]Run, target float64, comparisons int) {
 			*c.Change, c.Verdict = judge(c.Errors, control.Errors, c.runs[0].Test, comparisons)
 		}
 	}
-	t.Target = cmp.Or(target, t.Target)
+	if t.Target = cmp.Or(target, t.Target); !t.hasCurves() {
+		t.Target = 0
+		return
+	}
 	for i := range t.Conditions {
 		t.Conditions[i].ToTarget = t.Conditions[i].meanEffort(t.Target)
 	}
+}
+
+// lastTested returns the error at the end of a run's curve. That follows the
+// trained network alone, so it may never fall to the error of the final model.
+func lastTested(h *recipe.History) float64 {
+	for _, m := range slices.Backward(h.Metrics) {
+		if m.Test != nil {
+			return m.Test.Error
+		}
+	}
+	return 0
+}
+
+// hasCurves reports whether the runs were tested as they were fine-tuned.
+func (t Trial) hasCurves() bool {
+	return !t.CrossValidated && t.Conditions[0].runs[0].Recipe.Finetune.Steps > 0
 }
 
 func (c *Condition) meanEffort(target float64) *Effort {
