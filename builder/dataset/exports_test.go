@@ -17,6 +17,7 @@ func TestLabelsAsToolsExportThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"one-hot.csv":  "filename, big cat, dog\na.png, 1, 0\nb c.png, 0, 1\nd.png, 0, 0\n",
 		"decimals.csv": "id;Unlabeled;big cat;dog;size\na;0,0;1,0;0,0;4\nb c;0,0;0,0;1,0;4\nd;1,0;0,0;0,0;5\n",
+		"floats.csv":   "file,big cat,dog\na.png,1.000e+00,NaN\nb c.png,0.000e+00,1.00\n",
 		"crosses.csv":  "Photo,big cat,dog\na.png,x,\nb c.png,,X\n",
 		"metadata.jsonl": `{"file_name": "a.png", "label": "big cat"}` + "\r\n\r\n" +
 			`{"label": ["dog"], "file_name": "b c.png"}`,

@@ -91,16 +91,29 @@ func (t *layout) counts(column int) map[string]int {
 var (
 	splitCell   = regexp.MustCompile(`(?i)^(train(ing)?|val(id(ation|ate)?)?|dev|test(ing)?|unassigned)?$`)
 	flagHeading = regexp.MustCompile(`^(?:is|in|for)?(train|val|test)(?:ing|id|idation)?(?:set|split|image)?$`)
-	flagCells   = map[string]bool{"true": true, "1": true, "1.0": true, "1,0": true, "yes": true, "y": true, "x": true,
-		"false": false, "0": false, "0.0": false, "0,0": false, "no": false, "n": false, "": false}
+	flagWords   = map[string]bool{"true": true, "yes": true, "y": true, "x": true,
+		"false": false, "no": false, "n": false}
 )
 
+// readFlag takes a cell as 0 or 1 in any notation, or as a word for either. A missing value is not set.
+func readFlag(cell string) (set, ok bool) {
+	cell = strings.ToLower(cell)
+	if set, ok := flagWords[cell]; ok || slices.Contains(noLabel, cell) {
+		return set, true
+	}
+	value, err := parseNumber(cell)
+	return value == 1, err == nil && (value == 0 || value == 1)
+}
+
 func isFlag(cell string) bool {
-	_, ok := flagCells[strings.ToLower(cell)]
+	_, ok := readFlag(cell)
 	return ok
 }
 
-func isSet(cell string) bool { return flagCells[strings.ToLower(cell)] }
+func isSet(cell string) bool {
+	set, _ := readFlag(cell)
+	return set
+}
 
 // findSplits finds the column that assigns splits. It has a usual heading, or
 // holds only splits, or is a flag such as is_valid.
