@@ -86,11 +86,14 @@ func (o EmbedOptions) checkOut(inputs []string) error {
 		return usage.Errorf("%s is an input, and those are never changed: name another file", o.Out)
 	case noFolder != nil:
 		return fmt.Errorf("%s cannot be written: %w", o.Out, noFolder)
-	case noArray == nil && noNames != nil && !o.Force:
-		return fmt.Errorf("%s exists, and wtaonnx did not write it: name another file, or replace it with --force",
-			o.Out)
+	case o.Force || (noArray == nil) == (noNames == nil):
+		return nil
 	}
-	return nil
+	alone := o.Out
+	if noArray != nil {
+		alone = NamesFile(o.Out)
+	}
+	return fmt.Errorf("%s exists, and wtaonnx did not write it: name another file, or replace it with --force", alone)
 }
 
 // write saves the rows in version 1.0 of NumPy's format, whose header fills blocks of 64 bytes.
