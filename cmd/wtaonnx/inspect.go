@@ -76,6 +76,8 @@ func describeInput(in experiment.InputInfo) string {
 		text += fmt.Sprintf(", in batches of %d", in.Batch)
 	}
 	switch {
+	case in.Rate > 0:
+		return fmt.Sprintf("%s; a sound at %d Hz", text, in.Rate)
 	case in.Signal:
 		return text + "; a signal"
 	case in.Pixels == nil:

@@ -52,6 +52,8 @@ type InputInfo struct {
 	Batch        int   `json:"batch"`
 	ChannelsLast bool  `json:"channels_last"`
 	Signal       bool  `json:"signal"`
+	// Rate is the samples a second of a model of sound.
+	Rate int `json:"rate,omitempty"`
 	// Pixels is nil unless the file states them.
 	Pixels *Pixels `json:"pixels,omitempty"`
 }
@@ -85,7 +87,7 @@ func Inspect(model string, opts InspectOptions) (*Inspection, error) {
 	r := &Inspection{Opset: m.Opset, Output: m.Output, Classes: m.Classes, Parameters: m.ParameterCount(),
 		Operators: map[string]int{},
 		Input: InputInfo{Name: in.Name, Shape: slices.Clone(in.Shape), Batch: in.Batch, ChannelsLast: in.ChannelsLast,
-			Signal: in.Signal}}
+			Signal: in.Signal, Rate: in.Rate}}
 	if pixels := feed.PixelsOf(in); pixels.Given() && !in.Signal {
 		r.Input.Pixels = &pixels
 	}
