@@ -140,8 +140,8 @@ func fileStack(list []*files.File) (*stack, error) {
 				return err
 			}
 			if !slices.Equal(a.Shape, shape) {
-				return fmt.Errorf("%s has the shape %s, but %s has %s", list[row].Name(), dimensions(a.Shape),
-					list[0].Name(), dimensions(shape))
+				return fmt.Errorf("%s has the shape %s, but %s has %s", list[row].Name(), graph.FormatShape(a.Shape),
+					list[0].Name(), graph.FormatShape(shape))
 			}
 			if err := a.AsRow().Read([]int{0}, dst[i*size:]); err != nil {
 				return fmt.Errorf("%s: %w", list[row].Name(), err)

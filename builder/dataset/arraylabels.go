@@ -9,7 +9,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/ndarray"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // readLabels returns a label for each sample: numbers, strings or one-hot rows.
@@ -52,12 +54,12 @@ func plainLabels(a *ndarray.Array) ([]string, error) {
 func oneHotLabels(a *ndarray.Array) ([]string, error) {
 	if len(a.Shape) != 2 || a.IsText() {
 		return nil, fmt.Errorf("labels of shape %s are neither one for each sample nor one-hot rows",
-			dimensions(a.Shape))
+			graph.FormatShape(a.Shape))
 	}
 	texts, width := make([]string, a.Len()), a.RowSize()
 	var values []float32
 	for rows := range slices.Chunk(linalg.Indices(a.Len()), max(runValues/width, 1)) {
-		values = sized(values, len(rows)*width)
+		values = pixels.Sized(values, len(rows)*width)
 		if err := a.Read(rows, values); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
 // role is what an array is for.
@@ -149,7 +150,7 @@ func pairUp(samples, labels []*namedArray) ([]pair, error) {
 func arrayNames(arrays []*namedArray) string {
 	names := make([]string, len(arrays))
 	for i, a := range arrays {
-		names[i] = fmt.Sprintf("%s (%s)", a.file.Name(), dimensions(a.Shape))
+		names[i] = fmt.Sprintf("%s (%s)", a.file.Name(), graph.FormatShape(a.Shape))
 	}
 	return some(names)
 }

@@ -59,7 +59,7 @@ func (s *arraySamples) prepare(rows, training []int) (_ format, err error) {
 	for _, a := range s.stacks {
 		if graph.Size(a.rowShape) > maxSampleSize {
 			return format{}, fmt.Errorf("%s: samples of %s are past the limit of %d values", a.name,
-				dimensions(a.rowShape), maxSampleSize)
+				graph.FormatShape(a.rowShape), maxSampleSize)
 		}
 		if a.axes, err = readAxes(a.rowShape, s.opts); err != nil {
 			return format{}, fmt.Errorf("%s: %w", a.name, err)
@@ -79,7 +79,7 @@ func (s *arraySamples) prepare(rows, training []int) (_ format, err error) {
 		s.note("%s is read as signals of %s and length %d, in their own units", leader.name, count(own[0], "channel"),
 			own[1])
 	case s.format.signal:
-		s.note("%s is read as spectrograms of %s, in their own units", leader.name, dimensions(own))
+		s.note("%s is read as spectrograms of %s, in their own units", leader.name, graph.FormatShape(own))
 	case s.opts.Size > 0:
 		s.format.shape = []int{own[0], s.opts.Size, s.opts.Size}
 	}
@@ -88,7 +88,7 @@ func (s *arraySamples) prepare(rows, training []int) (_ format, err error) {
 		resizable := !s.format.signal && len(from) == 3 && len(to) == 3 && (from[0] == to[0] || from[0]*to[0] == 3)
 		if !resizable && !slices.Equal(from, to) {
 			return format{}, fmt.Errorf("%s has samples of %s where %s is needed, channels first", a.name,
-				dimensions(from), dimensions(to))
+				graph.FormatShape(from), graph.FormatShape(to))
 		}
 	}
 	return s.format, nil
@@ -163,7 +163,7 @@ func (s *arraySamples) eachRun(a *stack, rows []int,
 		for _, row := range rows[position:min(position+run, end)] {
 			b.rows = append(b.rows, row-a.first)
 		}
-		b.values = sized(b.values, len(b.rows)*size)
+		b.values = pixels.Sized(b.values, len(b.rows)*size)
 		if err := a.read(b.rows, b.values); err != nil {
 			return err
 		}
@@ -198,7 +198,7 @@ func isNotFinite(value float32) bool { return !(value >= -math.MaxFloat32 && val
 func (s *arraySamples) arrange(a *stack, sample []float32, b *arrayBuffers) []float32 {
 	b.Crop = s.opts.Crop
 	if a.axes.channelsFirst {
-		b.turned = sized(b.turned, len(sample))
+		b.turned = pixels.Sized(b.turned, len(sample))
 		toChannelsLast(b.turned, sample, a.axes.shape[0])
 		sample = b.turned
 	}
@@ -206,7 +206,7 @@ func (s *arraySamples) arrange(a *stack, sample []float32, b *arrayBuffers) []fl
 		return sample
 	}
 	to := pictureShape(s.format.shape)
-	b.resized = sized(b.resized, to.Size())
+	b.resized = pixels.Sized(b.resized, to.Size())
 	b.Resize(b.resized, to, pictureShape(a.axes.shape), func(y int, row []float32) { copy(row, sample[y*len(row):]) })
 	return b.resized
 }

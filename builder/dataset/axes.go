@@ -42,11 +42,11 @@ func readAxes(row []int, opts Options) (axes, error) {
 	fitting := slices.DeleteFunc(slices.Clone(layouts), func(layout string) bool { return len(layout) != 1+len(row) })
 	if len(fitting) == 0 {
 		return axes{}, fmt.Errorf("each sample has the %d axes %s, but may have one to three", len(row),
-			dimensions(row))
+			graph.FormatShape(row))
 	}
 	if opts.Layout != "" {
 		if !slices.Contains(fitting, opts.Layout) {
-			return axes{}, fmt.Errorf("samples of %s do not have the layout %s", dimensions(row), opts.Layout)
+			return axes{}, fmt.Errorf("samples of %s do not have the layout %s", graph.FormatShape(row), opts.Layout)
 		}
 		return axesIn(opts.Layout, row), nil
 	}
@@ -59,7 +59,7 @@ func readAxes(row []int, opts Options) (axes, error) {
 	if len(candidates) == 1 || len(candidates) == 2 && row[0] == 1 && row[len(row)-1] == 1 {
 		return axesIn(candidates[0], row), nil
 	}
-	return axes{}, fmt.Errorf("samples of %s could be %s; say which with --layout", dimensions(row),
+	return axes{}, fmt.Errorf("samples of %s could be %s; say which with --layout", graph.FormatShape(row),
 		strings.Join(fitting, " or "))
 }
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // format says how samples are kept.
@@ -76,13 +76,10 @@ func (b *block) Read(i int, dst []float32) error {
 	}
 	raw := readBuffers.Get().(*[]byte)
 	defer readBuffers.Put(raw)
-	*raw = sized(*raw, b.stride)
+	*raw = pixels.Sized(*raw, b.stride)
 	if _, err := b.file.ReadAt(*raw, int64(i)*int64(b.stride)); err != nil {
 		return fmt.Errorf("reading %s from the cache: %w", b.Name(i), err)
 	}
 	b.format.decode(dst, *raw)
 	return nil
 }
-
-// sized returns a buffer of n values, which is the given one if that suffices.
-func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }

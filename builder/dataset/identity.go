@@ -9,6 +9,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/internal/parallel"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // ID identifies a sample by its values, whatever its file is called.
@@ -37,7 +38,7 @@ func (s *Set) Identify(ctx context.Context, threads int) (*Set, error) {
 func (s *Set) each(ctx context.Context, pool *parallel.Pool, visit func(part, i int, values []float32)) error {
 	buffers := make([][]float32, pool.Threads())
 	return pool.Try(s.Len(), func(part, i int) error {
-		buffers[part] = sized(buffers[part], s.SampleSize())
+		buffers[part] = pixels.Sized(buffers[part], s.SampleSize())
 		if err := s.Read(i, buffers[part]); err != nil {
 			return err
 		}

@@ -110,9 +110,9 @@ func (s *imageSamples) prepare(_, training []int) (format, error) {
 	switch shape := s.format.shape; {
 	case len(shape) != 3:
 		err = fmt.Errorf("the model takes samples of %s, but images have channels, a height and a width",
-			dimensions(shape))
+			graph.FormatShape(shape))
 	case graph.Size(shape) > maxSampleSize:
-		err = fmt.Errorf("samples of %s are past the limit of %d values", dimensions(shape), maxSampleSize)
+		err = fmt.Errorf("samples of %s are past the limit of %d values", graph.FormatShape(shape), maxSampleSize)
 	}
 	return s.format, err
 }
@@ -182,7 +182,7 @@ func (s *imageSamples) read(rows []int, dst []byte) (findings, error) {
 	return s.readEach(len(rows), run, func(i int) (remarks []string, err error) {
 		err = withImage(s.files[rows[i]], s.opts.FirstDecoders, func(r *imageReader, h picture.Header) error {
 			return s.withMemory(r.Footprint(to.Shape), func() error {
-				r.values = sized(r.values, to.Size())
+				r.values = pixels.Sized(r.values, to.Size())
 				result, err := r.Decode(r.values, to)
 				if remarks = result.Remarks; err == nil {
 					s.encode(dst[i*stride:][:stride], r.values, result.White, h.Deep)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/cache"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // cacheVersion must change whenever the same file would give other samples.
@@ -102,7 +103,7 @@ func (l *loader) load(from samples, f format, rows []int, tolerated int, add fun
 		if inMemory {
 			buffer = make([]byte, n*stride)
 		} else {
-			scratch = sized(scratch, n*stride)
+			scratch = pixels.Sized(scratch, n*stride)
 			buffer = scratch
 		}
 		found, err := l.fill(b, from, disk, key, buffer, inMemory)

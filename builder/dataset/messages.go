@@ -36,8 +36,3 @@ func fileNames(list []*files.File) []string {
 	}
 	return names
 }
-
-// dimensions writes a shape as 3×32×32.
-func dimensions(shape []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", "×")
-}

@@ -26,7 +26,7 @@ func Preview(path string, side int) (image.Image, error) {
 	err = withImage(named[0], false, func(r *imageReader, header picture.Header) error {
 		longest := max(header.Width, header.Height, side)
 		shape := pixels.Shape{C: 3, H: max(header.Height*side/longest, 1), W: max(header.Width*side/longest, 1)}
-		r.values = sized(r.values, shape.Size())
+		r.values = pixels.Sized(r.values, shape.Size())
 		if _, err := r.Decode(r.values, picture.Target{Shape: shape, Signal: true}); err != nil {
 			return err
 		}

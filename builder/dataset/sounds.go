@@ -10,6 +10,7 @@ import (
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/files"
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/sound"
+	"github.com/wtaonnx/wtaonnx/builder/graph"
 )
 
 const (
@@ -63,7 +64,7 @@ func (s *soundSamples) prepare(_, training []int) (format, error) {
 	shape := slices.Clone(s.opts.Shape)
 	if len(shape) > 0 && (len(shape) != 2 || shape[0] != 1) {
 		return format{}, fmt.Errorf("the model takes samples of %s, but a sound has one channel and a length",
-			dimensions(shape))
+			graph.FormatShape(shape))
 	}
 	if s.opts.Size > 0 && len(shape) == 0 {
 		return format{}, errors.New("sounds have no size to choose: their length follows from the data")

@@ -53,7 +53,7 @@ func (l *loader) tableStack(f *files.File, sheetName string, held *table.Samples
 	}
 	part := f.Part(sheetName + "\x00" + l.opts.LabelColumn)
 	if len(shape) > 1 {
-		l.note("each row of %s is read as an image of %s", name, dimensions(shape))
+		l.note("each row of %s is read as an image of %s", name, graph.FormatShape(shape))
 	}
 	return &stack{
 		name: name, length: len(lines), rowShape: shape,

@@ -95,5 +95,5 @@ func backgroundOf(img image.RGBA64Image) float32 {
 	return 0
 }
 
-// sized returns a buffer of n values, which is the given one if that suffices.
-func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
+// Sized returns a buffer of n values, which is the given one if that suffices.
+func Sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }

@@ -45,7 +45,7 @@ func (r *Resizer) ResizeReduced(dst []float32, to, from Shape, reduction int, ro
 	r.across.reset(float64(from.W)/float64(reduction), whole.W, to.W)
 	r.down.reset(float64(from.H)/float64(reduction), whole.H, to.H)
 	from.W, from.H = (from.W+reduction-1)/reduction, (from.H+reduction-1)/reduction
-	r.recoloured, r.thin = sized(r.recoloured, from.W*to.C), sized(r.thin, width)
+	r.recoloured, r.thin = Sized(r.recoloured, from.W*to.C), Sized(r.thin, width)
 	clear(dst)
 	unfinished := 0
 	for y := range from.H {
@@ -71,7 +71,7 @@ func (r *Resizer) readRow(dst []float32, channels int, from Shape, rows Rows, y 
 		rows(y, dst)
 		return
 	}
-	r.row = sized(r.row, from.W*from.C)
+	r.row = Sized(r.row, from.W*from.C)
 	rows(y, r.row)
 	for x := range from.W {
 		if channels == 3 {
@@ -101,7 +101,7 @@ func (f *filter) reset(from float64, whole, to int) {
 	if f.from == from && f.whole == whole && len(f.taps) == to {
 		return
 	}
-	f.from, f.whole, f.taps, f.weights = from, whole, sized(f.taps, to), f.weights[:0]
+	f.from, f.whole, f.taps, f.weights = from, whole, Sized(f.taps, to), f.weights[:0]
 	scale, skipped := from/float64(whole), math.RoundToEven(float64(whole-to)/2)
 	radius := max(scale, 1)
 	for out := range f.taps {

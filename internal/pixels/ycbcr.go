@@ -40,8 +40,8 @@ func (r *ycbcrRows) reset(img *image.YCbCr, origin Origin) {
 	steps, width := chromaSteps[img.SubsampleRatio], img.Rect.Dx()
 	r.img, r.stepX, r.stepY = img, steps[0], steps[1]
 	r.smooth = r.stepX <= 2
-	r.half = sized(r.half, (width+r.stepX-1)/r.stepX)
-	r.cb, r.cr = sized(r.cb, len(r.half)*r.stepX), sized(r.cr, len(r.half)*r.stepX)
+	r.half = Sized(r.half, (width+r.stepX-1)/r.stepX)
+	r.cb, r.cr = Sized(r.cb, len(r.half)*r.stepX), Sized(r.cr, len(r.half)*r.stepX)
 }
 
 // read is a [Rows].

@@ -39,6 +39,12 @@ func checkUnits(m *graph.Model, set *dataset.Set) error {
 	return nil
 }
 
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return err == nil && secondErr == nil && os.SameFile(first, second)
+}
+
 // readModel reads an ONNX file, or the best weights of a run folder.
 func readModel(path string, o Observer) (*graph.Model, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -81,6 +87,13 @@ func (o ModelOptions) openClassifier(path string) (*graph.Model, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
+}
+
+// noteAssumptions says how a model is fed, where neither its file nor the user has.
+func (o ModelOptions) noteAssumptions(m *graph.Model) {
+	if feed.Unstated(m) {
+		o.Observer.say(feed.Describe(m.Input))
+	}
 }
 
 // reading returns the options that fit samples to a model, which may be nil.
@@ -127,9 +140,7 @@ func (c *closers) data(ctx context.Context, path string, fsys fs.FS, opts datase
 
 // files reads samples without labels for a model to run on, and passes their notes on.
 func (c *closers) files(ctx context.Context, paths []string, m *graph.Model, o ModelOptions) (*dataset.Data, error) {
-	if feed.Unstated(m) {
-		o.Observer.say(feed.Describe(m.Input))
-	}
+	o.noteAssumptions(m)
 	data, err := dataset.ReadFiles(ctx, paths, o.reading(m, 0))
 	if err != nil {
 		return nil, err

@@ -12,7 +12,6 @@ import (
 	"github.com/wtaonnx/wtaonnx/internal/atomicfile"
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/desk"
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/labelfile"
-	"github.com/wtaonnx/wtaonnx/wta/internal/feed"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
@@ -124,9 +123,7 @@ func (o TableOptions) openSamples(ctx context.Context, table *labelfile.File, op
 		if m, err = o.openModel(o.Model); err != nil {
 			return nil, nil, err
 		}
-		if feed.Unstated(m) {
-			o.Observer.say(feed.Describe(m.Input))
-		}
+		o.noteAssumptions(m)
 	}
 	reading := o.reading(m, o.Seed)
 	if reading.PoolOnly = o.IgnoreLabels; table.Rows() != nil {

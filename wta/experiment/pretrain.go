@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -46,12 +45,6 @@ type PretrainOptions struct {
 
 // pretrainKey is the metadata in which a file says how its filters were learned.
 const pretrainKey = "wtaonnx.pretraining"
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return err == nil && secondErr == nil && os.SameFile(first, second)
-}
 
 // Pretrained is the outcome of [Pretrain].
 type Pretrained struct {

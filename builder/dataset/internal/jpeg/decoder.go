@@ -1,7 +1,8 @@
 package jpeg
 
 import (
-	"slices"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // Densest is the most pixels that a byte of Huffman-coded data can describe.
@@ -107,16 +108,16 @@ func (d *Decoder) layOut(reduction int) error {
 		for c.side = side; c.side < 8 && d.maxH*side%(2*c.h*c.side) == 0 && d.maxV*side%(2*c.v*c.side) == 0; {
 			c.side *= 2
 		}
-		c.across, c.down = ceilDiv(d.Width, 8*d.maxH)*c.h, ceilDiv(d.Height, 8*d.maxV)*c.v
-		c.width, c.height = ceilDiv(d.Width*c.h*c.side, 8*d.maxH), ceilDiv(d.Height*c.v*c.side, 8*d.maxV)
+		c.across, c.down = kernel.CeilDiv(d.Width, 8*d.maxH)*c.h, kernel.CeilDiv(d.Height, 8*d.maxV)*c.v
+		c.width, c.height = kernel.CeilDiv(d.Width*c.h*c.side, 8*d.maxH), kernel.CeilDiv(d.Height*c.v*c.side, 8*d.maxV)
 		c.stride = c.across*c.side + overshoot
-		c.samples = sized(c.samples, c.stride*c.down*c.side)
+		c.samples = pixels.Sized(c.samples, c.stride*c.down*c.side)
 		c.begun, c.finished = 0, 0
 		if d.progressive && c.side == 1 {
-			c.blocks, c.means = c.blocks[:0], sized(c.means, c.across*c.down)
+			c.blocks, c.means = c.blocks[:0], pixels.Sized(c.means, c.across*c.down)
 			clear(c.means)
 		} else if d.progressive {
-			c.blocks, c.means = sized(c.blocks, c.across*c.down), c.means[:0]
+			c.blocks, c.means = pixels.Sized(c.blocks, c.across*c.down), c.means[:0]
 			clear(c.blocks)
 		}
 	}
@@ -145,7 +146,3 @@ func (c *component) transform(x, y int, b *block) {
 }
 
 func clamp(value int32) byte { return byte(min(max(value, 0), 255)) }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }

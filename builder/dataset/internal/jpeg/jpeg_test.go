@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 // encode has libjpeg write a picture, with the given options of cjpeg.
@@ -27,8 +28,8 @@ func decode(d *Decoder, file []byte, reduction int) (pixels []byte, lost float64
 	if err != nil {
 		return nil, 0, err
 	}
-	stride := ceilDiv(d.Width, reduction) * d.Channels()
-	pixels = make([]byte, stride*ceilDiv(d.Height, reduction))
+	stride := kernel.CeilDiv(d.Width, reduction) * d.Channels()
+	pixels = make([]byte, stride*kernel.CeilDiv(d.Height, reduction))
 	for y := range len(pixels) / stride {
 		d.Row(y, pixels[y*stride:])
 	}

@@ -1,5 +1,10 @@
 package jpeg
 
+import (
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/pixels"
+)
+
 // Channels returns the number of values that Row gives for a pixel.
 func (h *Header) Channels() int {
 	if h.Space == Plain {
@@ -10,7 +15,7 @@ func (h *Header) Channels() int {
 
 // Row writes row y of the decoded image, channels last. All but Plain components become RGB.
 func (d *Decoder) Row(y int, dst []byte) {
-	width := ceilDiv(d.Width, d.reduction)
+	width := kernel.CeilDiv(d.Width, d.reduction)
 	var planes [len(d.components)][]byte
 	for i := range d.Components {
 		planes[i] = d.upsample(&d.components[i], y)[:width]
@@ -60,7 +65,7 @@ func (d *Decoder) upsample(c *component, y int) []byte {
 	if stepX == 1 && stepY == 1 {
 		return near
 	}
-	c.upsampled = sized(c.upsampled, c.width*stepX)
+	c.upsampled = pixels.Sized(c.upsampled, c.width*stepX)
 	dst, far := c.upsampled, near
 	if stepY == 2 {
 		far = c.samples[min(max(y/2+y%2*2-1, 0), c.height-1)*c.stride:][:len(near)]

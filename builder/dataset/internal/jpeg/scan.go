@@ -1,6 +1,10 @@
 package jpeg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
+)
 
 // maxUnitBlocks is the most blocks that a minimum coded unit may have.
 const maxUnitBlocks = 10
@@ -93,8 +97,8 @@ func (d *Decoder) decodeScan(s *scan) (lost float64) {
 	if s.first > 0 && lead.side == 1 {
 		return 0
 	}
-	across := ceilDiv(d.Width*lead.h, 8*d.maxH*lead.unitH)
-	down := ceilDiv(d.Height*lead.v, 8*d.maxV*lead.unitV)
+	across := kernel.CeilDiv(d.Width*lead.h, 8*d.maxH*lead.unitH)
+	down := kernel.CeilDiv(d.Height*lead.v, 8*d.maxV*lead.unitV)
 	missing, intervals, left := 0, 0, 0
 	for y := range down {
 		for x := range across {

@@ -47,7 +47,7 @@ func (d *Decoder) Decode(dst []float32, to Target) (_ Result, err error) {
 		stored.H, stored.W = to.W, to.H
 	}
 	if turn > 1 {
-		d.turned = sized(d.turned, len(dst))
+		d.turned = pixels.Sized(d.turned, len(dst))
 		target = d.turned
 	}
 	if to.C != 1 && to.C != 3 && to.C > d.header.Bands || to.C == 2 && d.tiff == nil {
@@ -121,5 +121,3 @@ func padded(data []byte, size int) ([]byte, error) {
 	}
 	return append(slices.Clip(data), make([]byte, max(size-len(data), 0))...), nil
 }
-
-func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }

@@ -31,7 +31,7 @@ func decodeJPEG(d *Decoder, to Target) (source, error) {
 		return source{}, err
 	}
 	rows := func(y int, row []float32) {
-		d.levels = sized(d.levels, len(row))
+		d.levels = pixels.Sized(d.levels, len(row))
 		j.Row(y, d.levels)
 		for i, level := range d.levels[:len(row)] {
 			row[i] = float32(level)

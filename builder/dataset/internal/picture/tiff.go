@@ -25,7 +25,7 @@ func describeTIFF(d *Decoder, _ []byte) (Header, error) {
 func (d *Decoder) Survey(h *Header) (err error) {
 	defer recoverDecoder(&err)
 	m, outside, extremes := d.tiff, false, 0
-	d.row = sized(d.row, m.Width*m.Bands)
+	d.row = pixels.Sized(d.row, m.Width*m.Bands)
 	for y := 0; y < m.Height && !outside; y++ {
 		if err := m.Row(y, d.row); err != nil {
 			return err
@@ -63,7 +63,7 @@ func decodeTIFF(d *Decoder, to Target) (source, error) {
 		remarks = append(remarks, fmt.Sprintf("the model takes only the first %d of %d bands", kept, m.Bands))
 	}
 	var low, high float32
-	d.row = sized(d.row, m.Width*m.Bands)
+	d.row = pixels.Sized(d.row, m.Width*m.Bands)
 	err := m.Row(0, d.row) // so that a header that lies is refused at once
 	if err != nil {
 		return source{}, err
@@ -97,7 +97,7 @@ func decodeTIFF(d *Decoder, to Target) (source, error) {
 // flattenTIFF takes the last band as opacity, as in any other format.
 func (d *Decoder) flattenTIFF(remarks []string) (source, error) {
 	m := d.tiff
-	d.row = sized(d.row, m.Width*m.Bands)
+	d.row = pixels.Sized(d.row, m.Width*m.Bands)
 	img, opaque := image.NRGBA64{Stride: 8 * m.Width, Rect: image.Rect(0, 0, m.Width, m.Height)}, true
 	for y := range m.Height {
 		if err := m.Row(y, d.row); err != nil {

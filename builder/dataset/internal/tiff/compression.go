@@ -16,6 +16,7 @@ import (
 	"golang.org/x/image/tiff/lzw"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/jpeg"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 // The values of the tag Compression.
@@ -39,7 +40,7 @@ func (p *page) decodeChunk(index, rows int) ([]byte, error) {
 			p.bits != 8 {
 			return nil, malformed("its subsampling is invalid")
 		}
-		size = ceilDiv(p.chunkWidth, across) * ceilDiv(rows, down) * (across*down + 2) / p.planes
+		size = kernel.CeilDiv(p.chunkWidth, across) * kernel.CeilDiv(rows, down) * (across*down + 2) / p.planes
 	}
 	length := uint64(math.MaxInt32)
 	if index < len(p.lengths) {

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 // The codes of ITU-T T.4 for white and for black runs of 0 to 63 pixels, and then
@@ -70,7 +72,7 @@ func decodeFax(data []byte, width, rows, compression int, mixed bool) (bitmap []
 		relative := compression == faxGroup4
 		switch compression {
 		case faxRuns:
-			r.position = ceilDiv(r.position, 8) * 8
+			r.position = kernel.CeilDiv(r.position, 8) * 8
 		case faxGroup3:
 			r.skipEndOfLine()
 			if relative = mixed && r.peek(1) == 0; mixed {
@@ -162,7 +164,7 @@ func (r *faxReader) readRelative() {
 
 func (r *faxReader) appendRow(bitmap []byte) []byte {
 	start := len(bitmap)
-	bitmap = append(bitmap, make([]byte, ceilDiv(r.width, 8))...)
+	bitmap = append(bitmap, make([]byte, kernel.CeilDiv(r.width, 8))...)
 	for i := 0; i < len(r.changes) && !r.failed; i += 2 {
 		end := r.width
 		if i+1 < len(r.changes) {

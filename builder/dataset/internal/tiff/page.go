@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 // The formats of a sample.
@@ -54,7 +56,7 @@ func newPage(d *directory) (*page, error) {
 	if min(p.width, p.height, p.samples, p.chunkWidth, p.chunkHeight) == 0 {
 		return nil, errors.New("the image has no pixels")
 	}
-	p.across, p.down = ceilDiv(p.width, p.chunkWidth), ceilDiv(p.height, p.chunkHeight)
+	p.across, p.down = kernel.CeilDiv(p.width, p.chunkWidth), kernel.CeilDiv(p.height, p.chunkHeight)
 	if bits := d.numbers(tagBits, min(p.samples, maxBands)); len(slices.Compact(bits)) > 1 {
 		return nil, errors.New("TIFF whose bands differ in their bits is not read")
 	}
@@ -71,7 +73,7 @@ func newPage(d *directory) (*page, error) {
 // interleaved counts the samples of a pixel that lie in one chunk.
 func (p *page) interleaved() int { return p.samples / p.planes }
 
-func (p *page) rowBytes() int { return ceilDiv(p.chunkWidth*p.interleaved()*p.bits, 8) }
+func (p *page) rowBytes() int { return kernel.CeilDiv(p.chunkWidth*p.interleaved()*p.bits, 8) }
 
 // readRow writes row y to dst, where pixels lie step apart.
 func (p *page) readRow(y int, dst []float32, step int) error {
@@ -114,5 +116,3 @@ func (p *page) load(row int) error {
 	p.loaded = row
 	return nil
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

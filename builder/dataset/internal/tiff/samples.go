@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/x448/float16"
+
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 // unpack writes one sample of each of n pixels in a row, step apart. A nil row gives zeros.
@@ -97,7 +99,7 @@ func spreadChroma(units []byte, width, rows, across, down int) []byte {
 	pixels := make([]byte, 0, 3*width*rows)
 	for y := range rows {
 		for x := range width {
-			unit := units[(y/down*ceilDiv(width, across)+x/across)*(across*down+2):]
+			unit := units[(y/down*kernel.CeilDiv(width, across)+x/across)*(across*down+2):]
 			pixels = append(pixels, unit[y%down*across+x%across], unit[across*down], unit[across*down+1])
 		}
 	}
