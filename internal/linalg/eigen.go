@@ -5,28 +5,15 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/lapack/gonum"
-
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
 )
 
 // Eigen returns a symmetric matrix's eigenvalues, largest first, and a row for each one's vector.
 func Eigen(symmetric Matrix) ([]float64, Matrix, error) {
-	d, wide := symmetric.Rows, make([]float64, len(symmetric.Data))
-	for i, v := range symmetric.Data {
-		if wide[i] = float64(v); v-v != 0 {
-			return nil, Matrix{}, ErrSingular
-		}
+	if slices.ContainsFunc(symmetric.Data, func(v float32) bool { return v-v != 0 }) {
+		return nil, Matrix{}, ErrSingular
 	}
-	var lapack gonum.Implementation
-	t := tridiagonal{diagonal: make([]float64, d), beside: make([]float64, d)}
-	reflections, work := make([]float64, d), make([]float64, 64*d)
-	lapack.Dsytrd(blas.Upper, d, wide, d, t.diagonal, t.beside, reflections, work, len(work))
-	lapack.Dorgtr(blas.Upper, d, wide, d, reflections, work, len(work))
-	vectors := New(d, d)
-	kernel.TransposeWords(vectors.Size(), vectors.Data, narrowed(wide, d).Data)
-	t.basis, t.spare = slices.Collect(slices.Chunk(vectors.Data, d)), make([]float32, d)
+	d, t := symmetric.Rows, tridiagonalise(symmetric.Clone())
 	if !t.diagonalise() {
 		return nil, Matrix{}, ErrSingular
 	}
@@ -39,12 +26,70 @@ func Eigen(symmetric Matrix) ([]float64, Matrix, error) {
 	return values, sorted, nil
 }
 
-// tridiagonal is a symmetric matrix in a basis that leaves it three diagonals. Most
-// of the work lies in turning that basis, which our kernels do far faster than gonum.
+// tridiagonal is a symmetric matrix in a basis that leaves it three diagonals.
 type tridiagonal struct {
 	diagonal, beside []float64
 	basis            [][]float32
 	spare            []float32
+}
+
+// tridiagonalise works by Householder's reflections, and overwrites m.
+func tridiagonalise(m Matrix) tridiagonal {
+	d, basis := m.Rows, New(m.Rows, m.Rows)
+	t := tridiagonal{make([]float64, d), make([]float64, d), slices.Collect(slices.Chunk(basis.Data, d)),
+		make([]float32, d)}
+	for i, row := range t.basis {
+		row[i] = 1
+	}
+	for k := range d {
+		t.diagonal[k] = float64(m.Row(k)[k])
+		normal := m.Row(k)[k+1:]
+		if t.beside[k] = toNormal(normal); t.beside[k] == 0 {
+			continue
+		}
+		rest, turned, w := m.View().From(k+1, k+1), basis.View().From(k+1, 0), t.spare[:len(normal)]
+		combine(w, normal, rest)
+		kernel.Blend(w, 1, w, -kernel.Dot(normal, w)/2, normal)
+		subtractOuter(rest, normal, w)
+		subtractOuter(rest, w, normal)
+		combine(t.spare, normal, turned)
+		subtractOuter(turned, normal, t.spare)
+	}
+	return t
+}
+
+// toNormal turns x into the v for which 1 − v·vᵀ takes x to the first axis, and returns where it lands.
+func toNormal(x []float32) float64 {
+	var squares float64
+	for _, v := range x {
+		squares += float64(v) * float64(v)
+	}
+	if squares == 0 {
+		return 0
+	}
+	first := float64(x[0])
+	length := math.Copysign(math.Sqrt(squares), first)
+	scale := 1 / math.Sqrt(length*(length+first))
+	for i, v := range x {
+		x[i] = float32(scale * float64(v))
+	}
+	x[0] = float32(scale * (first + length))
+	return -length
+}
+
+// combine sets sum to the weighted sum of some rows.
+func combine(sum, weights []float32, rows kernel.Matrix) {
+	clear(sum)
+	for i, weight := range weights {
+		kernel.Blend(sum, 1, sum, weight, rows.From(i, 0).Data)
+	}
+}
+
+func subtractOuter(m kernel.Matrix, column, row []float32) {
+	for i, v := range column {
+		own := m.From(i, 0).Data[:len(row)]
+		kernel.Blend(own, 1, own, -v, row)
+	}
 }
 
 // diagonalise runs the QL algorithm, and reports whether it converged.

@@ -34,7 +34,7 @@ func TestEigenAgreesWithGonum(t *testing.T) {
 		scaled := vectors.Clone()
 		for i, want := range reference.Values(nil) {
 			row := c.d - 1 - i
-			if identity.Row(i)[i] = 1; math.Abs(values[row]-want) > 1e-8*values[0] {
+			if identity.Row(i)[i] = 1; math.Abs(values[row]-want) > 1e-6*values[0] {
 				t.Errorf("%v: value %d is %v, want %v", c, row, values[row], want)
 			}
 			for j := range c.d {
