@@ -50,19 +50,24 @@ const rounds, flow = 30, 0.9
 
 // Spread lets each column's values flow along the links (Zhou et al., 2004), and returns where they settle.
 func (g *Graph) Spread(sources Matrix) Matrix {
+	const lot = 64 // rows
 	now, next, pool := sources.Clone(), sources.Clone(), g.env.pool()
+	inflows, scratch := make([]kernel.Sparse, kernel.CeilDiv(now.Rows, lot)), make([]Matrix, pool.Threads())
+	pool.Split(len(inflows), func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			inflows[i] = sparse(g.links[i*lot:min((i+1)*lot, now.Rows)], now.Cols)
+		}
+	})
+	rows := kernel.Strided(lot, now.Cols)
+	row := kernel.NewFootprint(rows.Head(1), rows.Head(1), now.Cols)
 	for range rounds {
-		pool.Split(now.Rows, func(_, lo, hi int) {
+		pool.Split(len(inflows), func(part, lo, hi int) {
 			for i := lo; i < hi; i++ {
-				if now.Cols == 1 { // too short for a kernel
-					next.Data[i] = (1-flow)*sources.Data[i] + flow*inflow(g.links[i], now.Data)
-					continue
-				}
-				row := next.Row(i)
-				kernel.Scale(row, 1-flow, sources.Row(i))
-				for _, l := range g.links[i] {
-					kernel.Blend(row, 1, row, flow*l.weight, now.Row(int(l.to)))
-				}
+				from, to := i*lot, min((i+1)*lot, now.Rows)
+				inflow := scratch[part].Scratch(to-from, now.Cols).Data
+				clear(inflow)
+				inflows[i].Gather(inflow, rows, now.Data, row)
+				kernel.Blend(next.Slice(from, to).Data, 1-flow, sources.Slice(from, to).Data, flow, inflow)
 			}
 		})
 		now, next = next, now
@@ -70,11 +75,16 @@ func (g *Graph) Spread(sources Matrix) Matrix {
 	return now
 }
 
-func inflow(links []link, values []float32) (sum float32) {
-	for _, l := range links {
-		sum += l.weight * values[l.to]
+// sparse returns the matrix that gathers, along some samples' links, rows of the given width.
+func sparse(links [][]link, width int) kernel.Sparse {
+	entries := make([][]kernel.Entry, len(links))
+	for i, own := range links {
+		entries[i] = make([]kernel.Entry, len(own))
+		for j, l := range own {
+			entries[i][j] = kernel.Entry{Offset: int(l.to) * width, Value: l.weight}
+		}
 	}
-	return sum
+	return kernel.NewSparse(entries)
 }
 
 // guess turns what has flowed from each class into probabilities, with each class as strong as the others.
