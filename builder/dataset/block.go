@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
@@ -43,7 +44,7 @@ func (f format) encode(dst []byte, values []float32, scale float32) {
 
 func (f format) decode(dst []float32, raw []byte) {
 	if !f.floats {
-		toUnit(dst, raw)
+		kernel.ToUnit(dst, raw)
 		return
 	}
 	for i := range dst {

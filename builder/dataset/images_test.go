@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
+	"github.com/wtaonnx/wtaonnx/internal/kernel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
@@ -91,7 +92,7 @@ func TestFirstDecodersAreGos(t *testing.T) {
 	dir := fixture.Files{"a.jpg": file.Bytes(), "b.pgm": []byte("P2 1 1 9 9")}.Write(t)
 	decoded, _ := jpeg.Decode(&file)
 	want := make([]float32, 32*32)
-	toUnit(want, decoded.(*image.Gray).Pix)
+	kernel.ToUnit(want, decoded.(*image.Gray).Pix)
 	if got := values(t, mustOpen(t, dir, Options{FirstDecoders: true}).Unlabeled); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -14,6 +14,7 @@ type Word interface{ float32 | int32 }
 // Alloc returns n zeros that start on a cache line and have room after them.
 func Alloc[T Word](n int) []T {
 	raw := make([]T, n+2*slack)
+	preferHugePages(unsafe.Pointer(&raw[0]), 4*uintptr(n))
 	skip := int(-uintptr(unsafe.Pointer(&raw[0])) % 64 / 4)
 	return raw[skip : skip+n]
 }

@@ -258,3 +258,17 @@ func TestResample(t *testing.T) {
 		return guarded(dst)
 	})
 }
+
+func TestToUnitGivesExactQuotients(t *testing.T) {
+	pixels, want := make([]byte, 259), make([]float32, 259+slack)
+	for i := range pixels {
+		pixels[i], want[i] = byte(i), float32(float64(byte(i))/255)
+	}
+	for _, tier := range Tiers() {
+		restore, got := tier.Use(), Alloc[float32](len(pixels))
+		if ToUnit(got, pixels); !slices.Equal(guarded(got), want) {
+			t.Errorf("%s: got %v", tier.Name, got)
+		}
+		restore()
+	}
+}

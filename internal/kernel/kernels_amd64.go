@@ -53,10 +53,16 @@ func maxPoolAVX512(dst *float32, winners *int32, src *float32, windows *int32, t
 func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32)
 
 //go:noescape
+func toUnitAVX512(dst *float32, pixels *byte, vectors int)
+
+//go:noescape
 func resampleAVX512(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
 
 //go:noescape
 func winogradInput6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradInputGrad6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradFilter2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
@@ -108,6 +114,9 @@ func winogradFilterGrad5In6AVX512(dst *float32, src *float32, dstTiles *int32, s
 
 //go:noescape
 func winogradInput8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+
+//go:noescape
+func winogradInputGrad8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 
 //go:noescape
 func winogradFilter2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
@@ -303,6 +312,9 @@ func maxPoolAVX2(dst *float32, winners *int32, src *float32, windows *int32, tap
 
 //go:noescape
 func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32)
+
+//go:noescape
+func toUnitAVX2(dst *float32, pixels *byte, vectors int)
 
 //go:noescape
 func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)

@@ -315,21 +315,45 @@ DATA packOrders<>+2040(SB)/8, $0x0706050403020100
 GLOBL packOrders<>(SB), RODATA|NOPTR, $2048
 
 // func product1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·product1AVX512(SB), $0-112
 	MOVQ ahead+96(FP), AX
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip4:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (AX), Z0
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -373,7 +397,7 @@ skip4:
 	MOVQ         cols+48(FP), R11
 	MOVQ         k+64(FP), R12
 	TESTQ        $0x00000001, R12
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R11), R13
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (DX)(R13*4), Z9
@@ -395,12 +419,12 @@ skip4:
 	ADDQ         $0x04, R11
 	ADDQ         $0x00000040, AX
 
-even5:
+even6:
 	SHRQ  $0x01, R12
 	TESTQ R12, R12
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R11), R13
 	VMOVUPS      (AX), Z8
 	VBROADCASTSS (DX)(R13*4), Z9
@@ -440,12 +464,12 @@ loop7:
 	ADDQ         $0x08, R11
 	ADDQ         $0x00000080, AX
 	DECQ         R12
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (AX), Z8
 	VBROADCASTSS 4(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -465,7 +489,7 @@ skip6:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip8:
+skip9:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -477,81 +501,81 @@ skip8:
 	VMOVUPS   64(SI)(DI*4), Z8
 	VPMOVD2M  Z8, K1
 	TESTQ     BX, BX
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS.Z (AX), K1, Z8
 	VADDPS    Z8, Z0, Z0
 
-skip11:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip12
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
-
 skip12:
-	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip13
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
+	VADDPS    Z0, Z1, Z1
 
 skip13:
-	VMOVUPS   Z2, K1, (AX)
+	VMOVUPS   Z1, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip14
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z2, Z2
 
 skip14:
-	VMOVUPS   Z3, K1, (AX)
+	VMOVUPS   Z2, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip15
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z3, Z3
 
 skip15:
-	VMOVUPS   Z4, K1, (AX)
+	VMOVUPS   Z3, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip16
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z4, Z4
 
 skip16:
-	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   Z4, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip17
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z6, Z6
+	VADDPS    Z0, Z5, Z5
 
 skip17:
-	VMOVUPS   Z6, K1, (AX)
+	VMOVUPS   Z5, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip18
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z7, Z7
+	VADDPS    Z0, Z6, Z6
 
 skip18:
+	VMOVUPS   Z6, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip19
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip19:
 	VMOVUPS Z7, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -562,15 +586,31 @@ skip18:
 	JMP     tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower19
+	CMPQ       m+56(FP), $0x02
+	JLE        lower20
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip21
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip21:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip20
+	JZ      skip22
 	VMOVUPS (AX), Z0
 
-skip20:
+skip22:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -594,7 +634,7 @@ skip20:
 	MOVQ         cols+48(FP), DI
 	MOVQ         k+64(FP), R8
 	TESTQ        $0x00000001, R8
-	JZ           even21
+	JZ           even23
 	MOVLQSX      (DI), R9
 	VMOVUPS      (AX), Z4
 	VBROADCASTSS (DX)(R9*4), Z5
@@ -608,12 +648,12 @@ skip20:
 	ADDQ         $0x04, DI
 	ADDQ         $0x00000040, AX
 
-even21:
+even23:
 	SHRQ  $0x01, R8
 	TESTQ R8, R8
-	JZ    skip22
+	JZ    skip24
 
-loop23:
+loop25:
 	MOVLQSX      (DI), R9
 	VMOVUPS      (AX), Z4
 	VBROADCASTSS (DX)(R9*4), Z5
@@ -637,12 +677,12 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000080, AX
 	DECQ         R8
-	JNZ          loop23
+	JNZ          loop25
 
-skip22:
+skip24:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip24
+	JZ           skip26
 	VBROADCASTSS (AX), Z4
 	VBROADCASTSS 4(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -654,7 +694,7 @@ skip22:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip24:
+skip26:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -666,41 +706,41 @@ skip24:
 	VMOVUPS   64(SI)(DI*4), Z4
 	VPMOVD2M  Z4, K1
 	TESTQ     BX, BX
-	JZ        skip27
+	JZ        skip29
 	VMOVUPS.Z (AX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 
-skip27:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip28
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
-
-skip28:
-	VMOVUPS   Z1, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip29
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-
 skip29:
-	VMOVUPS   Z2, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip30
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z1, Z1
 
 skip30:
+	VMOVUPS   Z1, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip31
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+
+skip31:
+	VMOVUPS   Z2, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip32
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip32:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -710,16 +750,28 @@ skip30:
 	ADDQ    $0x10, rows+40(FP)
 	JMP     tile1
 
-lower19:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower31
+lower20:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower33
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip34
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip34:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip32
+	JZ      skip35
 	VMOVUPS (AX), Z0
 
-skip32:
+skip35:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -733,7 +785,7 @@ skip32:
 	MOVQ         cols+48(FP), BX
 	MOVQ         k+64(FP), SI
 	TESTQ        $0x00000001, SI
-	JZ           even33
+	JZ           even36
 	MOVLQSX      (BX), DI
 	VMOVUPS      (AX), Z2
 	VBROADCASTSS (DX)(DI*4), Z3
@@ -743,12 +795,12 @@ skip32:
 	ADDQ         $0x04, BX
 	ADDQ         $0x00000040, AX
 
-even33:
+even36:
 	SHRQ  $0x01, SI
 	TESTQ SI, SI
-	JZ    skip34
+	JZ    skip37
 
-loop35:
+loop38:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (AX), Z2
 	VBROADCASTSS (DX)(DI*4), Z3
@@ -764,12 +816,12 @@ loop35:
 	ADDQ         $0x08, BX
 	ADDQ         $0x00000080, AX
 	DECQ         SI
-	JNZ          loop35
+	JNZ          loop38
 
-skip34:
+skip37:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip36
+	JZ           skip39
 	VBROADCASTSS (AX), Z2
 	VBROADCASTSS 4(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -777,7 +829,7 @@ skip34:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip36:
+skip39:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -789,21 +841,21 @@ skip36:
 	VMOVUPS   64(SI)(DI*4), Z2
 	VPMOVD2M  Z2, K1
 	TESTQ     BX, BX
-	JZ        skip39
+	JZ        skip42
 	VMOVUPS.Z (AX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 
-skip39:
+skip42:
 	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip40
+	JZ        skip43
 	VMOVUPS.Z (AX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 
-skip40:
+skip43:
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -813,7 +865,7 @@ skip40:
 	ADDQ    $0x08, rows+40(FP)
 	JMP     tile1
 
-lower31:
+lower33:
 done2:
 	VZEROUPPER
 	RET
@@ -825,17 +877,49 @@ TEXT ·product2AVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip4
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+
+skip4:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -886,7 +970,7 @@ skip4:
 	MOVQ         cols+48(FP), R12
 	MOVQ         k+64(FP), R13
 	TESTQ        $0x00000001, R13
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R12), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -919,12 +1003,12 @@ skip4:
 	ADDQ         $0x04, R12
 	ADDQ         $0x00000080, CX
 
-even5:
+even6:
 	SHRQ  $0x01, R13
 	TESTQ R13, R13
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R12), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -984,12 +1068,12 @@ loop7:
 	ADDQ         $0x08, R12
 	ADDQ         $0x00000100, CX
 	DECQ         R13
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (CX), Z16
 	VBROADCASTSS 4(CX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -1025,7 +1109,7 @@ skip6:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip8:
+skip9:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -1037,104 +1121,104 @@ skip8:
 	VMOVUPS   64(DI)(R8*4), Z16
 	VPMOVD2M  Z16, K1
 	TESTQ     SI, SI
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS   (CX), Z16
 	VADDPS    Z16, Z0, Z0
 	VMOVUPS.Z 64(CX), K1, Z16
 	VADDPS    Z16, Z1, Z1
 
-skip11:
+skip12:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip12
+	JZ        skip13
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 
-skip12:
+skip13:
 	VMOVUPS   Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip13
+	JZ        skip14
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip13:
+skip14:
 	VMOVUPS   Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip14
+	JZ        skip15
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip14:
+skip15:
 	VMOVUPS   Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip15
+	JZ        skip16
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 
-skip15:
+skip16:
 	VMOVUPS   Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip16
+	JZ        skip17
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip16:
+skip17:
 	VMOVUPS   Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip17
+	JZ        skip18
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z13, Z13
 
-skip17:
+skip18:
 	VMOVUPS   Z12, (CX)
 	VMOVUPS   Z13, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip18
+	JZ        skip19
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 
-skip18:
+skip19:
 	VMOVUPS Z14, (CX)
 	VMOVUPS Z15, K1, 64(CX)
 	ADDQ    DX, CX
@@ -1146,17 +1230,37 @@ skip18:
 	JMP     tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower19
+	CMPQ       m+56(FP), $0x02
+	JLE        lower20
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip21
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+
+skip21:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip20
+	JZ      skip22
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 
-skip20:
+skip22:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -1183,7 +1287,7 @@ skip20:
 	MOVQ         cols+48(FP), R8
 	MOVQ         k+64(FP), R9
 	TESTQ        $0x00000001, R9
-	JZ           even21
+	JZ           even23
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -1204,12 +1308,12 @@ skip20:
 	ADDQ         $0x04, R8
 	ADDQ         $0x00000080, CX
 
-even21:
+even23:
 	SHRQ  $0x01, R9
 	TESTQ R9, R9
-	JZ    skip22
+	JZ    skip24
 
-loop23:
+loop25:
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -1245,12 +1349,12 @@ loop23:
 	ADDQ         $0x08, R8
 	ADDQ         $0x00000100, CX
 	DECQ         R9
-	JNZ          loop23
+	JNZ          loop25
 
-skip22:
+skip24:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip24
+	JZ           skip26
 	VBROADCASTSS (CX), Z8
 	VBROADCASTSS 4(CX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -1270,7 +1374,7 @@ skip22:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip24:
+skip26:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -1282,52 +1386,52 @@ skip24:
 	VMOVUPS   64(DI)(R8*4), Z8
 	VPMOVD2M  Z8, K1
 	TESTQ     SI, SI
-	JZ        skip27
+	JZ        skip29
 	VMOVUPS   (CX), Z8
 	VADDPS    Z8, Z0, Z0
 	VMOVUPS.Z 64(CX), K1, Z8
 	VADDPS    Z8, Z1, Z1
 
-skip27:
+skip29:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip28
+	JZ        skip30
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 
-skip28:
+skip30:
 	VMOVUPS   Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip29
+	JZ        skip31
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip29:
+skip31:
 	VMOVUPS   Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip30
+	JZ        skip32
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip30:
+skip32:
 	VMOVUPS Z6, (CX)
 	VMOVUPS Z7, K1, 64(CX)
 	ADDQ    DX, CX
@@ -1338,18 +1442,32 @@ skip30:
 	ADDQ    $0x10, rows+40(FP)
 	JMP     tile1
 
-lower19:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower31
+lower20:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower33
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip34
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+
+skip34:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip32
+	JZ      skip35
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 
-skip32:
+skip35:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -1364,7 +1482,7 @@ skip32:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even33
+	JZ           even36
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -1379,12 +1497,12 @@ skip32:
 	ADDQ         $0x04, SI
 	ADDQ         $0x00000080, CX
 
-even33:
+even36:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip34
+	JZ    skip37
 
-loop35:
+loop38:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -1408,12 +1526,12 @@ loop35:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000100, CX
 	DECQ         DI
-	JNZ          loop35
+	JNZ          loop38
 
-skip34:
+skip37:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip36
+	JZ           skip39
 	VBROADCASTSS (CX), Z4
 	VBROADCASTSS 4(CX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -1425,7 +1543,7 @@ skip34:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip36:
+skip39:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -1437,26 +1555,26 @@ skip36:
 	VMOVUPS   64(DI)(R8*4), Z4
 	VPMOVD2M  Z4, K1
 	TESTQ     SI, SI
-	JZ        skip39
+	JZ        skip42
 	VMOVUPS   (CX), Z4
 	VADDPS    Z4, Z0, Z0
 	VMOVUPS.Z 64(CX), K1, Z4
 	VADDPS    Z4, Z1, Z1
 
-skip39:
+skip42:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      DX, CX
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip40
+	JZ        skip43
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMOVUPS.Z 64(CX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 
-skip40:
+skip43:
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z3, K1, 64(CX)
 	ADDQ    DX, CX
@@ -1467,7 +1585,7 @@ skip40:
 	ADDQ    $0x08, rows+40(FP)
 	JMP     tile1
 
-lower31:
+lower33:
 done2:
 	VZEROUPPER
 	RET
@@ -1479,19 +1597,59 @@ TEXT ·product3AVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip4
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+
+skip4:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -1549,7 +1707,7 @@ skip4:
 	MOVQ         cols+48(FP), R12
 	MOVQ         k+64(FP), R13
 	TESTQ        $0x00000001, R13
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R12), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -1591,12 +1749,12 @@ skip4:
 	ADDQ         $0x04, R12
 	ADDQ         $0x000000c0, CX
 
-even5:
+even6:
 	SHRQ  $0x01, R13
 	TESTQ R13, R13
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R12), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -1674,12 +1832,12 @@ loop7:
 	ADDQ         $0x08, R12
 	ADDQ         $0x00000180, CX
 	DECQ         R13
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (CX), Z24
 	VBROADCASTSS 4(CX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -1731,7 +1889,7 @@ skip6:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip8:
+skip9:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -1743,7 +1901,7 @@ skip8:
 	VMOVUPS   64(DI)(R8*4), Z24
 	VPMOVD2M  Z24, K1
 	TESTQ     SI, SI
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS   (CX), Z24
 	VADDPS    Z24, Z0, Z0
 	VMOVUPS   64(CX), Z24
@@ -1751,7 +1909,7 @@ skip8:
 	VMOVUPS.Z 128(CX), K1, Z24
 	VADDPS    Z24, Z2, Z2
 
-skip11:
+skip12:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
@@ -1759,7 +1917,7 @@ skip11:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip12
+	JZ        skip13
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMOVUPS   64(CX), Z0
@@ -1767,7 +1925,7 @@ skip11:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip12:
+skip13:
 	VMOVUPS   Z3, (CX)
 	VMOVUPS   Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
@@ -1775,7 +1933,7 @@ skip12:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip13
+	JZ        skip14
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS   64(CX), Z0
@@ -1783,7 +1941,7 @@ skip12:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 
-skip13:
+skip14:
 	VMOVUPS   Z6, (CX)
 	VMOVUPS   Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
@@ -1791,7 +1949,7 @@ skip13:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip14
+	JZ        skip15
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMOVUPS   64(CX), Z0
@@ -1799,7 +1957,7 @@ skip13:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip14:
+skip15:
 	VMOVUPS   Z9, (CX)
 	VMOVUPS   Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
@@ -1807,7 +1965,7 @@ skip14:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip15
+	JZ        skip16
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS   64(CX), Z0
@@ -1815,7 +1973,7 @@ skip14:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 
-skip15:
+skip16:
 	VMOVUPS   Z12, (CX)
 	VMOVUPS   Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
@@ -1823,7 +1981,7 @@ skip15:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip16
+	JZ        skip17
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z15, Z15
 	VMOVUPS   64(CX), Z0
@@ -1831,7 +1989,7 @@ skip15:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z17, Z17
 
-skip16:
+skip17:
 	VMOVUPS   Z15, (CX)
 	VMOVUPS   Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
@@ -1839,7 +1997,7 @@ skip16:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip17
+	JZ        skip18
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMOVUPS   64(CX), Z0
@@ -1847,7 +2005,7 @@ skip16:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z20, Z20
 
-skip17:
+skip18:
 	VMOVUPS   Z18, (CX)
 	VMOVUPS   Z19, 64(CX)
 	VMOVUPS   Z20, K1, 128(CX)
@@ -1855,7 +2013,7 @@ skip17:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip18
+	JZ        skip19
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMOVUPS   64(CX), Z0
@@ -1863,7 +2021,7 @@ skip17:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 
-skip18:
+skip19:
 	VMOVUPS Z21, (CX)
 	VMOVUPS Z22, 64(CX)
 	VMOVUPS Z23, K1, 128(CX)
@@ -1876,19 +2034,43 @@ skip18:
 	JMP     tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower19
+	CMPQ       m+56(FP), $0x02
+	JLE        lower20
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip21
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+
+skip21:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip20
+	JZ      skip22
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 
-skip20:
+skip22:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -1918,7 +2100,7 @@ skip20:
 	MOVQ         cols+48(FP), R8
 	MOVQ         k+64(FP), R9
 	TESTQ        $0x00000001, R9
-	JZ           even21
+	JZ           even23
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -1944,12 +2126,12 @@ skip20:
 	ADDQ         $0x04, R8
 	ADDQ         $0x000000c0, CX
 
-even21:
+even23:
 	SHRQ  $0x01, R9
 	TESTQ R9, R9
-	JZ    skip22
+	JZ    skip24
 
-loop23:
+loop25:
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -1995,12 +2177,12 @@ loop23:
 	ADDQ         $0x08, R8
 	ADDQ         $0x00000180, CX
 	DECQ         R9
-	JNZ          loop23
+	JNZ          loop25
 
-skip22:
+skip24:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip24
+	JZ           skip26
 	VBROADCASTSS (CX), Z12
 	VBROADCASTSS 4(CX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -2028,7 +2210,7 @@ skip22:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip24:
+skip26:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -2040,7 +2222,7 @@ skip24:
 	VMOVUPS   64(DI)(R8*4), Z12
 	VPMOVD2M  Z12, K1
 	TESTQ     SI, SI
-	JZ        skip27
+	JZ        skip29
 	VMOVUPS   (CX), Z12
 	VADDPS    Z12, Z0, Z0
 	VMOVUPS   64(CX), Z12
@@ -2048,7 +2230,7 @@ skip24:
 	VMOVUPS.Z 128(CX), K1, Z12
 	VADDPS    Z12, Z2, Z2
 
-skip27:
+skip29:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
@@ -2056,7 +2238,7 @@ skip27:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip28
+	JZ        skip30
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMOVUPS   64(CX), Z0
@@ -2064,7 +2246,7 @@ skip27:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip28:
+skip30:
 	VMOVUPS   Z3, (CX)
 	VMOVUPS   Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
@@ -2072,7 +2254,7 @@ skip28:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip29
+	JZ        skip31
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMOVUPS   64(CX), Z0
@@ -2080,7 +2262,7 @@ skip28:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 
-skip29:
+skip31:
 	VMOVUPS   Z6, (CX)
 	VMOVUPS   Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
@@ -2088,7 +2270,7 @@ skip29:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip30
+	JZ        skip32
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMOVUPS   64(CX), Z0
@@ -2096,7 +2278,7 @@ skip29:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip30:
+skip32:
 	VMOVUPS Z9, (CX)
 	VMOVUPS Z10, 64(CX)
 	VMOVUPS Z11, K1, 128(CX)
@@ -2108,20 +2290,36 @@ skip30:
 	ADDQ    $0x10, rows+40(FP)
 	JMP     tile1
 
-lower19:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower31
+lower20:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower33
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip34
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	ADDQ       DX, CX
+
+skip34:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip32
+	JZ      skip35
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 
-skip32:
+skip35:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -2137,7 +2335,7 @@ skip32:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even33
+	JZ           even36
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -2155,12 +2353,12 @@ skip32:
 	ADDQ         $0x04, SI
 	ADDQ         $0x000000c0, CX
 
-even33:
+even36:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip34
+	JZ    skip37
 
-loop35:
+loop38:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -2190,12 +2388,12 @@ loop35:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000180, CX
 	DECQ         DI
-	JNZ          loop35
+	JNZ          loop38
 
-skip34:
+skip37:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip36
+	JZ           skip39
 	VBROADCASTSS (CX), Z6
 	VBROADCASTSS 4(CX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -2211,7 +2409,7 @@ skip34:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip36:
+skip39:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -2223,7 +2421,7 @@ skip36:
 	VMOVUPS   64(DI)(R8*4), Z6
 	VPMOVD2M  Z6, K1
 	TESTQ     SI, SI
-	JZ        skip39
+	JZ        skip42
 	VMOVUPS   (CX), Z6
 	VADDPS    Z6, Z0, Z0
 	VMOVUPS   64(CX), Z6
@@ -2231,7 +2429,7 @@ skip36:
 	VMOVUPS.Z 128(CX), K1, Z6
 	VADDPS    Z6, Z2, Z2
 
-skip39:
+skip42:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
@@ -2239,7 +2437,7 @@ skip39:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip40
+	JZ        skip43
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMOVUPS   64(CX), Z0
@@ -2247,7 +2445,7 @@ skip39:
 	VMOVUPS.Z 128(CX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 
-skip40:
+skip43:
 	VMOVUPS Z3, (CX)
 	VMOVUPS Z4, 64(CX)
 	VMOVUPS Z5, K1, 128(CX)
@@ -2259,7 +2457,7 @@ skip40:
 	ADDQ    $0x08, rows+40(FP)
 	JMP     tile1
 
-lower31:
+lower33:
 done2:
 	VZEROUPPER
 	RET
@@ -2271,21 +2469,59 @@ TEXT ·product4AVX512(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip4
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+
+skip4:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -2334,7 +2570,7 @@ skip4:
 	MOVQ         cols+48(FP), R10
 	MOVQ         k+64(FP), R11
 	TESTQ        $0x00000001, R11
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R10), R12
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -2375,12 +2611,12 @@ skip4:
 	ADDQ         $0x04, R10
 	ADDQ         $0x00000100, CX
 
-even5:
+even6:
 	SHRQ  $0x01, R11
 	TESTQ R11, R11
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R10), R12
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -2456,12 +2692,12 @@ loop7:
 	ADDQ         $0x08, R10
 	ADDQ         $0x00000200, CX
 	DECQ         R11
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (CX), Z24
 	VBROADCASTSS 4(CX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -2513,7 +2749,7 @@ skip6:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip8:
+skip9:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -2525,7 +2761,7 @@ skip8:
 	VMOVUPS   64(DI)(R8*4), Z24
 	VPMOVD2M  Z24, K1
 	TESTQ     SI, SI
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS   (CX), Z24
 	VADDPS    Z24, Z0, Z0
 	VMOVUPS   64(CX), Z24
@@ -2535,7 +2771,7 @@ skip8:
 	VMOVUPS.Z 192(CX), K1, Z24
 	VADDPS    Z24, Z3, Z3
 
-skip11:
+skip12:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, 128(CX)
@@ -2544,7 +2780,7 @@ skip11:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip12
+	JZ        skip13
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS   64(CX), Z0
@@ -2554,7 +2790,7 @@ skip11:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip12:
+skip13:
 	VMOVUPS   Z4, (CX)
 	VMOVUPS   Z5, 64(CX)
 	VMOVUPS   Z6, 128(CX)
@@ -2563,7 +2799,7 @@ skip12:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip13
+	JZ        skip14
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMOVUPS   64(CX), Z0
@@ -2573,7 +2809,7 @@ skip12:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip13:
+skip14:
 	VMOVUPS   Z8, (CX)
 	VMOVUPS   Z9, 64(CX)
 	VMOVUPS   Z10, 128(CX)
@@ -2582,7 +2818,7 @@ skip13:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip14
+	JZ        skip15
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS   64(CX), Z0
@@ -2592,7 +2828,7 @@ skip13:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 
-skip14:
+skip15:
 	VMOVUPS   Z12, (CX)
 	VMOVUPS   Z13, 64(CX)
 	VMOVUPS   Z14, 128(CX)
@@ -2601,7 +2837,7 @@ skip14:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip15
+	JZ        skip16
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMOVUPS   64(CX), Z0
@@ -2611,7 +2847,7 @@ skip14:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 
-skip15:
+skip16:
 	VMOVUPS   Z16, (CX)
 	VMOVUPS   Z17, 64(CX)
 	VMOVUPS   Z18, 128(CX)
@@ -2620,7 +2856,7 @@ skip15:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip16
+	JZ        skip17
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z20, Z20
 	VMOVUPS   64(CX), Z0
@@ -2630,7 +2866,7 @@ skip15:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 
-skip16:
+skip17:
 	VMOVUPS Z20, (CX)
 	VMOVUPS Z21, 64(CX)
 	VMOVUPS Z22, 128(CX)
@@ -2644,21 +2880,49 @@ skip16:
 	JMP     tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower17
+	CMPQ       m+56(FP), $0x02
+	JLE        lower18
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip19
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+
+skip19:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip18
+	JZ      skip20
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 
-skip18:
+skip20:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -2691,7 +2955,7 @@ skip18:
 	MOVQ         cols+48(FP), R8
 	MOVQ         k+64(FP), R9
 	TESTQ        $0x00000001, R9
-	JZ           even19
+	JZ           even21
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -2722,12 +2986,12 @@ skip18:
 	ADDQ         $0x04, R8
 	ADDQ         $0x00000100, CX
 
-even19:
+even21:
 	SHRQ  $0x01, R9
 	TESTQ R9, R9
-	JZ    skip20
+	JZ    skip22
 
-loop21:
+loop23:
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -2783,12 +3047,12 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x00000200, CX
 	DECQ         R9
-	JNZ          loop21
+	JNZ          loop23
 
-skip20:
+skip22:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip22
+	JZ           skip24
 	VBROADCASTSS (CX), Z16
 	VBROADCASTSS 4(CX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -2824,7 +3088,7 @@ skip20:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip22:
+skip24:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -2836,7 +3100,7 @@ skip22:
 	VMOVUPS   64(DI)(R8*4), Z16
 	VPMOVD2M  Z16, K1
 	TESTQ     SI, SI
-	JZ        skip25
+	JZ        skip27
 	VMOVUPS   (CX), Z16
 	VADDPS    Z16, Z0, Z0
 	VMOVUPS   64(CX), Z16
@@ -2846,7 +3110,7 @@ skip22:
 	VMOVUPS.Z 192(CX), K1, Z16
 	VADDPS    Z16, Z3, Z3
 
-skip25:
+skip27:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, 128(CX)
@@ -2855,7 +3119,7 @@ skip25:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip26
+	JZ        skip28
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS   64(CX), Z0
@@ -2865,7 +3129,7 @@ skip25:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip26:
+skip28:
 	VMOVUPS   Z4, (CX)
 	VMOVUPS   Z5, 64(CX)
 	VMOVUPS   Z6, 128(CX)
@@ -2874,7 +3138,7 @@ skip26:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip27
+	JZ        skip29
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMOVUPS   64(CX), Z0
@@ -2884,7 +3148,7 @@ skip26:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 
-skip27:
+skip29:
 	VMOVUPS   Z8, (CX)
 	VMOVUPS   Z9, 64(CX)
 	VMOVUPS   Z10, 128(CX)
@@ -2893,7 +3157,7 @@ skip27:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip28
+	JZ        skip30
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMOVUPS   64(CX), Z0
@@ -2903,7 +3167,7 @@ skip27:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 
-skip28:
+skip30:
 	VMOVUPS Z12, (CX)
 	VMOVUPS Z13, 64(CX)
 	VMOVUPS Z14, 128(CX)
@@ -2916,22 +3180,40 @@ skip28:
 	ADDQ    $0x10, rows+40(FP)
 	JMP     tile1
 
-lower17:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower29
+lower18:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower31
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip32
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       DX, CX
+
+skip32:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip30
+	JZ      skip33
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 
-skip30:
+skip33:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -2948,7 +3230,7 @@ skip30:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even31
+	JZ           even34
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -2969,12 +3251,12 @@ skip30:
 	ADDQ         $0x04, SI
 	ADDQ         $0x00000100, CX
 
-even31:
+even34:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip32
+	JZ    skip35
 
-loop33:
+loop36:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -3010,12 +3292,12 @@ loop33:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000200, CX
 	DECQ         DI
-	JNZ          loop33
+	JNZ          loop36
 
-skip32:
+skip35:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip34
+	JZ           skip37
 	VBROADCASTSS (CX), Z8
 	VBROADCASTSS 4(CX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -3035,7 +3317,7 @@ skip32:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip34:
+skip37:
 	MOVQ      c+0(FP), CX
 	MOVQ      cStride+72(FP), DX
 	SHLQ      $0x02, DX
@@ -3047,7 +3329,7 @@ skip34:
 	VMOVUPS   64(DI)(R8*4), Z8
 	VPMOVD2M  Z8, K1
 	TESTQ     SI, SI
-	JZ        skip37
+	JZ        skip40
 	VMOVUPS   (CX), Z8
 	VADDPS    Z8, Z0, Z0
 	VMOVUPS   64(CX), Z8
@@ -3057,7 +3339,7 @@ skip34:
 	VMOVUPS.Z 192(CX), K1, Z8
 	VADDPS    Z8, Z3, Z3
 
-skip37:
+skip40:
 	VMOVUPS   Z0, (CX)
 	VMOVUPS   Z1, 64(CX)
 	VMOVUPS   Z2, 128(CX)
@@ -3066,7 +3348,7 @@ skip37:
 	DECQ      BX
 	JZ        done2
 	TESTQ     SI, SI
-	JZ        skip38
+	JZ        skip41
 	VMOVUPS   (CX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMOVUPS   64(CX), Z0
@@ -3076,7 +3358,7 @@ skip37:
 	VMOVUPS.Z 192(CX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 
-skip38:
+skip41:
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
@@ -3089,27 +3371,51 @@ skip38:
 	ADDQ    $0x08, rows+40(FP)
 	JMP     tile1
 
-lower29:
+lower31:
 done2:
 	VZEROUPPER
 	RET
 
 // func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·channelwiseAVX512(SB), $0-112
 	MOVQ ahead+96(FP), AX
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip4:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (AX), Z0
 
-skip4:
+skip5:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -3153,7 +3459,7 @@ skip4:
 	MOVQ        cols+48(FP), R11
 	MOVQ        k+64(FP), R12
 	TESTQ       $0x00000001, R12
-	JZ          even5
+	JZ          even6
 	MOVLQSX     (R11), R13
 	VMOVUPS     (AX), Z8
 	VFMADD231PS (DX)(R13*4), Z8, Z0
@@ -3167,12 +3473,12 @@ skip4:
 	ADDQ        $0x04, R11
 	ADDQ        $0x00000040, AX
 
-even5:
+even6:
 	SHRQ  $0x01, R12
 	TESTQ R12, R12
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX     (R11), R13
 	VMOVUPS     (AX), Z8
 	VFMADD231PS (DX)(R13*4), Z8, Z0
@@ -3196,12 +3502,12 @@ loop7:
 	ADDQ        $0x08, R11
 	ADDQ        $0x00000080, AX
 	DECQ        R12
-	JNZ         loop7
+	JNZ         loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (AX), Z8
 	VBROADCASTSS 4(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -3221,7 +3527,7 @@ skip6:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip8:
+skip9:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -3233,81 +3539,81 @@ skip8:
 	VMOVUPS   64(SI)(DI*4), Z8
 	VPMOVD2M  Z8, K1
 	TESTQ     BX, BX
-	JZ        skip11
+	JZ        skip12
 	VMOVUPS.Z (AX), K1, Z8
 	VADDPS    Z8, Z0, Z0
 
-skip11:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip12
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
-
 skip12:
-	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip13
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
+	VADDPS    Z0, Z1, Z1
 
 skip13:
-	VMOVUPS   Z2, K1, (AX)
+	VMOVUPS   Z1, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip14
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z2, Z2
 
 skip14:
-	VMOVUPS   Z3, K1, (AX)
+	VMOVUPS   Z2, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip15
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z4, Z4
+	VADDPS    Z0, Z3, Z3
 
 skip15:
-	VMOVUPS   Z4, K1, (AX)
+	VMOVUPS   Z3, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip16
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z5, Z5
+	VADDPS    Z0, Z4, Z4
 
 skip16:
-	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   Z4, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip17
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z6, Z6
+	VADDPS    Z0, Z5, Z5
 
 skip17:
-	VMOVUPS   Z6, K1, (AX)
+	VMOVUPS   Z5, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip18
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z7, Z7
+	VADDPS    Z0, Z6, Z6
 
 skip18:
+	VMOVUPS   Z6, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip19
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip19:
 	VMOVUPS Z7, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -3318,15 +3624,31 @@ skip18:
 	JMP     tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower19
+	CMPQ       m+56(FP), $0x02
+	JLE        lower20
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip21
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip21:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip20
+	JZ      skip22
 	VMOVUPS (AX), Z0
 
-skip20:
+skip22:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -3350,7 +3672,7 @@ skip20:
 	MOVQ        cols+48(FP), DI
 	MOVQ        k+64(FP), R8
 	TESTQ       $0x00000001, R8
-	JZ          even21
+	JZ          even23
 	MOVLQSX     (DI), R9
 	VMOVUPS     (AX), Z4
 	VFMADD231PS (DX)(R9*4), Z4, Z0
@@ -3360,12 +3682,12 @@ skip20:
 	ADDQ        $0x04, DI
 	ADDQ        $0x00000040, AX
 
-even21:
+even23:
 	SHRQ  $0x01, R8
 	TESTQ R8, R8
-	JZ    skip22
+	JZ    skip24
 
-loop23:
+loop25:
 	MOVLQSX     (DI), R9
 	VMOVUPS     (AX), Z4
 	VFMADD231PS (DX)(R9*4), Z4, Z0
@@ -3381,12 +3703,12 @@ loop23:
 	ADDQ        $0x08, DI
 	ADDQ        $0x00000080, AX
 	DECQ        R8
-	JNZ         loop23
+	JNZ         loop25
 
-skip22:
+skip24:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip24
+	JZ           skip26
 	VBROADCASTSS (AX), Z4
 	VBROADCASTSS 4(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -3398,7 +3720,7 @@ skip22:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip24:
+skip26:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -3410,41 +3732,41 @@ skip24:
 	VMOVUPS   64(SI)(DI*4), Z4
 	VPMOVD2M  Z4, K1
 	TESTQ     BX, BX
-	JZ        skip27
+	JZ        skip29
 	VMOVUPS.Z (AX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 
-skip27:
-	VMOVUPS   Z0, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip28
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z1, Z1
-
-skip28:
-	VMOVUPS   Z1, K1, (AX)
-	ADDQ      CX, AX
-	DECQ      DX
-	JZ        done2
-	TESTQ     BX, BX
-	JZ        skip29
-	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-
 skip29:
-	VMOVUPS   Z2, K1, (AX)
+	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
 	JZ        skip30
 	VMOVUPS.Z (AX), K1, Z0
-	VADDPS    Z0, Z3, Z3
+	VADDPS    Z0, Z1, Z1
 
 skip30:
+	VMOVUPS   Z1, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip31
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+
+skip31:
+	VMOVUPS   Z2, K1, (AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip32
+	VMOVUPS.Z (AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip32:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -3454,16 +3776,28 @@ skip30:
 	ADDQ    $0x10, rows+40(FP)
 	JMP     tile1
 
-lower19:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower31
+lower20:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower33
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip34
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip34:
 	VXORPS  Z0, Z0, Z0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip32
+	JZ      skip35
 	VMOVUPS (AX), Z0
 
-skip32:
+skip35:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -3477,7 +3811,7 @@ skip32:
 	MOVQ        cols+48(FP), BX
 	MOVQ        k+64(FP), SI
 	TESTQ       $0x00000001, SI
-	JZ          even33
+	JZ          even36
 	MOVLQSX     (BX), DI
 	VMOVUPS     (AX), Z2
 	VFMADD231PS (DX)(DI*4), Z2, Z0
@@ -3485,12 +3819,12 @@ skip32:
 	ADDQ        $0x04, BX
 	ADDQ        $0x00000040, AX
 
-even33:
+even36:
 	SHRQ  $0x01, SI
 	TESTQ SI, SI
-	JZ    skip34
+	JZ    skip37
 
-loop35:
+loop38:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (AX), Z2
 	VFMADD231PS (DX)(DI*4), Z2, Z0
@@ -3502,12 +3836,12 @@ loop35:
 	ADDQ        $0x08, BX
 	ADDQ        $0x00000080, AX
 	DECQ        SI
-	JNZ         loop35
+	JNZ         loop38
 
-skip34:
+skip37:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip36
+	JZ           skip39
 	VBROADCASTSS (AX), Z2
 	VBROADCASTSS 4(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -3515,7 +3849,7 @@ skip34:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip36:
+skip39:
 	MOVQ      c+0(FP), AX
 	MOVQ      cStride+72(FP), CX
 	SHLQ      $0x02, CX
@@ -3527,21 +3861,21 @@ skip36:
 	VMOVUPS   64(SI)(DI*4), Z2
 	VPMOVD2M  Z2, K1
 	TESTQ     BX, BX
-	JZ        skip39
+	JZ        skip42
 	VMOVUPS.Z (AX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 
-skip39:
+skip42:
 	VMOVUPS   Z0, K1, (AX)
 	ADDQ      CX, AX
 	DECQ      DX
 	JZ        done2
 	TESTQ     BX, BX
-	JZ        skip40
+	JZ        skip43
 	VMOVUPS.Z (AX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 
-skip40:
+skip43:
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
@@ -3551,7 +3885,7 @@ skip40:
 	ADDQ    $0x08, rows+40(FP)
 	JMP     tile1
 
-lower31:
+lower33:
 done2:
 	VZEROUPPER
 	RET
@@ -4620,6 +4954,29 @@ GLOBL const00000010<>(SB), RODATA|NOPTR, $4
 DATA const7fffffff<>+0(SB)/4, $0x7fffffff
 GLOBL const7fffffff<>(SB), RODATA|NOPTR, $4
 
+// func toUnitAVX512(dst *float32, pixels *byte, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·toUnitAVX512(SB), $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         pixels+8(FP), CX
+	VBROADCASTSS const437f0000<>+0(SB), Z0
+	MOVQ         vectors+16(FP), DX
+
+loop1:
+	VPMOVZXBD (CX), Z1
+	VCVTDQ2PS Z1, Z1
+	VDIVPS    Z0, Z1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $0x10, CX
+	ADDQ      $0x40, AX
+	DECQ      DX
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+DATA const437f0000<>+0(SB)/4, $0x437f0000
+GLOBL const437f0000<>(SB), RODATA|NOPTR, $4
+
 // func resampleAVX512(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, FMA3
 TEXT ·resampleAVX512(SB), $0-88
@@ -4889,6 +5246,162 @@ GLOBL const3fb504f3<>(SB), RODATA|NOPTR, $4
 
 DATA const40000000<>+0(SB)/4, $0x40000000
 GLOBL const40000000<>(SB), RODATA|NOPTR, $4
+
+// func winogradInputGrad6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradInputGrad6AVX512(SB), $2368-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3f3504f3<>+0(SB), Z0
+	VBROADCASTSS const3fb504f3<>+0(SB), Z1
+	VBROADCASTSS const40200000<>+0(SB), Z2
+	VBROADCASTSS const3f000000<>+0(SB), Z3
+	VBROADCASTSS const40000000<>+0(SB), Z4
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000006, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      Z5, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z10, Z9
+	VFNMADD231PS Z6, Z0, Z9
+	VFNMADD231PS Z8, Z1, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z5, Z2, Z9
+	VFNMADD231PS Z11, Z3, Z9
+	VFNMADD231PS Z7, Z4, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000180, R12
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z6, Z1, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VFNMADD231PS Z10, Z2, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z5, Z5
+	VADDPS       Z11, Z5, Z5
+	VADDPS       Z7, Z5, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	VMOVUPS      Z10, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $0x00000180, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000006, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z5
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z6
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z7
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z8
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VADDPS       Z7, Z6, Z11
+	VSUBPS       Z7, Z6, Z6
+	VADDPS       Z9, Z8, Z7
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      Z5, Z9
+	VADDPS       (R12), Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z10, Z9
+	VFNMADD231PS Z6, Z0, Z9
+	VFNMADD231PS Z8, Z1, Z9
+	VADDPS       (R12), Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z5, Z2, Z9
+	VFNMADD231PS Z11, Z3, Z9
+	VFNMADD231PS Z7, Z4, Z9
+	VADDPS       (R12), Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z6, Z1, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VFNMADD231PS Z10, Z2, Z9
+	VADDPS       (R12), Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z5, Z5
+	VADDPS       Z11, Z5, Z5
+	VADDPS       Z7, Z5, Z5
+	VADDPS       (R12), Z5, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z10, Z5
+	VADDPS       (R12), Z5, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000180, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 // func winogradFilter2In6AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -7208,6 +7721,214 @@ GLOBL const3fa00000<>(SB), RODATA|NOPTR, $4
 
 DATA const40a00000<>+0(SB)/4, $0x40a00000
 GLOBL const40a00000<>(SB), RODATA|NOPTR, $4
+
+// func winogradInputGrad8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·winogradInputGrad8AVX512(SB), $4160-80
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	VBROADCASTSS const3f000000<>+0(SB), Z0
+	VBROADCASTSS const40000000<>+0(SB), Z1
+	VBROADCASTSS const40a80000<>+0(SB), Z2
+	VBROADCASTSS const3e800000<>+0(SB), Z3
+	VBROADCASTSS const40800000<>+0(SB), Z4
+	VBROADCASTSS const40880000<>+0(SB), Z5
+	VBROADCASTSS const40200000<>+0(SB), Z6
+	VBROADCASTSS const3fa00000<>+0(SB), Z7
+	VBROADCASTSS const40a00000<>+0(SB), Z8
+	SHLQ         $0x02, dstRow+32(FP)
+	SHLQ         $0x02, dstCol+40(FP)
+	SHLQ         $0x02, srcRow+48(FP)
+	SHLQ         $0x02, srcCol+56(FP)
+	MOVQ         srcRow+48(FP), CX
+	MOVQ         dstCol+40(FP), DX
+
+loop1:
+	MOVQ    src+8(FP), BX
+	MOVQ    srcTiles+24(FP), SI
+	MOVLQSX (SI), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVQ    dst+0(FP), BX
+	MOVQ    dstTiles+16(FP), DI
+	MOVLQSX (DI), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVQ    vectors+72(FP), BX
+
+loop2:
+	MOVQ SI, R8
+	MOVQ AX, R9
+	MOVQ $0x00000008, R10
+
+loop3:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z9
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         CX, R11
+	VMOVUPS      (R11), Z16
+	ADDQ         CX, R11
+	VADDPS       Z11, Z10, Z17
+	VSUBPS       Z11, Z10, Z10
+	VADDPS       Z13, Z12, Z11
+	VSUBPS       Z13, Z12, Z12
+	VADDPS       Z15, Z14, Z13
+	VSUBPS       Z15, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	VSUBPS       Z9, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z10, Z15
+	VFMADD231PS  Z12, Z0, Z15
+	VFMADD231PS  Z14, Z1, Z15
+	VSUBPS       Z16, Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z17, Z15
+	VFMADD231PS  Z9, Z2, Z15
+	VFMADD231PS  Z11, Z3, Z15
+	VFMADD231PS  Z13, Z4, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z10, Z5, Z15
+	VFNMADD231PS Z12, Z6, Z15
+	VFNMADD231PS Z14, Z6, Z15
+	VFMADD231PS  Z16, Z2, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000200, R12
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z9, Z2, Z15
+	VFNMADD231PS Z17, Z5, Z15
+	VFNMADD231PS Z11, Z7, Z15
+	VFNMADD231PS Z13, Z8, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z14, Z0, Z10
+	VFNMADD231PS Z16, Z2, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z9, Z9
+	VADDPS       Z17, Z9, Z9
+	VADDPS       Z11, Z9, Z9
+	VADDPS       Z13, Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000200, R12
+	VMOVUPS      Z16, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         $0x00000200, R12
+	ADDQ         srcCol+56(FP), R8
+	ADDQ         $0x00000040, R9
+	DECQ         R10
+	JNZ          loop3
+	MOVQ         AX, R8
+	MOVQ         DI, R9
+	MOVQ         $0x00000008, R10
+
+loop4:
+	MOVQ         R8, R11
+	MOVQ         R9, R12
+	VMOVUPS      (R11), Z9
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z10
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z11
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z12
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z13
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z14
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z15
+	ADDQ         $0x00000040, R11
+	VMOVUPS      (R11), Z16
+	ADDQ         $0x00000040, R11
+	VADDPS       Z11, Z10, Z17
+	VSUBPS       Z11, Z10, Z10
+	VADDPS       Z13, Z12, Z11
+	VSUBPS       Z13, Z12, Z12
+	VADDPS       Z15, Z14, Z13
+	VSUBPS       Z15, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	VSUBPS       Z9, Z15, Z15
+	VADDPS       (R12), Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z10, Z15
+	VFMADD231PS  Z12, Z0, Z15
+	VFMADD231PS  Z14, Z1, Z15
+	VSUBPS       Z16, Z15, Z15
+	VADDPS       (R12), Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z17, Z15
+	VFMADD231PS  Z9, Z2, Z15
+	VFMADD231PS  Z11, Z3, Z15
+	VFMADD231PS  Z13, Z4, Z15
+	VADDPS       (R12), Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z10, Z5, Z15
+	VFNMADD231PS Z12, Z6, Z15
+	VFNMADD231PS Z14, Z6, Z15
+	VFMADD231PS  Z16, Z2, Z15
+	VADDPS       (R12), Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VXORPS       Z15, Z15, Z15
+	VFNMADD231PS Z9, Z2, Z15
+	VFNMADD231PS Z17, Z5, Z15
+	VFNMADD231PS Z11, Z7, Z15
+	VFNMADD231PS Z13, Z8, Z15
+	VADDPS       (R12), Z15, Z15
+	VMOVUPS      Z15, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z14, Z0, Z10
+	VFNMADD231PS Z16, Z2, Z10
+	VADDPS       (R12), Z10, Z10
+	VMOVUPS      Z10, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z9, Z9
+	VADDPS       Z17, Z9, Z9
+	VADDPS       Z11, Z9, Z9
+	VADDPS       Z13, Z9, Z9
+	VADDPS       (R12), Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	VMOVUPS      Z16, Z9
+	VADDPS       (R12), Z9, Z9
+	VMOVUPS      Z9, (R12)
+	ADDQ         DX, R12
+	ADDQ         $0x00000200, R8
+	ADDQ         dstRow+32(FP), R9
+	DECQ         R10
+	JNZ          loop4
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, DI
+	DECQ         BX
+	JNZ          loop2
+	ADDQ         $0x04, srcTiles+24(FP)
+	ADDQ         $0x04, dstTiles+16(FP)
+	DECQ         tiles+64(FP)
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 // func winogradFilter2In8AVX512(dst *float32, src *float32, dstTiles *int32, srcTiles *int32, dstRow int, dstCol int, srcRow int, srcCol int, tiles int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -13029,21 +13750,45 @@ done4:
 	RET
 
 // func product1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·product1AVX2(SB), $0-112
 	MOVQ ahead+96(FP), AX
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip4:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (AX), Y0
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -13087,7 +13832,7 @@ skip4:
 	MOVQ         cols+48(FP), R11
 	MOVQ         k+64(FP), R12
 	TESTQ        $0x00000001, R12
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R11), R13
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (DX)(R13*4), Y9
@@ -13109,12 +13854,12 @@ skip4:
 	ADDQ         $0x04, R11
 	ADDQ         $0x00000020, AX
 
-even5:
+even6:
 	SHRQ  $0x01, R12
 	TESTQ R12, R12
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R11), R13
 	VMOVUPS      (AX), Y8
 	VBROADCASTSS (DX)(R13*4), Y9
@@ -13154,12 +13899,12 @@ loop7:
 	ADDQ         $0x08, R11
 	ADDQ         $0x00000040, AX
 	DECQ         R12
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (AX), Y8
 	VBROADCASTSS 4(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -13179,382 +13924,398 @@ skip6:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip8:
+skip9:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial9
+	JNE     partial10
 	TESTQ   BX, BX
-	JZ      skip11
+	JZ      skip12
 	VMOVUPS (AX), Y8
 	VADDPS  Y8, Y0, Y0
 
-skip11:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip12
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
-
 skip12:
-	VMOVUPS Y1, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip13
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
+	VADDPS  Y0, Y1, Y1
 
 skip13:
-	VMOVUPS Y2, (AX)
+	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip14
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y2, Y2
 
 skip14:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip15
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
+	VADDPS  Y0, Y3, Y3
 
 skip15:
-	VMOVUPS Y4, (AX)
+	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip16
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y5, Y5
+	VADDPS  Y0, Y4, Y4
 
 skip16:
-	VMOVUPS Y5, (AX)
+	VMOVUPS Y4, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip17
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
+	VADDPS  Y0, Y5, Y5
 
 skip17:
-	VMOVUPS Y6, (AX)
+	VMOVUPS Y5, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip18
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y7, Y7
+	VADDPS  Y0, Y6, Y6
 
 skip18:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip19
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip19:
 	VMOVUPS Y7, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored10
+	JMP     stored11
 
-partial9:
+partial10:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip19
+	JZ         skip20
 	VMASKMOVPS (AX), Y8, Y9
 	VADDPS     Y9, Y0, Y0
 
-skip19:
+skip20:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X0, X9
 	TESTL        $0x00000008, SI
-	JZ           skip20
+	JZ           skip21
 	VMOVUPS      X9, (DI)
 	VEXTRACTF128 $0x01, Y0, X9
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip20:
+skip21:
 	TESTL    $0x00000002, SI
-	JZ       skip21
+	JZ       skip22
 	VMOVSD   X9, (DI)
 	VMOVHLPS X9, X9, X9
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip21:
+skip22:
 	TESTL  $0x00000001, SI
-	JZ     skip22
+	JZ     skip23
 	VMOVSS X9, (DI)
 
-skip22:
+skip23:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip23
+	JZ         skip24
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip23:
+skip24:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, SI
-	JZ           skip24
+	JZ           skip25
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip24:
+skip25:
 	TESTL    $0x00000002, SI
-	JZ       skip25
+	JZ       skip26
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip25:
+skip26:
 	TESTL  $0x00000001, SI
-	JZ     skip26
+	JZ     skip27
 	VMOVSS X0, (DI)
 
-skip26:
+skip27:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip27
+	JZ         skip28
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip27:
+skip28:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X2, X0
 	TESTL        $0x00000008, SI
-	JZ           skip28
+	JZ           skip29
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip28:
+skip29:
 	TESTL    $0x00000002, SI
-	JZ       skip29
+	JZ       skip30
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip29:
+skip30:
 	TESTL  $0x00000001, SI
-	JZ     skip30
+	JZ     skip31
 	VMOVSS X0, (DI)
 
-skip30:
+skip31:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip31
+	JZ         skip32
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip31:
+skip32:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, SI
-	JZ           skip32
+	JZ           skip33
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip32:
+skip33:
 	TESTL    $0x00000002, SI
-	JZ       skip33
+	JZ       skip34
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip33:
+skip34:
 	TESTL  $0x00000001, SI
-	JZ     skip34
+	JZ     skip35
 	VMOVSS X0, (DI)
 
-skip34:
+skip35:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip35
+	JZ         skip36
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y4, Y4
 
-skip35:
+skip36:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X4, X0
 	TESTL        $0x00000008, SI
-	JZ           skip36
+	JZ           skip37
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y4, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip36:
+skip37:
 	TESTL    $0x00000002, SI
-	JZ       skip37
+	JZ       skip38
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip37:
+skip38:
 	TESTL  $0x00000001, SI
-	JZ     skip38
+	JZ     skip39
 	VMOVSS X0, (DI)
 
-skip38:
+skip39:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip39
+	JZ         skip40
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip39:
+skip40:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X5, X0
 	TESTL        $0x00000008, SI
-	JZ           skip40
+	JZ           skip41
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y5, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip40:
+skip41:
 	TESTL    $0x00000002, SI
-	JZ       skip41
+	JZ       skip42
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip41:
+skip42:
 	TESTL  $0x00000001, SI
-	JZ     skip42
+	JZ     skip43
 	VMOVSS X0, (DI)
 
-skip42:
+skip43:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip43
+	JZ         skip44
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y6, Y6
 
-skip43:
+skip44:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X6, X0
 	TESTL        $0x00000008, SI
-	JZ           skip44
+	JZ           skip45
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y6, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip44:
+skip45:
 	TESTL    $0x00000002, SI
-	JZ       skip45
+	JZ       skip46
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip45:
+skip46:
 	TESTL  $0x00000001, SI
-	JZ     skip46
+	JZ     skip47
 	VMOVSS X0, (DI)
 
-skip46:
+skip47:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip47
+	JZ         skip48
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip47:
+skip48:
 	VMOVMSKPS    Y8, BX
 	LEAQ         (AX), SI
 	VMOVAPS      X7, X0
 	TESTL        $0x00000008, BX
-	JZ           skip48
+	JZ           skip49
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y7, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip48:
+skip49:
 	TESTL    $0x00000002, BX
-	JZ       skip49
+	JZ       skip50
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 	SHRL     $0x02, BX
 
-skip49:
+skip50:
 	TESTL  $0x00000001, BX
-	JZ     skip50
+	JZ     skip51
 	VMOVSS X0, (SI)
 
-skip50:
+skip51:
 	ADDQ CX, AX
 	DECQ DX
 	JZ   done2
 
-stored10:
+stored11:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x20, rows+40(FP)
 	JMP  tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower51
+	CMPQ       m+56(FP), $0x02
+	JLE        lower52
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip53
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip53:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip52
+	JZ      skip54
 	VMOVUPS (AX), Y0
 
-skip52:
+skip54:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -13578,7 +14339,7 @@ skip52:
 	MOVQ         cols+48(FP), DI
 	MOVQ         k+64(FP), R8
 	TESTQ        $0x00000001, R8
-	JZ           even53
+	JZ           even55
 	MOVLQSX      (DI), R9
 	VMOVUPS      (AX), Y4
 	VBROADCASTSS (DX)(R9*4), Y5
@@ -13592,12 +14353,12 @@ skip52:
 	ADDQ         $0x04, DI
 	ADDQ         $0x00000020, AX
 
-even53:
+even55:
 	SHRQ  $0x01, R8
 	TESTQ R8, R8
-	JZ    skip54
+	JZ    skip56
 
-loop55:
+loop57:
 	MOVLQSX      (DI), R9
 	VMOVUPS      (AX), Y4
 	VBROADCASTSS (DX)(R9*4), Y5
@@ -13621,12 +14382,12 @@ loop55:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, AX
 	DECQ         R8
-	JNZ          loop55
+	JNZ          loop57
 
-skip54:
+skip56:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip56
+	JZ           skip58
 	VBROADCASTSS (AX), Y4
 	VBROADCASTSS 4(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -13638,210 +14399,222 @@ skip54:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip56:
+skip58:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial57
+	JNE     partial59
 	TESTQ   BX, BX
-	JZ      skip59
+	JZ      skip61
 	VMOVUPS (AX), Y4
 	VADDPS  Y4, Y0, Y0
 
-skip59:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip60
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
-
-skip60:
-	VMOVUPS Y1, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip61
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
-
 skip61:
-	VMOVUPS Y2, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip62
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y1, Y1
 
 skip62:
+	VMOVUPS Y1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip63
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+
+skip63:
+	VMOVUPS Y2, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip64
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip64:
 	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored58
+	JMP     stored60
 
-partial57:
+partial59:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y4
 	TESTQ      BX, BX
-	JZ         skip63
+	JZ         skip65
 	VMASKMOVPS (AX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
 
-skip63:
+skip65:
 	VMOVMSKPS    Y4, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X0, X5
 	TESTL        $0x00000008, SI
-	JZ           skip64
+	JZ           skip66
 	VMOVUPS      X5, (DI)
 	VEXTRACTF128 $0x01, Y0, X5
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip64:
+skip66:
 	TESTL    $0x00000002, SI
-	JZ       skip65
+	JZ       skip67
 	VMOVSD   X5, (DI)
 	VMOVHLPS X5, X5, X5
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip65:
+skip67:
 	TESTL  $0x00000001, SI
-	JZ     skip66
+	JZ     skip68
 	VMOVSS X5, (DI)
 
-skip66:
+skip68:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip67
+	JZ         skip69
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip67:
+skip69:
 	VMOVMSKPS    Y4, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, SI
-	JZ           skip68
+	JZ           skip70
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip68:
+skip70:
 	TESTL    $0x00000002, SI
-	JZ       skip69
+	JZ       skip71
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip69:
+skip71:
 	TESTL  $0x00000001, SI
-	JZ     skip70
+	JZ     skip72
 	VMOVSS X0, (DI)
 
-skip70:
+skip72:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip71
+	JZ         skip73
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip71:
+skip73:
 	VMOVMSKPS    Y4, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X2, X0
 	TESTL        $0x00000008, SI
-	JZ           skip72
+	JZ           skip74
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip72:
+skip74:
 	TESTL    $0x00000002, SI
-	JZ       skip73
+	JZ       skip75
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip73:
+skip75:
 	TESTL  $0x00000001, SI
-	JZ     skip74
+	JZ     skip76
 	VMOVSS X0, (DI)
 
-skip74:
+skip76:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip75
+	JZ         skip77
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip75:
+skip77:
 	VMOVMSKPS    Y4, BX
 	LEAQ         (AX), SI
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, BX
-	JZ           skip76
+	JZ           skip78
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip76:
+skip78:
 	TESTL    $0x00000002, BX
-	JZ       skip77
+	JZ       skip79
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 	SHRL     $0x02, BX
 
-skip77:
+skip79:
 	TESTL  $0x00000001, BX
-	JZ     skip78
+	JZ     skip80
 	VMOVSS X0, (SI)
 
-skip78:
+skip80:
 	ADDQ CX, AX
 	DECQ DX
 	JZ   done2
 
-stored58:
+stored60:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
-lower51:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower79
+lower52:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower81
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip82
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip82:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip80
+	JZ      skip83
 	VMOVUPS (AX), Y0
 
-skip80:
+skip83:
 	MOVQ         a+8(FP), AX
 	MOVQ         rows+40(FP), CX
 	MOVLQSX      (CX), DX
@@ -13855,7 +14628,7 @@ skip80:
 	MOVQ         cols+48(FP), BX
 	MOVQ         k+64(FP), SI
 	TESTQ        $0x00000001, SI
-	JZ           even81
+	JZ           even84
 	MOVLQSX      (BX), DI
 	VMOVUPS      (AX), Y2
 	VBROADCASTSS (DX)(DI*4), Y3
@@ -13865,12 +14638,12 @@ skip80:
 	ADDQ         $0x04, BX
 	ADDQ         $0x00000020, AX
 
-even81:
+even84:
 	SHRQ  $0x01, SI
 	TESTQ SI, SI
-	JZ    skip82
+	JZ    skip85
 
-loop83:
+loop86:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (AX), Y2
 	VBROADCASTSS (DX)(DI*4), Y3
@@ -13886,12 +14659,12 @@ loop83:
 	ADDQ         $0x08, BX
 	ADDQ         $0x00000040, AX
 	DECQ         SI
-	JNZ          loop83
+	JNZ          loop86
 
-skip82:
+skip85:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip84
+	JZ           skip87
 	VBROADCASTSS (AX), Y2
 	VBROADCASTSS 4(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -13899,115 +14672,115 @@ skip82:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip84:
+skip87:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial85
+	JNE     partial88
 	TESTQ   BX, BX
-	JZ      skip87
+	JZ      skip90
 	VMOVUPS (AX), Y2
 	VADDPS  Y2, Y0, Y0
 
-skip87:
+skip90:
 	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip88
+	JZ      skip91
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y1, Y1
 
-skip88:
+skip91:
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored86
+	JMP     stored89
 
-partial85:
+partial88:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y2
 	TESTQ      BX, BX
-	JZ         skip89
+	JZ         skip92
 	VMASKMOVPS (AX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 
-skip89:
+skip92:
 	VMOVMSKPS    Y2, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X0, X3
 	TESTL        $0x00000008, SI
-	JZ           skip90
+	JZ           skip93
 	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y0, X3
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip90:
+skip93:
 	TESTL    $0x00000002, SI
-	JZ       skip91
+	JZ       skip94
 	VMOVSD   X3, (DI)
 	VMOVHLPS X3, X3, X3
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip91:
+skip94:
 	TESTL  $0x00000001, SI
-	JZ     skip92
+	JZ     skip95
 	VMOVSS X3, (DI)
 
-skip92:
+skip95:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip93
+	JZ         skip96
 	VMASKMOVPS (AX), Y2, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip93:
+skip96:
 	VMOVMSKPS    Y2, BX
 	LEAQ         (AX), SI
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, BX
-	JZ           skip94
+	JZ           skip97
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip94:
+skip97:
 	TESTL    $0x00000002, BX
-	JZ       skip95
+	JZ       skip98
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 	SHRL     $0x02, BX
 
-skip95:
+skip98:
 	TESTL  $0x00000001, BX
-	JZ     skip96
+	JZ     skip99
 	VMOVSS X0, (SI)
 
-skip96:
+skip99:
 	ADDQ CX, AX
 	DECQ DX
 	JZ   done2
 
-stored86:
+stored89:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower79:
+lower81:
 done2:
 	VZEROUPPER
 	RET
@@ -14019,17 +14792,37 @@ TEXT ·product2AVX2(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip4
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+
+skip4:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -14068,7 +14861,7 @@ skip4:
 	MOVQ         cols+48(FP), R10
 	MOVQ         k+64(FP), R11
 	TESTQ        $0x00000001, R11
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R10), R12
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -14095,12 +14888,12 @@ skip4:
 	ADDQ         $0x04, R10
 	ADDQ         $0x00000040, CX
 
-even5:
+even6:
 	SHRQ  $0x01, R11
 	TESTQ R11, R11
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R10), R12
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -14148,12 +14941,12 @@ loop7:
 	ADDQ         $0x08, R10
 	ADDQ         $0x00000080, CX
 	DECQ         R11
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (CX), Y12
 	VBROADCASTSS 4(CX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -14181,334 +14974,350 @@ skip6:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip8:
+skip9:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial9
+	JNE     partial10
 	TESTQ   SI, SI
-	JZ      skip11
+	JZ      skip12
 	VMOVUPS (CX), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS 32(CX), Y12
 	VADDPS  Y12, Y1, Y1
 
-skip11:
+skip12:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip12
+	JZ      skip13
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip12:
+skip13:
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip13
+	JZ      skip14
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip13:
+skip14:
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip14
+	JZ      skip15
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y7, Y7
 
-skip14:
+skip15:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y7, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip15
+	JZ      skip16
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y9, Y9
 
-skip15:
+skip16:
 	VMOVUPS Y8, (CX)
 	VMOVUPS Y9, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip16
+	JZ      skip17
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y10, Y10
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y11, Y11
 
-skip16:
+skip17:
 	VMOVUPS Y10, (CX)
 	VMOVUPS Y11, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored10
+	JMP     stored11
 
-partial9:
+partial10:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y12
 	TESTQ      SI, SI
-	JZ         skip17
+	JZ         skip18
 	VMOVUPS    (CX), Y13
 	VADDPS     Y13, Y0, Y0
 	VMASKMOVPS 32(CX), Y12, Y13
 	VADDPS     Y13, Y1, Y1
 
-skip17:
+skip18:
 	VMOVUPS      Y0, (CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, DI
-	JZ           skip18
+	JZ           skip19
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip18:
+skip19:
 	TESTL    $0x00000002, DI
-	JZ       skip19
+	JZ       skip20
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip19:
+skip20:
 	TESTL  $0x00000001, DI
-	JZ     skip20
+	JZ     skip21
 	VMOVSS X0, (R8)
 
-skip20:
+skip21:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip21
+	JZ         skip22
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip21:
+skip22:
 	VMOVUPS      Y2, (CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, DI
-	JZ           skip22
+	JZ           skip23
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip22:
+skip23:
 	TESTL    $0x00000002, DI
-	JZ       skip23
+	JZ       skip24
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip23:
+skip24:
 	TESTL  $0x00000001, DI
-	JZ     skip24
+	JZ     skip25
 	VMOVSS X0, (R8)
 
-skip24:
+skip25:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip25
+	JZ         skip26
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y4, Y4
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip25:
+skip26:
 	VMOVUPS      Y4, (CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X5, X0
 	TESTL        $0x00000008, DI
-	JZ           skip26
+	JZ           skip27
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y5, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip26:
+skip27:
 	TESTL    $0x00000002, DI
-	JZ       skip27
+	JZ       skip28
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip27:
+skip28:
 	TESTL  $0x00000001, DI
-	JZ     skip28
+	JZ     skip29
 	VMOVSS X0, (R8)
 
-skip28:
+skip29:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip29
+	JZ         skip30
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip29:
+skip30:
 	VMOVUPS      Y6, (CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X7, X0
 	TESTL        $0x00000008, DI
-	JZ           skip30
+	JZ           skip31
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y7, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip30:
+skip31:
 	TESTL    $0x00000002, DI
-	JZ       skip31
+	JZ       skip32
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip31:
+skip32:
 	TESTL  $0x00000001, DI
-	JZ     skip32
+	JZ     skip33
 	VMOVSS X0, (R8)
 
-skip32:
+skip33:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip33
+	JZ         skip34
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y8, Y8
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y9, Y9
 
-skip33:
+skip34:
 	VMOVUPS      Y8, (CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X9, X0
 	TESTL        $0x00000008, DI
-	JZ           skip34
+	JZ           skip35
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y9, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip34:
+skip35:
 	TESTL    $0x00000002, DI
-	JZ       skip35
+	JZ       skip36
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip35:
+skip36:
 	TESTL  $0x00000001, DI
-	JZ     skip36
+	JZ     skip37
 	VMOVSS X0, (R8)
 
-skip36:
+skip37:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip37
+	JZ         skip38
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y10, Y10
 	VMASKMOVPS 32(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip37:
+skip38:
 	VMOVUPS      Y10, (CX)
 	VMOVMSKPS    Y12, SI
 	LEAQ         32(CX), DI
 	VMOVAPS      X11, X0
 	TESTL        $0x00000008, SI
-	JZ           skip38
+	JZ           skip39
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y11, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip38:
+skip39:
 	TESTL    $0x00000002, SI
-	JZ       skip39
+	JZ       skip40
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip39:
+skip40:
 	TESTL  $0x00000001, SI
-	JZ     skip40
+	JZ     skip41
 	VMOVSS X0, (DI)
 
-skip40:
+skip41:
 	ADDQ DX, CX
 	DECQ BX
 	JZ   done2
 
-stored10:
+stored11:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x18, rows+40(FP)
 	JMP  tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower41
+	CMPQ       m+56(FP), $0x02
+	JLE        lower42
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip43
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+
+skip43:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip42
+	JZ      skip44
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 
-skip42:
+skip44:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -14535,7 +15344,7 @@ skip42:
 	MOVQ         cols+48(FP), R8
 	MOVQ         k+64(FP), R9
 	TESTQ        $0x00000001, R9
-	JZ           even43
+	JZ           even45
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -14556,12 +15365,12 @@ skip42:
 	ADDQ         $0x04, R8
 	ADDQ         $0x00000040, CX
 
-even43:
+even45:
 	SHRQ  $0x01, R9
 	TESTQ R9, R9
-	JZ    skip44
+	JZ    skip46
 
-loop45:
+loop47:
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -14597,12 +15406,12 @@ loop45:
 	ADDQ         $0x08, R8
 	ADDQ         $0x00000080, CX
 	DECQ         R9
-	JNZ          loop45
+	JNZ          loop47
 
-skip44:
+skip46:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip46
+	JZ           skip48
 	VBROADCASTSS (CX), Y8
 	VBROADCASTSS 4(CX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -14622,236 +15431,248 @@ skip44:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip46:
+skip48:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial47
+	JNE     partial49
 	TESTQ   SI, SI
-	JZ      skip49
+	JZ      skip51
 	VMOVUPS (CX), Y8
 	VADDPS  Y8, Y0, Y0
 	VMOVUPS 32(CX), Y8
 	VADDPS  Y8, Y1, Y1
 
-skip49:
+skip51:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip50
+	JZ      skip52
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip50:
+skip52:
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip51
+	JZ      skip53
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip51:
+skip53:
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip52
+	JZ      skip54
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y7, Y7
 
-skip52:
+skip54:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y7, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored48
+	JMP     stored50
 
-partial47:
+partial49:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y8
 	TESTQ      SI, SI
-	JZ         skip53
+	JZ         skip55
 	VMOVUPS    (CX), Y9
 	VADDPS     Y9, Y0, Y0
 	VMASKMOVPS 32(CX), Y8, Y9
 	VADDPS     Y9, Y1, Y1
 
-skip53:
+skip55:
 	VMOVUPS      Y0, (CX)
 	VMOVMSKPS    Y8, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, DI
-	JZ           skip54
+	JZ           skip56
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip54:
+skip56:
 	TESTL    $0x00000002, DI
-	JZ       skip55
+	JZ       skip57
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip55:
+skip57:
 	TESTL  $0x00000001, DI
-	JZ     skip56
+	JZ     skip58
 	VMOVSS X0, (R8)
 
-skip56:
+skip58:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip57
+	JZ         skip59
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y8, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip57:
+skip59:
 	VMOVUPS      Y2, (CX)
 	VMOVMSKPS    Y8, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, DI
-	JZ           skip58
+	JZ           skip60
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip58:
+skip60:
 	TESTL    $0x00000002, DI
-	JZ       skip59
+	JZ       skip61
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip59:
+skip61:
 	TESTL  $0x00000001, DI
-	JZ     skip60
+	JZ     skip62
 	VMOVSS X0, (R8)
 
-skip60:
+skip62:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip61
+	JZ         skip63
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y4, Y4
 	VMASKMOVPS 32(CX), Y8, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip61:
+skip63:
 	VMOVUPS      Y4, (CX)
 	VMOVMSKPS    Y8, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X5, X0
 	TESTL        $0x00000008, DI
-	JZ           skip62
+	JZ           skip64
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y5, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip62:
+skip64:
 	TESTL    $0x00000002, DI
-	JZ       skip63
+	JZ       skip65
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip63:
+skip65:
 	TESTL  $0x00000001, DI
-	JZ     skip64
+	JZ     skip66
 	VMOVSS X0, (R8)
 
-skip64:
+skip66:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip65
+	JZ         skip67
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMASKMOVPS 32(CX), Y8, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip65:
+skip67:
 	VMOVUPS      Y6, (CX)
 	VMOVMSKPS    Y8, SI
 	LEAQ         32(CX), DI
 	VMOVAPS      X7, X0
 	TESTL        $0x00000008, SI
-	JZ           skip66
+	JZ           skip68
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y7, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip66:
+skip68:
 	TESTL    $0x00000002, SI
-	JZ       skip67
+	JZ       skip69
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip67:
+skip69:
 	TESTL  $0x00000001, SI
-	JZ     skip68
+	JZ     skip70
 	VMOVSS X0, (DI)
 
-skip68:
+skip70:
 	ADDQ DX, CX
 	DECQ BX
 	JZ   done2
 
-stored48:
+stored50:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
-lower41:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower69
+lower42:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower71
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip72
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	ADDQ       DX, CX
+
+skip72:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip70
+	JZ      skip73
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 
-skip70:
+skip73:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -14866,7 +15687,7 @@ skip70:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even71
+	JZ           even74
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -14881,12 +15702,12 @@ skip70:
 	ADDQ         $0x04, SI
 	ADDQ         $0x00000040, CX
 
-even71:
+even74:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip72
+	JZ    skip75
 
-loop73:
+loop76:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -14910,12 +15731,12 @@ loop73:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000080, CX
 	DECQ         DI
-	JNZ          loop73
+	JNZ          loop76
 
-skip72:
+skip75:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip74
+	JZ           skip77
 	VBROADCASTSS (CX), Y4
 	VBROADCASTSS 4(CX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -14927,127 +15748,127 @@ skip72:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip74:
+skip77:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial75
+	JNE     partial78
 	TESTQ   SI, SI
-	JZ      skip77
+	JZ      skip80
 	VMOVUPS (CX), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(CX), Y4
 	VADDPS  Y4, Y1, Y1
 
-skip77:
+skip80:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip78
+	JZ      skip81
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMOVUPS 32(CX), Y0
 	VADDPS  Y0, Y3, Y3
 
-skip78:
+skip81:
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored76
+	JMP     stored79
 
-partial75:
+partial78:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y4
 	TESTQ      SI, SI
-	JZ         skip79
+	JZ         skip82
 	VMOVUPS    (CX), Y5
 	VADDPS     Y5, Y0, Y0
 	VMASKMOVPS 32(CX), Y4, Y5
 	VADDPS     Y5, Y1, Y1
 
-skip79:
+skip82:
 	VMOVUPS      Y0, (CX)
 	VMOVMSKPS    Y4, DI
 	LEAQ         32(CX), R8
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, DI
-	JZ           skip80
+	JZ           skip83
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip80:
+skip83:
 	TESTL    $0x00000002, DI
-	JZ       skip81
+	JZ       skip84
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip81:
+skip84:
 	TESTL  $0x00000001, DI
-	JZ     skip82
+	JZ     skip85
 	VMOVSS X0, (R8)
 
-skip82:
+skip85:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip83
+	JZ         skip86
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y2, Y2
 	VMASKMOVPS 32(CX), Y4, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip83:
+skip86:
 	VMOVUPS      Y2, (CX)
 	VMOVMSKPS    Y4, SI
 	LEAQ         32(CX), DI
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, SI
-	JZ           skip84
+	JZ           skip87
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip84:
+skip87:
 	TESTL    $0x00000002, SI
-	JZ       skip85
+	JZ       skip88
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip85:
+skip88:
 	TESTL  $0x00000001, SI
-	JZ     skip86
+	JZ     skip89
 	VMOVSS X0, (DI)
 
-skip86:
+skip89:
 	ADDQ DX, CX
 	DECQ BX
 	JZ   done2
 
-stored76:
+stored79:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower69:
+lower71:
 done2:
 	VZEROUPPER
 	RET
@@ -15059,19 +15880,39 @@ TEXT ·product3AVX2(SB), $0-112
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower3
+	CMPQ       m+56(FP), $0x02
+	JLE        lower3
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip4
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+
+skip4:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 
-skip4:
+skip5:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -15101,7 +15942,7 @@ skip4:
 	MOVQ         cols+48(FP), R8
 	MOVQ         k+64(FP), R9
 	TESTQ        $0x00000001, R9
-	JZ           even5
+	JZ           even6
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -15127,12 +15968,12 @@ skip4:
 	ADDQ         $0x04, R8
 	ADDQ         $0x00000060, CX
 
-even5:
+even6:
 	SHRQ  $0x01, R9
 	TESTQ R9, R9
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX      (R8), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -15178,12 +16019,12 @@ loop7:
 	ADDQ         $0x08, R8
 	ADDQ         $0x000000c0, CX
 	DECQ         R9
-	JNZ          loop7
+	JNZ          loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (CX), Y12
 	VBROADCASTSS 4(CX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -15211,16 +16052,16 @@ skip6:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip8:
+skip9:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial9
+	JNE     partial10
 	TESTQ   SI, SI
-	JZ      skip11
+	JZ      skip12
 	VMOVUPS (CX), Y12
 	VADDPS  Y12, Y0, Y0
 	VMOVUPS 32(CX), Y12
@@ -15228,7 +16069,7 @@ skip8:
 	VMOVUPS 64(CX), Y12
 	VADDPS  Y12, Y2, Y2
 
-skip11:
+skip12:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
@@ -15236,7 +16077,7 @@ skip11:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip12
+	JZ      skip13
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMOVUPS 32(CX), Y0
@@ -15244,7 +16085,7 @@ skip11:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip12:
+skip13:
 	VMOVUPS Y3, (CX)
 	VMOVUPS Y4, 32(CX)
 	VMOVUPS Y5, 64(CX)
@@ -15252,7 +16093,7 @@ skip12:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip13
+	JZ      skip14
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMOVUPS 32(CX), Y0
@@ -15260,7 +16101,7 @@ skip12:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y8, Y8
 
-skip13:
+skip14:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y7, 32(CX)
 	VMOVUPS Y8, 64(CX)
@@ -15268,7 +16109,7 @@ skip13:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip14
+	JZ      skip15
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMOVUPS 32(CX), Y0
@@ -15276,22 +16117,22 @@ skip13:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y11, Y11
 
-skip14:
+skip15:
 	VMOVUPS Y9, (CX)
 	VMOVUPS Y10, 32(CX)
 	VMOVUPS Y11, 64(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored10
+	JMP     stored11
 
-partial9:
+partial10:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y12
 	TESTQ      SI, SI
-	JZ         skip15
+	JZ         skip16
 	VMOVUPS    (CX), Y13
 	VADDPS     Y13, Y0, Y0
 	VMOVUPS    32(CX), Y13
@@ -15299,38 +16140,38 @@ partial9:
 	VMASKMOVPS 64(CX), Y12, Y13
 	VADDPS     Y13, Y2, Y2
 
-skip15:
+skip16:
 	VMOVUPS      Y0, (CX)
 	VMOVUPS      Y1, 32(CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         64(CX), R8
 	VMOVAPS      X2, X0
 	TESTL        $0x00000008, DI
-	JZ           skip16
+	JZ           skip17
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y2, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip16:
+skip17:
 	TESTL    $0x00000002, DI
-	JZ       skip17
+	JZ       skip18
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip17:
+skip18:
 	TESTL  $0x00000001, DI
-	JZ     skip18
+	JZ     skip19
 	VMOVSS X0, (R8)
 
-skip18:
+skip19:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip19
+	JZ         skip20
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y3, Y3
 	VMOVUPS    32(CX), Y0
@@ -15338,38 +16179,38 @@ skip18:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip19:
+skip20:
 	VMOVUPS      Y3, (CX)
 	VMOVUPS      Y4, 32(CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         64(CX), R8
 	VMOVAPS      X5, X0
 	TESTL        $0x00000008, DI
-	JZ           skip20
+	JZ           skip21
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y5, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip20:
+skip21:
 	TESTL    $0x00000002, DI
-	JZ       skip21
+	JZ       skip22
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip21:
+skip22:
 	TESTL  $0x00000001, DI
-	JZ     skip22
+	JZ     skip23
 	VMOVSS X0, (R8)
 
-skip22:
+skip23:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip23
+	JZ         skip24
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y6, Y6
 	VMOVUPS    32(CX), Y0
@@ -15377,38 +16218,38 @@ skip22:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y8, Y8
 
-skip23:
+skip24:
 	VMOVUPS      Y6, (CX)
 	VMOVUPS      Y7, 32(CX)
 	VMOVMSKPS    Y12, DI
 	LEAQ         64(CX), R8
 	VMOVAPS      X8, X0
 	TESTL        $0x00000008, DI
-	JZ           skip24
+	JZ           skip25
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y8, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip24:
+skip25:
 	TESTL    $0x00000002, DI
-	JZ       skip25
+	JZ       skip26
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip25:
+skip26:
 	TESTL  $0x00000001, DI
-	JZ     skip26
+	JZ     skip27
 	VMOVSS X0, (R8)
 
-skip26:
+skip27:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip27
+	JZ         skip28
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y9, Y9
 	VMOVUPS    32(CX), Y0
@@ -15416,57 +16257,71 @@ skip26:
 	VMASKMOVPS 64(CX), Y12, Y0
 	VADDPS     Y0, Y11, Y11
 
-skip27:
+skip28:
 	VMOVUPS      Y9, (CX)
 	VMOVUPS      Y10, 32(CX)
 	VMOVMSKPS    Y12, SI
 	LEAQ         64(CX), DI
 	VMOVAPS      X11, X0
 	TESTL        $0x00000008, SI
-	JZ           skip28
+	JZ           skip29
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y11, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip28:
+skip29:
 	TESTL    $0x00000002, SI
-	JZ       skip29
+	JZ       skip30
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip29:
+skip30:
 	TESTL  $0x00000001, SI
-	JZ     skip30
+	JZ     skip31
 	VMOVSS X0, (DI)
 
-skip30:
+skip31:
 	ADDQ DX, CX
 	DECQ BX
 	JZ   done2
 
-stored10:
+stored11:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower31
+	CMPQ       m+56(FP), $0x00
+	JLE        lower32
+	MOVQ       add+88(FP), CX
+	TESTQ      CX, CX
+	JZ         skip33
+	MOVQ       c+0(FP), CX
+	MOVQ       cStride+72(FP), DX
+	SHLQ       $0x02, DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       DX, CX
+
+skip33:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	MOVQ    bias+24(FP), CX
 	TESTQ   CX, CX
-	JZ      skip32
+	JZ      skip34
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
 
-skip32:
+skip34:
 	MOVQ         a+8(FP), CX
 	MOVQ         rows+40(FP), DX
 	MOVLQSX      (DX), BX
@@ -15482,7 +16337,7 @@ skip32:
 	MOVQ         cols+48(FP), SI
 	MOVQ         k+64(FP), DI
 	TESTQ        $0x00000001, DI
-	JZ           even33
+	JZ           even35
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -15500,12 +16355,12 @@ skip32:
 	ADDQ         $0x04, SI
 	ADDQ         $0x00000060, CX
 
-even33:
+even35:
 	SHRQ  $0x01, DI
 	TESTQ DI, DI
-	JZ    skip34
+	JZ    skip36
 
-loop35:
+loop37:
 	MOVLQSX      (SI), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -15535,12 +16390,12 @@ loop35:
 	ADDQ         $0x08, SI
 	ADDQ         $0x000000c0, CX
 	DECQ         DI
-	JNZ          loop35
+	JNZ          loop37
 
-skip34:
+skip36:
 	MOVQ         bounds+32(FP), CX
 	TESTQ        CX, CX
-	JZ           skip36
+	JZ           skip38
 	VBROADCASTSS (CX), Y6
 	VBROADCASTSS 4(CX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -15556,16 +16411,16 @@ skip34:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip36:
+skip38:
 	MOVQ    c+0(FP), CX
 	MOVQ    cStride+72(FP), DX
 	SHLQ    $0x02, DX
 	MOVQ    m+56(FP), BX
 	MOVQ    add+88(FP), SI
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial37
+	JNE     partial39
 	TESTQ   SI, SI
-	JZ      skip39
+	JZ      skip41
 	VMOVUPS (CX), Y6
 	VADDPS  Y6, Y0, Y0
 	VMOVUPS 32(CX), Y6
@@ -15573,7 +16428,7 @@ skip36:
 	VMOVUPS 64(CX), Y6
 	VADDPS  Y6, Y2, Y2
 
-skip39:
+skip41:
 	VMOVUPS Y0, (CX)
 	VMOVUPS Y1, 32(CX)
 	VMOVUPS Y2, 64(CX)
@@ -15581,7 +16436,7 @@ skip39:
 	DECQ    BX
 	JZ      done2
 	TESTQ   SI, SI
-	JZ      skip40
+	JZ      skip42
 	VMOVUPS (CX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMOVUPS 32(CX), Y0
@@ -15589,22 +16444,22 @@ skip39:
 	VMOVUPS 64(CX), Y0
 	VADDPS  Y0, Y5, Y5
 
-skip40:
+skip42:
 	VMOVUPS Y3, (CX)
 	VMOVUPS Y4, 32(CX)
 	VMOVUPS Y5, 64(CX)
 	ADDQ    DX, CX
 	DECQ    BX
 	JZ      done2
-	JMP     stored38
+	JMP     stored40
 
-partial37:
+partial39:
 	MOVQ       lastLanes+80(FP), R8
 	LEAQ       laneMasks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    64(DI)(R8*4), Y6
 	TESTQ      SI, SI
-	JZ         skip41
+	JZ         skip43
 	VMOVUPS    (CX), Y7
 	VADDPS     Y7, Y0, Y0
 	VMOVUPS    32(CX), Y7
@@ -15612,38 +16467,38 @@ partial37:
 	VMASKMOVPS 64(CX), Y6, Y7
 	VADDPS     Y7, Y2, Y2
 
-skip41:
+skip43:
 	VMOVUPS      Y0, (CX)
 	VMOVUPS      Y1, 32(CX)
 	VMOVMSKPS    Y6, DI
 	LEAQ         64(CX), R8
 	VMOVAPS      X2, X0
 	TESTL        $0x00000008, DI
-	JZ           skip42
+	JZ           skip44
 	VMOVUPS      X0, (R8)
 	VEXTRACTF128 $0x01, Y2, X0
 	ADDQ         $0x10, R8
 	SHRL         $0x04, DI
 
-skip42:
+skip44:
 	TESTL    $0x00000002, DI
-	JZ       skip43
+	JZ       skip45
 	VMOVSD   X0, (R8)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, R8
 	SHRL     $0x02, DI
 
-skip43:
+skip45:
 	TESTL  $0x00000001, DI
-	JZ     skip44
+	JZ     skip46
 	VMOVSS X0, (R8)
 
-skip44:
+skip46:
 	ADDQ       DX, CX
 	DECQ       BX
 	JZ         done2
 	TESTQ      SI, SI
-	JZ         skip45
+	JZ         skip47
 	VMOVUPS    (CX), Y0
 	VADDPS     Y0, Y3, Y3
 	VMOVUPS    32(CX), Y0
@@ -15651,64 +16506,88 @@ skip44:
 	VMASKMOVPS 64(CX), Y6, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip45:
+skip47:
 	VMOVUPS      Y3, (CX)
 	VMOVUPS      Y4, 32(CX)
 	VMOVMSKPS    Y6, SI
 	LEAQ         64(CX), DI
 	VMOVAPS      X5, X0
 	TESTL        $0x00000008, SI
-	JZ           skip46
+	JZ           skip48
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y5, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip46:
+skip48:
 	TESTL    $0x00000002, SI
-	JZ       skip47
+	JZ       skip49
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip47:
+skip49:
 	TESTL  $0x00000001, SI
-	JZ     skip48
+	JZ     skip50
 	VMOVSS X0, (DI)
 
-skip48:
+skip50:
 	ADDQ DX, CX
 	DECQ BX
 	JZ   done2
 
-stored38:
+stored40:
 	MOVQ CX, c+0(FP)
 	MOVQ BX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower31:
+lower32:
 done2:
 	VZEROUPPER
 	RET
 
 // func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·channelwiseAVX2(SB), $0-112
 	MOVQ ahead+96(FP), AX
 	ADDQ b+16(FP), AX
 
 tile1:
-	CMPQ    m+56(FP), $0x04
-	JLE     lower3
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip4:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip4
+	JZ      skip5
 	VMOVUPS (AX), Y0
 
-skip4:
+skip5:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -15752,7 +16631,7 @@ skip4:
 	MOVQ        cols+48(FP), R11
 	MOVQ        k+64(FP), R12
 	TESTQ       $0x00000001, R12
-	JZ          even5
+	JZ          even6
 	MOVLQSX     (R11), R13
 	VMOVUPS     (AX), Y8
 	VFMADD231PS (DX)(R13*4), Y8, Y0
@@ -15766,12 +16645,12 @@ skip4:
 	ADDQ        $0x04, R11
 	ADDQ        $0x00000020, AX
 
-even5:
+even6:
 	SHRQ  $0x01, R12
 	TESTQ R12, R12
-	JZ    skip6
+	JZ    skip7
 
-loop7:
+loop8:
 	MOVLQSX     (R11), R13
 	VMOVUPS     (AX), Y8
 	VFMADD231PS (DX)(R13*4), Y8, Y0
@@ -15795,12 +16674,12 @@ loop7:
 	ADDQ        $0x08, R11
 	ADDQ        $0x00000040, AX
 	DECQ        R12
-	JNZ         loop7
+	JNZ         loop8
 
-skip6:
+skip7:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip8
+	JZ           skip9
 	VBROADCASTSS (AX), Y8
 	VBROADCASTSS 4(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -15820,382 +16699,398 @@ skip6:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip8:
+skip9:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial9
+	JNE     partial10
 	TESTQ   BX, BX
-	JZ      skip11
+	JZ      skip12
 	VMOVUPS (AX), Y8
 	VADDPS  Y8, Y0, Y0
 
-skip11:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip12
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
-
 skip12:
-	VMOVUPS Y1, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip13
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
+	VADDPS  Y0, Y1, Y1
 
 skip13:
-	VMOVUPS Y2, (AX)
+	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip14
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y2, Y2
 
 skip14:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y2, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip15
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y4, Y4
+	VADDPS  Y0, Y3, Y3
 
 skip15:
-	VMOVUPS Y4, (AX)
+	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip16
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y5, Y5
+	VADDPS  Y0, Y4, Y4
 
 skip16:
-	VMOVUPS Y5, (AX)
+	VMOVUPS Y4, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip17
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y6, Y6
+	VADDPS  Y0, Y5, Y5
 
 skip17:
-	VMOVUPS Y6, (AX)
+	VMOVUPS Y5, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip18
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y7, Y7
+	VADDPS  Y0, Y6, Y6
 
 skip18:
+	VMOVUPS Y6, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip19
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip19:
 	VMOVUPS Y7, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored10
+	JMP     stored11
 
-partial9:
+partial10:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y8
 	TESTQ      BX, BX
-	JZ         skip19
+	JZ         skip20
 	VMASKMOVPS (AX), Y8, Y9
 	VADDPS     Y9, Y0, Y0
 
-skip19:
+skip20:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X0, X9
 	TESTL        $0x00000008, SI
-	JZ           skip20
+	JZ           skip21
 	VMOVUPS      X9, (DI)
 	VEXTRACTF128 $0x01, Y0, X9
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip20:
+skip21:
 	TESTL    $0x00000002, SI
-	JZ       skip21
+	JZ       skip22
 	VMOVSD   X9, (DI)
 	VMOVHLPS X9, X9, X9
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip21:
+skip22:
 	TESTL  $0x00000001, SI
-	JZ     skip22
+	JZ     skip23
 	VMOVSS X9, (DI)
 
-skip22:
+skip23:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip23
+	JZ         skip24
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip23:
+skip24:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, SI
-	JZ           skip24
+	JZ           skip25
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip24:
+skip25:
 	TESTL    $0x00000002, SI
-	JZ       skip25
+	JZ       skip26
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip25:
+skip26:
 	TESTL  $0x00000001, SI
-	JZ     skip26
+	JZ     skip27
 	VMOVSS X0, (DI)
 
-skip26:
+skip27:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip27
+	JZ         skip28
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip27:
+skip28:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X2, X0
 	TESTL        $0x00000008, SI
-	JZ           skip28
+	JZ           skip29
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip28:
+skip29:
 	TESTL    $0x00000002, SI
-	JZ       skip29
+	JZ       skip30
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip29:
+skip30:
 	TESTL  $0x00000001, SI
-	JZ     skip30
+	JZ     skip31
 	VMOVSS X0, (DI)
 
-skip30:
+skip31:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip31
+	JZ         skip32
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip31:
+skip32:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, SI
-	JZ           skip32
+	JZ           skip33
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip32:
+skip33:
 	TESTL    $0x00000002, SI
-	JZ       skip33
+	JZ       skip34
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip33:
+skip34:
 	TESTL  $0x00000001, SI
-	JZ     skip34
+	JZ     skip35
 	VMOVSS X0, (DI)
 
-skip34:
+skip35:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip35
+	JZ         skip36
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y4, Y4
 
-skip35:
+skip36:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X4, X0
 	TESTL        $0x00000008, SI
-	JZ           skip36
+	JZ           skip37
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y4, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip36:
+skip37:
 	TESTL    $0x00000002, SI
-	JZ       skip37
+	JZ       skip38
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip37:
+skip38:
 	TESTL  $0x00000001, SI
-	JZ     skip38
+	JZ     skip39
 	VMOVSS X0, (DI)
 
-skip38:
+skip39:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip39
+	JZ         skip40
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y5, Y5
 
-skip39:
+skip40:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X5, X0
 	TESTL        $0x00000008, SI
-	JZ           skip40
+	JZ           skip41
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y5, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip40:
+skip41:
 	TESTL    $0x00000002, SI
-	JZ       skip41
+	JZ       skip42
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip41:
+skip42:
 	TESTL  $0x00000001, SI
-	JZ     skip42
+	JZ     skip43
 	VMOVSS X0, (DI)
 
-skip42:
+skip43:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip43
+	JZ         skip44
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y6, Y6
 
-skip43:
+skip44:
 	VMOVMSKPS    Y8, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X6, X0
 	TESTL        $0x00000008, SI
-	JZ           skip44
+	JZ           skip45
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y6, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip44:
+skip45:
 	TESTL    $0x00000002, SI
-	JZ       skip45
+	JZ       skip46
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip45:
+skip46:
 	TESTL  $0x00000001, SI
-	JZ     skip46
+	JZ     skip47
 	VMOVSS X0, (DI)
 
-skip46:
+skip47:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip47
+	JZ         skip48
 	VMASKMOVPS (AX), Y8, Y0
 	VADDPS     Y0, Y7, Y7
 
-skip47:
+skip48:
 	VMOVMSKPS    Y8, BX
 	LEAQ         (AX), SI
 	VMOVAPS      X7, X0
 	TESTL        $0x00000008, BX
-	JZ           skip48
+	JZ           skip49
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y7, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip48:
+skip49:
 	TESTL    $0x00000002, BX
-	JZ       skip49
+	JZ       skip50
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 	SHRL     $0x02, BX
 
-skip49:
+skip50:
 	TESTL  $0x00000001, BX
-	JZ     skip50
+	JZ     skip51
 	VMOVSS X0, (SI)
 
-skip50:
+skip51:
 	ADDQ CX, AX
 	DECQ DX
 	JZ   done2
 
-stored10:
+stored11:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x20, rows+40(FP)
 	JMP  tile1
 
 lower3:
-	CMPQ    m+56(FP), $0x02
-	JLE     lower51
+	CMPQ       m+56(FP), $0x02
+	JLE        lower52
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip53
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip53:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip52
+	JZ      skip54
 	VMOVUPS (AX), Y0
 
-skip52:
+skip54:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -16219,7 +17114,7 @@ skip52:
 	MOVQ        cols+48(FP), DI
 	MOVQ        k+64(FP), R8
 	TESTQ       $0x00000001, R8
-	JZ          even53
+	JZ          even55
 	MOVLQSX     (DI), R9
 	VMOVUPS     (AX), Y4
 	VFMADD231PS (DX)(R9*4), Y4, Y0
@@ -16229,12 +17124,12 @@ skip52:
 	ADDQ        $0x04, DI
 	ADDQ        $0x00000020, AX
 
-even53:
+even55:
 	SHRQ  $0x01, R8
 	TESTQ R8, R8
-	JZ    skip54
+	JZ    skip56
 
-loop55:
+loop57:
 	MOVLQSX     (DI), R9
 	VMOVUPS     (AX), Y4
 	VFMADD231PS (DX)(R9*4), Y4, Y0
@@ -16250,12 +17145,12 @@ loop55:
 	ADDQ        $0x08, DI
 	ADDQ        $0x00000040, AX
 	DECQ        R8
-	JNZ         loop55
+	JNZ         loop57
 
-skip54:
+skip56:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip56
+	JZ           skip58
 	VBROADCASTSS (AX), Y4
 	VBROADCASTSS 4(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -16267,210 +17162,222 @@ skip54:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip56:
+skip58:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial57
+	JNE     partial59
 	TESTQ   BX, BX
-	JZ      skip59
+	JZ      skip61
 	VMOVUPS (AX), Y4
 	VADDPS  Y4, Y0, Y0
 
-skip59:
-	VMOVUPS Y0, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip60
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y1, Y1
-
-skip60:
-	VMOVUPS Y1, (AX)
-	ADDQ    CX, AX
-	DECQ    DX
-	JZ      done2
-	TESTQ   BX, BX
-	JZ      skip61
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y2, Y2
-
 skip61:
-	VMOVUPS Y2, (AX)
+	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
 	JZ      skip62
 	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y3, Y3
+	VADDPS  Y0, Y1, Y1
 
 skip62:
+	VMOVUPS Y1, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip63
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+
+skip63:
+	VMOVUPS Y2, (AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip64
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip64:
 	VMOVUPS Y3, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored58
+	JMP     stored60
 
-partial57:
+partial59:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y4
 	TESTQ      BX, BX
-	JZ         skip63
+	JZ         skip65
 	VMASKMOVPS (AX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
 
-skip63:
+skip65:
 	VMOVMSKPS    Y4, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X0, X5
 	TESTL        $0x00000008, SI
-	JZ           skip64
+	JZ           skip66
 	VMOVUPS      X5, (DI)
 	VEXTRACTF128 $0x01, Y0, X5
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip64:
+skip66:
 	TESTL    $0x00000002, SI
-	JZ       skip65
+	JZ       skip67
 	VMOVSD   X5, (DI)
 	VMOVHLPS X5, X5, X5
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip65:
+skip67:
 	TESTL  $0x00000001, SI
-	JZ     skip66
+	JZ     skip68
 	VMOVSS X5, (DI)
 
-skip66:
+skip68:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip67
+	JZ         skip69
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip67:
+skip69:
 	VMOVMSKPS    Y4, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, SI
-	JZ           skip68
+	JZ           skip70
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip68:
+skip70:
 	TESTL    $0x00000002, SI
-	JZ       skip69
+	JZ       skip71
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip69:
+skip71:
 	TESTL  $0x00000001, SI
-	JZ     skip70
+	JZ     skip72
 	VMOVSS X0, (DI)
 
-skip70:
+skip72:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip71
+	JZ         skip73
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y2, Y2
 
-skip71:
+skip73:
 	VMOVMSKPS    Y4, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X2, X0
 	TESTL        $0x00000008, SI
-	JZ           skip72
+	JZ           skip74
 	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip72:
+skip74:
 	TESTL    $0x00000002, SI
-	JZ       skip73
+	JZ       skip75
 	VMOVSD   X0, (DI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip73:
+skip75:
 	TESTL  $0x00000001, SI
-	JZ     skip74
+	JZ     skip76
 	VMOVSS X0, (DI)
 
-skip74:
+skip76:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip75
+	JZ         skip77
 	VMASKMOVPS (AX), Y4, Y0
 	VADDPS     Y0, Y3, Y3
 
-skip75:
+skip77:
 	VMOVMSKPS    Y4, BX
 	LEAQ         (AX), SI
 	VMOVAPS      X3, X0
 	TESTL        $0x00000008, BX
-	JZ           skip76
+	JZ           skip78
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y3, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip76:
+skip78:
 	TESTL    $0x00000002, BX
-	JZ       skip77
+	JZ       skip79
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 	SHRL     $0x02, BX
 
-skip77:
+skip79:
 	TESTL  $0x00000001, BX
-	JZ     skip78
+	JZ     skip80
 	VMOVSS X0, (SI)
 
-skip78:
+skip80:
 	ADDQ CX, AX
 	DECQ DX
 	JZ   done2
 
-stored58:
+stored60:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x10, rows+40(FP)
 	JMP  tile1
 
-lower51:
-	CMPQ    m+56(FP), $0x00
-	JLE     lower79
+lower52:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower81
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip82
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip82:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    bias+24(FP), AX
 	TESTQ   AX, AX
-	JZ      skip80
+	JZ      skip83
 	VMOVUPS (AX), Y0
 
-skip80:
+skip83:
 	MOVQ        a+8(FP), AX
 	MOVQ        rows+40(FP), CX
 	MOVLQSX     (CX), DX
@@ -16484,7 +17391,7 @@ skip80:
 	MOVQ        cols+48(FP), BX
 	MOVQ        k+64(FP), SI
 	TESTQ       $0x00000001, SI
-	JZ          even81
+	JZ          even84
 	MOVLQSX     (BX), DI
 	VMOVUPS     (AX), Y2
 	VFMADD231PS (DX)(DI*4), Y2, Y0
@@ -16492,12 +17399,12 @@ skip80:
 	ADDQ        $0x04, BX
 	ADDQ        $0x00000020, AX
 
-even81:
+even84:
 	SHRQ  $0x01, SI
 	TESTQ SI, SI
-	JZ    skip82
+	JZ    skip85
 
-loop83:
+loop86:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (AX), Y2
 	VFMADD231PS (DX)(DI*4), Y2, Y0
@@ -16509,12 +17416,12 @@ loop83:
 	ADDQ        $0x08, BX
 	ADDQ        $0x00000040, AX
 	DECQ        SI
-	JNZ         loop83
+	JNZ         loop86
 
-skip82:
+skip85:
 	MOVQ         bounds+32(FP), AX
 	TESTQ        AX, AX
-	JZ           skip84
+	JZ           skip87
 	VBROADCASTSS (AX), Y2
 	VBROADCASTSS 4(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -16522,115 +17429,115 @@ skip82:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip84:
+skip87:
 	MOVQ    c+0(FP), AX
 	MOVQ    cStride+72(FP), CX
 	SHLQ    $0x02, CX
 	MOVQ    m+56(FP), DX
 	MOVQ    add+88(FP), BX
 	CMPQ    lastLanes+80(FP), $0x08
-	JNE     partial85
+	JNE     partial88
 	TESTQ   BX, BX
-	JZ      skip87
+	JZ      skip90
 	VMOVUPS (AX), Y2
 	VADDPS  Y2, Y0, Y0
 
-skip87:
+skip90:
 	VMOVUPS Y0, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
 	TESTQ   BX, BX
-	JZ      skip88
+	JZ      skip91
 	VMOVUPS (AX), Y0
 	VADDPS  Y0, Y1, Y1
 
-skip88:
+skip91:
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	DECQ    DX
 	JZ      done2
-	JMP     stored86
+	JMP     stored89
 
-partial85:
+partial88:
 	MOVQ       lastLanes+80(FP), DI
 	LEAQ       laneMasks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    64(SI)(DI*4), Y2
 	TESTQ      BX, BX
-	JZ         skip89
+	JZ         skip92
 	VMASKMOVPS (AX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 
-skip89:
+skip92:
 	VMOVMSKPS    Y2, SI
 	LEAQ         (AX), DI
 	VMOVAPS      X0, X3
 	TESTL        $0x00000008, SI
-	JZ           skip90
+	JZ           skip93
 	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y0, X3
 	ADDQ         $0x10, DI
 	SHRL         $0x04, SI
 
-skip90:
+skip93:
 	TESTL    $0x00000002, SI
-	JZ       skip91
+	JZ       skip94
 	VMOVSD   X3, (DI)
 	VMOVHLPS X3, X3, X3
 	ADDQ     $0x08, DI
 	SHRL     $0x02, SI
 
-skip91:
+skip94:
 	TESTL  $0x00000001, SI
-	JZ     skip92
+	JZ     skip95
 	VMOVSS X3, (DI)
 
-skip92:
+skip95:
 	ADDQ       CX, AX
 	DECQ       DX
 	JZ         done2
 	TESTQ      BX, BX
-	JZ         skip93
+	JZ         skip96
 	VMASKMOVPS (AX), Y2, Y0
 	VADDPS     Y0, Y1, Y1
 
-skip93:
+skip96:
 	VMOVMSKPS    Y2, BX
 	LEAQ         (AX), SI
 	VMOVAPS      X1, X0
 	TESTL        $0x00000008, BX
-	JZ           skip94
+	JZ           skip97
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y1, X0
 	ADDQ         $0x10, SI
 	SHRL         $0x04, BX
 
-skip94:
+skip97:
 	TESTL    $0x00000002, BX
-	JZ       skip95
+	JZ       skip98
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x08, SI
 	SHRL     $0x02, BX
 
-skip95:
+skip98:
 	TESTL  $0x00000001, BX
-	JZ     skip96
+	JZ     skip99
 	VMOVSS X0, (SI)
 
-skip96:
+skip99:
 	ADDQ CX, AX
 	DECQ DX
 	JZ   done2
 
-stored86:
+stored89:
 	MOVQ AX, c+0(FP)
 	MOVQ DX, m+56(FP)
 	ADDQ $0x08, rows+40(FP)
 	JMP  tile1
 
-lower79:
+lower81:
 done2:
 	VZEROUPPER
 	RET
@@ -17737,6 +18644,26 @@ vector3:
 
 DATA const00000008<>+0(SB)/4, $0x00000008
 GLOBL const00000008<>(SB), RODATA|NOPTR, $4
+
+// func toUnitAVX2(dst *float32, pixels *byte, vectors int)
+// Requires: AVX, AVX2
+TEXT ·toUnitAVX2(SB), $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         pixels+8(FP), CX
+	VBROADCASTSS const437f0000<>+0(SB), Y0
+	MOVQ         vectors+16(FP), DX
+
+loop1:
+	VPMOVZXBD (CX), Y1
+	VCVTDQ2PS Y1, Y1
+	VDIVPS    Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $0x08, CX
+	ADDQ      $0x20, AX
+	DECQ      DX
+	JNZ       loop1
+	VZEROUPPER
+	RET
 
 // func resampleAVX2(dst *float32, src *float32, places *float32, n int, channels int, last [4]float32, lastCell [4]int32, steps [2]int)
 // Requires: AVX, FMA3

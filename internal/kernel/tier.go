@@ -19,6 +19,7 @@ type Tier struct {
 	compact     compactFunc
 	maxPool     maxPoolFunc
 	argMax      argMaxFunc
+	toUnit      toUnitFunc
 	transpose   transposeFunc
 	resample    resampleFunc
 	transforms  []transformFunc

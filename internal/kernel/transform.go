@@ -45,12 +45,10 @@ func (t Transform) Apply(dst, src Tiles, n int) {
 	m, adds := transforms[t].matrix, transforms[t].adds
 	outs, ins, tiles := len(m), len(m[0]), src.Corners.Len()
 	dst.Corners = dst.Corners.Head(tiles)
-	if lanes := active.lanes; active.transforms != nil {
-		if adds {
-			lanes = min(lanes, 8) // AVX-512 shares AVX2's routine
-		}
+	if active.transforms != nil {
 		active.transforms[t](first(dst.Data, dst.reach(outs, Padded(n))), firstWithSlack(src.Data, src.reach(ins, n)),
-			&dst.Corners.at[0], &src.Corners.at[0], dst.Row, dst.Col, src.Row, src.Col, tiles, CeilDiv(n, lanes))
+			&dst.Corners.at[0], &src.Corners.at[0], dst.Row, dst.Col, src.Row, src.Col, tiles,
+			CeilDiv(n, active.lanes))
 		return
 	}
 	for tile := range tiles {

@@ -103,10 +103,14 @@ func (p *averagePool) Forward(in [][]float32, out []float32) {
 
 func (p *averagePool) sumRows(size kernel.Size, sums []float32, rows kernel.Matrix) {
 	clear(sums)
-	if a := p.before; a != nil {
-		kernel.AddAffine(size, kernel.Row(sums), rows, kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)
-	} else {
-		kernel.Accumulate(size, kernel.Row(sums), rows)
+	// A few pixels at a time, so that only the rows come from beyond the first-level cache.
+	for col, step := 0, max(512/p.Channels, 1)*p.Channels; col < size.Cols; col += step {
+		block, to := kernel.Size{Rows: size.Rows, Cols: min(step, size.Cols-col)}, kernel.Row(sums[col:])
+		if a := p.before; a != nil {
+			kernel.AddAffine(block, to, rows.From(0, col), kernel.Row(a.scaleRow), kernel.Row(a.shiftRow), a.clamp)
+		} else {
+			kernel.Accumulate(block, to, rows.From(0, col))
+		}
 	}
 }
 

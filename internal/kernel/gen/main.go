@@ -45,6 +45,7 @@ func main() {
 		fmt.Fprintf(&tiers, "compact: %s,\n", x.compact())
 		fmt.Fprintf(&tiers, "maxPool: %s,\n", x.maxPool())
 		fmt.Fprintf(&tiers, "argMax: %s,\n", x.argMax())
+		fmt.Fprintf(&tiers, "toUnit: %s,\n", x.toUnit())
 		fmt.Fprintf(&tiers, "transpose: transposeBlocks,\nresample: %s,\n", x.narrow().resample())
 		fmt.Fprintf(&tiers, "transforms: []transformFunc{%s},\n", each(len(transforms), func(n int) string {
 			return x.transform(transforms[n-1])

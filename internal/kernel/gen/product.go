@@ -41,6 +41,16 @@ func (x isa) product(vectors int, channelwise bool) string {
 
 // tile emits the sums of the next rows, and meanwhile fetches memory from ahead on.
 func (x isa) tile(height, vectors int, channelwise bool, ahead reg.Register) [][]vector {
+	// Sums that are added to come from beyond the cache, so they are sent for now.
+	unlessZero(param("add"), func() {
+		c, stride := param("c"), byteParam("cStride")
+		for range height {
+			for v := 0; v < vectors*x.bytes(); v += 64 {
+				PREFETCHT0(at(c).Offset(v))
+			}
+			ADDQ(stride, c)
+		}
+	})
 	sums := make([][]vector, height)
 	for range vectors {
 		sums[0] = append(sums[0], x.zero())

@@ -11,9 +11,6 @@ import (
 // transform emits kernel.Transform.Apply: M·X to the stack, column by column,
 // then its rows times Mᵀ to dst. Zeros in M cost nothing.
 func (x isa) transform(t transform) string {
-	if t.adds && x.wide() {
-		return "winograd" + t.name + "AVX2" // both tiers use it
-	}
 	name := x.begin("winograd"+t.name, transformSignature)
 	outs, ins := len(t.matrix), len(t.matrix[0])
 	half := GP64()
