@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -56,42 +55,56 @@ func (b *bench) cold(args ...string) (m metered, err error) {
 	return m, json.Unmarshal(output, &m)
 }
 
+// program builds wtaonnx.
+func (b *bench) program() (string, error) {
+	return b.made("wtaonnx", func(path string) error {
+		return quietly("go", "build", "-o", path, script("../../cmd/wtaonnx"))
+	})
+}
+
 // command times wtaonnx from the start of its process. Check, if not nil, judges what it printed.
-func (b *bench) command(check func(output []byte) error, args ...string) (contender, error) {
-	program := filepath.Join(b.dir, "wtaonnx")
-	build := exec.Command("go", "build", "-o", program, script("../../cmd/wtaonnx"))
-	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building wtaonnx: %w: %s", err, output)
-	}
+func (b *bench) command(check func(output []byte) error, args ...string) contender {
 	return func() (measure, error) {
+		program, err := b.program()
+		if err != nil {
+			return measure{}, err
+		}
 		m, err := b.cold(append([]string{program, "--quiet", "--json"}, args...)...)
 		if err == nil && check != nil {
 			err = check(m.Output)
 		}
 		if *cpuTime {
-			return measure{m.CPU, m.Megabytes}, err
+			m.Wall = m.CPU
 		}
-		return measure{m.Wall, m.Megabytes}, err
-	}, nil
+		return measure{Seconds: m.Wall, Megabytes: m.Megabytes}, err
+	}
 }
 
 // job times the same work in jobs.py, which leaves out Python's start and its imports.
-func (b *bench) job(args ...string) map[string]contender {
-	return map[string]contender{"Python": func() (measure, error) {
-		m, err := b.cold(append(pythonCommand("jobs.py"), args...)...)
-		result := measure{Megabytes: m.Megabytes}
-		if err == nil {
-			err = json.Unmarshal(m.Output, &result.Seconds)
+// Mixed adds a form under bfloat16, where the processor has it.
+func (b *bench) job(mixed bool, args ...string) map[string]contender {
+	in := func(precision string) contender {
+		return func() (measure, error) {
+			m, err := b.cold(append(append(pythonCommand("jobs.py"), precision), args...)...)
+			result := measure{Megabytes: m.Megabytes}
+			if err == nil {
+				err = json.Unmarshal(m.Output, &result.Seconds)
+			}
+			return result, err
 		}
-		return result, err
-	}}
+	}
+	forms := map[string]contender{"Python": in("float32")}
+	if mixed && b.peer.bfloat16 {
+		forms["Python bfloat16"] = in("bfloat16")
+	}
+	return forms
 }
 
-// trainCommand runs a fixed recipe on MNIST, and fails unless it comes near 99%.
+// trainCommand runs a fixed recipe on MNIST, and fails unless it gets 98.5% right.
 func trainCommand(arch string) setup {
-	const steps, mostWrong = "1200", 0.012
+	const steps, mostWrong = "500", 0.015
 	return func(b *bench) (contender, map[string]contender, error) {
-		ours, err := b.command(func(output []byte) error {
+		ours := b.command(func(output []byte) error {
 			var result struct {
 				Error float64 `json:"test_error"`
 			}
@@ -103,41 +116,52 @@ func trainCommand(arch string) setup {
 		}, "train", "--data", *mnist, "--arch", arch, "--rule", "none", "--steps", steps, "--batch", "100",
 			"--optimizer", "adamw", "--rate", "0.003", "--smoothing", "0.1", "--weight-decay", "0", "--augment", "none",
 			"--validation", "0", "--self-training", "0")
-		return ours, b.job("train", *mnist, arch, steps, fmt.Sprint(mostWrong)), err
+		return ours, b.job(true, "train", *mnist, arch, steps, fmt.Sprint(mostWrong)), nil
 	}
 }
 
-// predictCommand classifies the first n of the small JPEG files with the compact network.
+// defaultCommand runs the default recipe, with fewer steps.
+func defaultCommand(b *bench) (contender, map[string]contender, error) {
+	const steps = "400"
+	folder, err := b.tiles(2000)
+	return b.command(nil, "train", "--data", folder, "--labels", "100", "--steps", steps),
+		b.job(true, "default", folder, compactForTiles, steps), err
+}
+
+// pickCommand picks 100 of n tiles.
+func pickCommand(n int) setup {
+	return func(b *bench) (contender, map[string]contender, error) {
+		folder, err := b.tiles(n)
+		folder = filepath.Join(folder, "train")
+		return b.command(nil, "pick", "--data", folder, "--ignore-labels"), b.job(true, "pick", folder), err
+	}
+}
+
+// predictCommand classifies n tiles with the default's export.
 func predictCommand(n int) setup {
 	return func(b *bench) (contender, map[string]contender, error) {
-		folder, err := b.pictures("copies", n, compact, 32)
+		model, err := b.defaultExport()
 		if err != nil {
 			return nil, nil, err
 		}
-		ours, err := b.command(nil, "predict", b.peer.model(), folder)
-		return ours, b.job("predict", b.peer.model(), folder), err
+		folder, err := b.tiles(n)
+		folder = filepath.Join(folder, "train")
+		return b.command(nil, "predict", model, folder), b.job(false, "predict", model, folder), err
+	}
+}
+
+// embedCommand runs n photographs through ResNet-18.
+func embedCommand(n int) setup {
+	return func(b *bench) (contender, map[string]contender, error) {
+		folder, err := b.photographsForResNet(n)
+		return b.command(nil, "embed", b.peer.model(), folder, "--out", "out.npy"),
+			b.job(false, "embed", b.peer.model(), folder), err
 	}
 }
 
 // pretrainCommand learns ResNet-18's first layer from photographs.
 func pretrainCommand(b *bench) (contender, map[string]contender, error) {
-	folder, err := b.pictures("photographs", 800, "resnet18", 224)
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, err := b.command(nil, "pretrain", b.peer.model(), "out.onnx", "--data", folder, "--bare",
-		"--pretrain-steps", "32")
-	return ours, b.job("pretrain", folder), err
-}
-
-// pictures has jobs.py make a folder of n files from -cifar, and the peer save a network for them.
-func (b *bench) pictures(kind string, n int, network string, side int) (folder string, err error) {
-	if *cifar == "" {
-		return "", errors.New("give -cifar")
-	}
-	folder = filepath.Join(b.dir, fmt.Sprint(kind, n))
-	if _, err = b.job(kind, *cifar, folder, strconv.Itoa(n))["Python"](); err == nil {
-		_, err = b.peer.prepare("infer", network, noise(1, 3, side)(b), 1)
-	}
-	return folder, err
+	folder, err := b.photographsForResNet(200)
+	return b.command(nil, "pretrain", b.peer.model(), "out.onnx", "--data", folder, "--bare", "--pretrain-steps", "32"),
+		b.job(false, "pretrain", folder), err
 }

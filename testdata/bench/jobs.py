@@ -1,14 +1,13 @@
-"""Python's side of the commands in jobs.go. Usage: jobs.py CPU_TIME JOB ARGUMENT...
+"""Python's side of the commands in jobs.go. Usage: jobs.py CPU_TIME PRECISION JOB ARGUMENT...
 
 It prints the seconds that the job took, without Python's start and its imports.
 """
 
 import gzip
 import json
-import os
-import random
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +15,9 @@ from typing import Any
 
 import networks
 import numpy as np
+import onnx
 import onnxruntime
+import stages
 import torch
 import torch._dynamo  # optimisers import it when they are first made
 import torch.nn.functional as F
@@ -41,7 +42,7 @@ def train(folder: str, arch: str, step_count: str, most_wrong: str) -> None:
 
     images, labels = idx(folder, "train-images-idx3", 16).view(-1, 1, 28, 28), idx(folder, "train-labels-idx1", 8).long()
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0, fused=True)
-    for step, chosen in enumerate(torch.cat([torch.randperm(len(images)) for _ in range(2)]).view(steps, 100)):
+    for step, chosen in enumerate(torch.randperm(len(images)).view(-1, 100)[:steps]):
         progress = (step + 0.5) / steps
         optimizer.param_groups[0]["lr"] = 0.003 * min(progress / 0.15, (1 - progress) / 0.85)
         optimizer.zero_grad()
@@ -63,34 +64,73 @@ def decoded(folder: str, side: int) -> Tensor:
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         each = pool.map if torch.get_num_threads() > 1 else map
-        return torch.from_numpy(np.stack(list(each(read, sorted(Path(folder).iterdir()))))).permute(0, 3, 1, 2)
+        return torch.from_numpy(np.stack(list(each(read, sorted(Path(folder).rglob("*.jpg")))))).permute(0, 3, 1, 2)
+
+
+def outputs(model: onnx.ModelProto, folder: str, side: int) -> Tensor:
+    """Run files through ONNX Runtime."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    feeds = ({session.get_inputs()[0].name: (x / 255).contiguous().numpy()} for x in decoded(folder, side).split(8))
+    return torch.from_numpy(np.concatenate([session.run(None, feed)[0] for feed in feeds]))
 
 
 def predict(model: str, folder: str) -> None:
-    """Classify files with ONNX Runtime."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(model, options)
-    logits = [session.run(None, {"x": (x / 255).contiguous().numpy()})[0] for x in decoded(folder, 32).split(16)]
-    Path("out.json").write_text(json.dumps(torch.from_numpy(np.concatenate(logits)).softmax(1).tolist()))
+    """Classify tiles."""
+    Path("out.json").write_text(json.dumps(outputs(onnx.load(model), folder, 64).softmax(1).tolist()))
 
 
-def copies(source: str, target: str, count: str) -> None:
-    """Copy some of the small JPEG files to one folder."""
-    os.mkdir(target)
-    for i, file in enumerate(sorted(Path(source).rglob("*.jpg"))[: int(count)]):
-        Path(target, f"{i}.jpg").write_bytes(file.read_bytes())
+def embed(file: str, folder: str) -> None:
+    """Save what a classifier's head receives for photographs."""
+    model = onnx.load(file)
+    model.graph.output[0].CopyFrom(onnx.ValueInfoProto(name=model.graph.node.pop().input[0]))
+    np.save("out.npy", outputs(model, folder, 224))
 
 
-def photographs(source: str, target: str, count: str) -> None:
-    """Write JPEG files of 500×375, each a mosaic of small photographs."""
-    files, chance = sorted(Path(source).rglob("*.jpg")), random.Random(1)
-    os.mkdir(target)
-    for i in range(int(count)):
-        mosaic = Image.new("RGB", (256, 192))
-        for tile, file in enumerate(chance.sample(files, 48)):
-            mosaic.paste(Image.open(file), (tile % 8 * 32, tile // 8 * 32))
-        mosaic.resize((500, 375)).save(Path(target, f"{i}.jpg"), quality=90)
+def load(folder: str) -> None:
+    """Read photographs at 224×224."""
+    decoded(folder, 224)
+
+
+@torch.no_grad()
+def pick(folder: str) -> None:
+    """Embed tiles, smooth them over their links, and list the nearest to each of 100 centres."""
+    x = stages.embed(decoded(folder, 64) / 255)
+    x = F.normalize(stages.spread(x, x))
+    centres = x[torch.randperm(len(x))[:100]]
+    for _ in range(10):
+        centres = F.normalize((1e-4 * centres).index_add_(0, (x @ centres.T).argmax(1), x))
+    Path("out.json").write_text(json.dumps((centres @ x.T).argmax(1).tolist()))
+
+
+def default(folder: str, arch: str, step_count: str) -> None:
+    """The main work of the default recipe: solve, then train with Muon on 100 labels and the solved model's guesses.
+
+    It leaves out the checks, the compact network's pretraining, all changes but mirrors, fresh guesses and calibration.
+    """
+    files = sorted(Path(folder, "train").rglob("*.jpg"))
+    order, classes = torch.randperm(len(files)), sorted({file.parent.name for file in files})
+    images, labels = decoded(f"{folder}/train", 64)[order] / 255, torch.tensor([classes.index(files[i].parent.name) for i in order[:100]])
+    with torch.no_grad():
+        x = stages.embed(images)
+        labels = torch.cat([labels, (x[100:] @ stages.solve(x, labels)[-1][:, -len(classes) :]).argmax(1)])
+    model = networks.named(arch, images[:1]).train()
+    hidden = [p for p in model.parameters() if p.dim() == 4][1:]
+    matrices = [p.detach().permute(0, 2, 3, 1).view(len(p), -1) for p in hidden]
+    rest = [p for p in model.parameters() if all(p is not other for other in hidden)]
+    optimizers = torch.optim.Muon(matrices, 0.002, ns_steps=3), torch.optim.AdamW(rest, 0.002, fused=True)
+    for _ in range(int(step_count)):
+        chosen = torch.cat([torch.randint(100, (16,)), torch.randint(len(images), (48,))])
+        model.zero_grad()
+        F.cross_entropy(model(stages.mirrored(images[chosen])), labels[chosen], label_smoothing=0.1).backward()
+        for matrix, p in zip(matrices, hidden, strict=True):
+            matrix.grad = None if p.grad is None else p.grad.permute(0, 2, 3, 1).reshape(len(p), -1)
+        for optimizer in optimizers:
+            optimizer.step()
+    with torch.no_grad():
+        Path("out.json").write_text(json.dumps(model.eval()(decoded(f"{folder}/test", 64) / 255).argmax(1).tolist()))
+    torch.save(model.state_dict(), "out.pt")
 
 
 def pretrain(folder: str) -> None:
@@ -121,7 +161,9 @@ def pretrain(folder: str) -> None:
 if __name__ == "__main__":
     torch.manual_seed(0)
     clock = time.process_time if sys.argv[1] == "true" else time.perf_counter
-    jobs: list[Callable[..., None]] = [train, predict, pretrain, copies, photographs]
+    jobs: list[Callable[..., None]] = [train, default, predict, embed, load, pick, pretrain]
+    warnings.filterwarnings("ignore", "Sparse")
     start = clock()
-    {job.__name__: job for job in jobs}[sys.argv[2]](*sys.argv[3:])
+    with torch.autocast("cpu", torch.bfloat16, enabled=sys.argv[2] == "bfloat16", cache_enabled=False):
+        {job.__name__: job for job in jobs}[sys.argv[3]](*sys.argv[4:])
     print(clock() - start)

@@ -1,6 +1,6 @@
 // Command bench times wtaonnx and its peers in turn, and prints a table.
 //
-//	go run ./testdata/bench -python .env/bin/python -mnist DIR [-rows REGEXP]
+//	go run ./testdata/bench -python .env/bin/python -mnist DIR -tiles DIR [-rows REGEXP]
 package main
 
 import (
@@ -25,11 +25,12 @@ import (
 var (
 	python  = flag.String("python", os.Getenv("WTAONNX_PYTHON"), "Python with the packages of .ci/environment.yml")
 	mnist   = flag.String("mnist", "", "folder of MNIST's IDX files")
-	cifar   = flag.String("cifar", "", "class folders of small JPEG files, for the rows that read files")
+	tiles   = flag.String("tiles", "", "ten class folders of 64×64 JPEG files, such as EuroSAT's")
 	choice  = flag.String("rows", "^(train|wta)/paper", "regular expression that chooses the rows; . is all")
 	threads = flag.Int("threads", runtime.GOMAXPROCS(0), "threads on each side")
-	rounds  = flag.Int("rounds", 5, "turns that each side takes")
-	turn    = flag.Duration("turn", 500*time.Millisecond, "length of a turn")
+	rounds  = flag.Int("rounds", 3, "most turns that each side takes")
+	budget  = flag.Duration("budget", 6*time.Second, "time after which a row starts no further round")
+	turn    = flag.Duration("turn", 200*time.Millisecond, "length of a turn")
 	cpuTime = flag.Bool("cpu", false, "count CPU time, not the wall's: with -threads 1, it suits a busy machine")
 	seed    = flag.Uint64("seed", 1, "seed of the drawn networks")
 	compile = flag.Bool("compile", false, "also try torch.compile, which takes minutes and needs a C++ compiler")
@@ -40,7 +41,11 @@ var (
 type contender func() (measure, error)
 
 // measure is the median time of one unit of work, and the peak memory of one that is a whole process.
-type measure struct{ Seconds, Megabytes float64 }
+type measure struct {
+	Seconds, Megabytes float64
+	// Parts has the seconds of its stages, if it has any.
+	Parts []float64
+}
 
 // A row is one piece of work. Its setup returns us, and the peer's forms by name.
 type row struct {
@@ -78,7 +83,7 @@ func run() error {
 	if *python == "" || *mnist == "" {
 		return errors.New("give -python and -mnist")
 	}
-	for _, path := range []*string{mnist, cifar} {
+	for _, path := range []*string{mnist, tiles} {
 		if *path != "" { // jobs run in folders of their own
 			if *path, err = filepath.Abs(*path); err != nil {
 				return err
@@ -127,14 +132,18 @@ func (b *bench) compare(r row) error {
 	names := slices.Sorted(maps.Keys(contenders))
 	contenders["ours"] = ours
 	times, memory := map[string][]float64{}, map[string]float64{}
-	for range *rounds {
+	parts := map[string][]float64{}
+	for round, start := 0, time.Now(); round < *rounds && time.Since(start) < *budget; round++ {
 		for _, name := range append([]string{"ours"}, names...) {
-			time.Sleep(250 * time.Millisecond) // lets the other side's threads stop spinning
+			if *threads > 1 {
+				time.Sleep(250 * time.Millisecond) // lets the other side's threads stop spinning
+			}
 			m, err := contenders[name]()
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			times[name], memory[name] = append(times[name], m.Seconds), max(memory[name], m.Megabytes)
+			parts[name] = m.Parts
 		}
 	}
 	ratio := func(name string) float64 { return median(times[name]) / median(times["ours"]) }
@@ -151,6 +160,11 @@ func (b *bench) compare(r row) error {
 	}
 	if memory["ours"] > 0 {
 		others = append(others, fmt.Sprintf("peak memory %.0f MB against %.0f", memory["ours"], memory[best]))
+	}
+	for _, name := range append([]string{"ours"}, names...) {
+		if parts[name] != nil {
+			others = append(others, fmt.Sprintf("%s %.2f s", name, parts[name]))
+		}
 	}
 	fmt.Printf("| %s | %s | %s %s | %.2f | %s |\n", r.name, spread(times["ours"]), best, spread(times[best]),
 		ratio(best), strings.Join(others, ", "))

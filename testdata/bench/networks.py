@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 PAPERS = {"paper": 25, "paper-100": 100}
+
+
+def has_bfloat16() -> bool:
+    """Tell whether the processor has instructions for it, and PyTorch may use them."""
+    return torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def layers(arch: str) -> Iterator[nn.Module]:
@@ -30,37 +34,12 @@ def layers(arch: str) -> Iterator[nn.Module]:
                 yield {"bn": nn.LazyBatchNorm2d(), "relu": nn.ReLU(inplace=True), "flatten": nn.Flatten()}[kind]
 
 
-def rectify(x: Tensor, cells: int) -> Tensor:
-    """What builder.Rectify computes."""
-    stride = x.shape[2] // cells
-    size = int(x.shape[2] - (cells - 1) * stride)
-    signs = [F.avg_pool2d(part.relu_(), size, int(stride)) for part in (x - 0.25, -0.25 - x)]
-    return torch.cat(signs, 1).add_(1e-4).sqrt_()
-
-
-class Wide(nn.Module):
-    """What embedding.Wide builds for images of 64×64."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.first, self.second = nn.Conv2d(3, 64, 4, 2), nn.Conv2d(128, 256, 2)
-
-    def lower(self, x: Tensor) -> Tensor:
-        return rectify(self.first(x), 15)
-
-    def forward(self, x: Tensor) -> Tensor:
-        lower = self.lower(x)
-        return torch.cat([F.avg_pool2d(lower, 5), rectify(self.second(lower), 3)], 1)
-
-
 def named(name: str, sample: Tensor) -> nn.Module:
-    """The paper's network, the wide one, a list of layers, or one of torchvision's; with its weights channels last."""
+    """The paper's network, a list of layers, or one of torchvision's; with its weights channels last."""
     if name in PAPERS:
         name = f"conv{PAPERS[name]}k5,relu,maxpool2,conv50k5,relu,maxpool2,dense100,relu"
     model: nn.Module
-    if name == "wide":
-        model = Wide()
-    elif "," in name:
+    if "," in name:
         model = nn.Sequential(*layers(name))
     else:
         import torchvision

@@ -16,10 +16,12 @@ import (
 
 // peer is a Python process that answers each line of JSON with another.
 type peer struct {
-	cmd     *exec.Cmd
-	in      io.WriteCloser
-	answers *json.Decoder
-	dir     string
+	cmd *exec.Cmd
+	// bfloat16 is set if PyTorch has instructions for it here.
+	bfloat16 bool
+	in       io.WriteCloser
+	answers  *json.Decoder
+	dir      string
 }
 
 func script(name string) string {
@@ -27,10 +29,11 @@ func script(name string) string {
 	return filepath.Join(filepath.Dir(file), name)
 }
 
-// pythonCommand starts a script with an allocator that keeps freed memory. Otherwise
+// pythonCommand starts a script with an allocator that keeps freed memory, in huge pages. Otherwise
 // PyTorch spends up to half its time on page faults.
 func pythonCommand(name string) []string {
 	return []string{"env", "MALLOC_TRIM_THRESHOLD_=8000000000", "MALLOC_MMAP_MAX_=0",
+		"GLIBC_TUNABLES=glibc.malloc.hugetlb=1", "MALLOC_TOP_PAD_=16000000",
 		fmt.Sprint("OMP_NUM_THREADS=", *threads), *python, "-B", script(name), strconv.FormatBool(*cpuTime)}
 }
 
@@ -46,7 +49,10 @@ func startPeer(dir string) (*peer, error) {
 		return nil, err
 	}
 	p.answers = json.NewDecoder(out)
-	return p, p.cmd.Start()
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
+	}
+	return p, p.answers.Decode(&p.bfloat16)
 }
 
 func (p *peer) stop() {
@@ -86,7 +92,7 @@ func (p *peer) prepare(work, network string, samples *dataset.Set, batch int) (m
 	contenders := map[string]contender{}
 	for _, form := range forms {
 		contenders[form] = func() (m measure, err error) {
-			err = p.ask(map[string]any{"form": form, "seconds": turn.Seconds()}, &m.Seconds)
+			err = p.ask(map[string]any{"work": work, "form": form, "seconds": turn.Seconds()}, &m)
 			return m, err
 		}
 	}

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import shutil
 import statistics
 import sys
 import time
@@ -13,19 +14,20 @@ from typing import Any
 import networks
 import numpy as np
 import onnxruntime
+import stages
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
-Forms = dict[str, Callable[[], object]]
+Forms = dict[str, Callable[[], Any]]
 CLOCK, FOLDER = time.process_time if sys.argv[1] == "true" else time.perf_counter, Path(sys.argv[2])
 
 
 def in_each_precision(make: Callable[[], Forms]) -> Forms:
     """Add forms under bfloat16 autocast, where the processor has instructions for it."""
     forms = make()
-    if torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+    if networks.has_bfloat16():
         forms |= {f"{name} bfloat16": torch.autocast("cpu", torch.bfloat16)(form) for name, form in make().items()}
     return forms
 
@@ -100,12 +102,33 @@ def competing(request: dict[str, Any], images: Tensor) -> Forms:
 
 def inferring(request: dict[str, Any], images: Tensor) -> Forms:
     """One call of ONNX Runtime."""
-    exported(request["network"], images[:1], fold=True)
+    if request["network"].endswith(".onnx"):
+        shutil.copy(request["network"], FOLDER / "model.onnx")
+    else:
+        exported(request["network"], images[:1], fold=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(FOLDER / "model.onnx", options)
-    feed = {"x": images[: request["batch"]].contiguous().numpy()}
+    feed = {session.get_inputs()[0].name: images[: request["batch"]].contiguous().numpy()}
     return {"ONNX Runtime": lambda: session.run(None, feed)}
+
+
+def label_free(request: dict[str, Any], images: Tensor) -> Forms:
+    """All the stages in turn, with the seconds that each takes."""
+
+    @torch.no_grad()
+    def form() -> list[float]:
+        times = [CLOCK()]
+        wide = stages.Wide(images)
+        times.append(CLOCK())
+        plain, views = wide.features(images), wide.features(stages.mirrored(images))
+        times.append(CLOCK())
+        embedded = stages.project(plain, views)
+        times.append(CLOCK())
+        stages.solve(embedded, torch.tensor(request["labels"][:100]))
+        return np.diff([*times, CLOCK()]).tolist()
+
+    return in_each_precision(lambda: {"eager": form})
 
 
 def median_seconds(unit: Callable[[], object], seconds: float) -> float:
@@ -122,17 +145,21 @@ def median_seconds(unit: Callable[[], object], seconds: float) -> float:
 def main() -> None:
     """Answer requests until the input ends."""
     torch.set_flush_denormal(True)
+    warnings.filterwarnings("ignore", "Sparse")
+    print(json.dumps(networks.has_bfloat16()), flush=True)
     forms: Forms = {}
     for line in sys.stdin:
         request = json.loads(line)
         if "form" in request:
-            print(median_seconds(forms[request["form"]], request["seconds"]), flush=True)
+            unit = forms[request["form"]]
+            parts = unit() if request["work"] == "stages" else None
+            print(json.dumps({"Seconds": sum(parts) if parts else median_seconds(unit, request["seconds"]), "Parts": parts}), flush=True)
             continue
         torch.compiler.reset()
         channels, height, width = request["shape"]
         pixels = torch.from_numpy(np.fromfile(FOLDER / "samples", "<f4"))
         images = pixels.view(-1, height, width, channels).permute(0, 3, 1, 2)
-        forms = {"train": training, "wta": competing, "infer": inferring}[request["work"]](request, images)
+        forms = {"train": training, "wta": competing, "infer": inferring, "stages": label_free}[request["work"]](request, images)
         print(json.dumps(list(forms)), flush=True)
 
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
@@ -17,11 +18,15 @@ import (
 // compact is the kind of network that train chooses for colour images of 32×32.
 const compact = "conv64k5,maxpool2,bn,relu,conv128k3p1,maxpool2,bn,relu,conv192k3p1,bn,relu,avgpool4s3"
 
+// compactForTiles is the one that it chooses for a few thousand of 64×64.
+const compactForTiles = "conv32k4s2,maxpool2,bn,relu,conv64k3,maxpool2,bn,relu,conv128k3,bn,relu,avgpool2s2"
+
 func rows() []row {
 	all := []row{
 		{"train/paper", training("paper", digits, 100)},
 		{"train/paper-100", training("paper-100", digits, 100)},
 		{"train/compact", training(compact, noise(256, 3, 32), 64)},
+		{"train/compact-tiles", training(compactForTiles, noise(256, 3, 64), 64)},
 		{"train/resnet18", training("resnet18", noise(64, 3, 128), 32)},
 		{"train/mobilenet_v2", training("mobilenet_v2", noise(64, 3, 128), 32)},
 	}
@@ -34,11 +39,12 @@ func rows() []row {
 		row{"wta/paper", competing(25, digits)},
 		row{"wta/paper-100", competing(100, digits)},
 		row{"wta/dense-input", competing(25, noise(1000, 1, 28))},
-		row{"wta/1024-colour", competing(1024, noise(1000, 3, 32))})
+		row{"wta/1024-colour", competing(1024, noise(1000, 3, 32))},
+		row{"stages: compete, features, project, solve", labelFree})
 	for _, n := range []struct {
 		name, network string
 		side          int
-	}{{"wide", "wide", 64}, {"compact", compact, 32}, {"resnet18", "resnet18", 224},
+	}{{"default", "", 64}, {"resnet18", "resnet18", 224},
 		{"mobilenet_v2", "mobilenet_v2", 224}} {
 		for _, batch := range []int{1, 16} {
 			all = append(all, row{fmt.Sprintf("infer/%s/%d", n.name, batch),
@@ -48,9 +54,15 @@ func rows() []row {
 	return append(all,
 		row{"command/train/paper", trainCommand("paper")},
 		row{"command/train/paper-100", trainCommand("paper-100")},
-		row{"command/predict/100", predictCommand(100)},
-		row{"command/predict/20000", predictCommand(20_000)},
-		row{"command/pretrain", pretrainCommand})
+		row{"command/train/default", defaultCommand},
+		row{"command/pick/1200", pickCommand(1200)},
+		row{"command/pick/3500", pickCommand(3500)},
+		row{"command/predict/20", predictCommand(20)},
+		row{"command/predict/3500", predictCommand(3500)},
+		row{"command/embed/10", embedCommand(10)},
+		row{"command/embed/200", embedCommand(200)},
+		row{"command/pretrain", pretrainCommand},
+		row{"load/12-megapixels", loading})
 }
 
 type samples func(b *bench) *dataset.Set
@@ -133,9 +145,15 @@ func competing(filters int, data samples) setup {
 	}
 }
 
-// inferring times one call on the file that ONNX Runtime runs.
+// inferring times one call on the file that ONNX Runtime runs. Without a network, that is the default's export.
 func inferring(network string, data samples, batch int) setup {
 	return func(b *bench) (contender, map[string]contender, error) {
+		if network == "" {
+			var err error
+			if network, err = b.defaultExport(); err != nil {
+				return nil, nil, err
+			}
+		}
 		set := data(b)
 		peers, err := b.peer.prepare("infer", network, set, batch)
 		var m *graph.Model
@@ -155,4 +173,18 @@ func inferring(network string, data samples, batch int) setup {
 			return err
 		}), peers, err
 	}
+}
+
+// loading reads ten large photographs at 224×224, with an empty cache.
+func loading(b *bench) (contender, map[string]contender, error) {
+	folder, err := b.input("large", 10)
+	return func() (measure, error) {
+		cache, err := os.MkdirTemp(b.dir, "cache")
+		if err != nil {
+			return measure{}, err
+		}
+		start := now()
+		_, err = dataset.Open(b.ctx, folder, dataset.Options{Size: 224, CacheDir: cache})
+		return measure{Seconds: now() - start}, err
+	}, b.job(false, "load", folder), err
 }
