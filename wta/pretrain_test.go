@@ -176,7 +176,7 @@ func TestLayersCanBeLearnedOneCallAtATime(t *testing.T) {
 	together := modelFor(t, "conv4k3,relu,conv5k3", set)
 	apart := together.Clone()
 	for layers, m := range map[string]*graph.Model{"1,2": together, "1 2": apart} {
-		for _, choice := range strings.Fields(layers) {
+		for choice := range strings.FieldsSeq(layers) {
 			_, err := Pretrain(t.Context(), m, set, Options{Layers: choice, Seed: 3})
 			check(t, err)
 		}

@@ -19,11 +19,11 @@ func TestCompareResumesAndFindsEqualRecipesEqual(t *testing.T) {
 	if _, err := Compare(stoppingAfter(t, 150, &s.Observer), s); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	_, err := Compare(t.Context(), CompareSettings{Settings: Settings{Samples: s.Samples, Run: s.Run, Resume: true},
+	_, err := Compare(t.Context(), CompareSettings{Samples: s.Samples, Run: s.Run, Resume: true,
 		Seeds: 3})
 	wantError(t, err, "cannot set seeds")
 	resumed := must(Compare(t.Context(),
-		CompareSettings{Settings: Settings{Samples: s.Samples, Run: s.Run, Resume: true}}))
+		CompareSettings{Samples: s.Samples, Run: s.Run, Resume: true}))
 	if len(resumed.Trials) != 2 || resumed.Trials[0].Labels != 12 ||
 		resumed.Trials[1].Conditions[1].Rule != "whitened" ||
 		!strings.Contains(read(s.Run, ReportFile), "30 labels, rule whitened: ") ||
@@ -42,7 +42,7 @@ func TestCompareResumesAndFindsEqualRecipesEqual(t *testing.T) {
 
 func TestCompareCrossValidatesFewLabels(t *testing.T) {
 	data := dataset.Data{Train: fixture.Strokes(12, 1, fixture.InTurn)}
-	s := CompareSettings{Settings: Settings{Samples: &data, Run: t.TempDir()}, Seeds: 2}
+	s := CompareSettings{Samples: &data, Run: t.TempDir(), Seeds: 2}
 	s.Steps = new(0)
 	c := must(Compare(t.Context(), s))
 	if headings := c.Table()[0]; !c.Trials[0].CrossValidated || headings[2] != "cross-validated error" ||

@@ -18,7 +18,7 @@ import (
 func usual(t *testing.T) Settings {
 	return Settings{Samples: &dataset.Data{Train: fixture.Strokes(30, 1, fixture.InTurn),
 		Unlabeled: fixture.Strokes(200, 2, fixture.InTurn).WithoutLabels()},
-		Threads: 1, Run: filepath.Join(t.TempDir(), "run"), Choices: Choices{Steps: new(30)}}
+		Threads: 1, Run: filepath.Join(t.TempDir(), "run"), Steps: new(30)}
 }
 
 func wantAccurate(t *testing.T, run string) {

@@ -11,14 +11,13 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/export"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
-	"github.com/wtaonnx/wtaonnx/wta/embedding"
 )
 
 // The first layer is the identity, so the head receives the samples themselves.
 func TestEmbedGivesWhatTheHeadReceives(t *testing.T) {
 	dir := t.TempDir()
 	model, in, out := filepath.Join(dir, "m.onnx"), filepath.Join(dir, "in.npy"), filepath.Join(dir, "out.npy")
-	rows := Embeddings{Matrix: embedding.Matrix{Rows: 3, Cols: 5}}
+	rows := Embeddings{Rows: 3, Cols: 5}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 15 {
 		rows.Data = append(rows.Data, 1+random.Float32())

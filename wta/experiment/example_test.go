@@ -17,7 +17,7 @@ func ExampleTrain() {
 	defer os.RemoveAll(dir)
 	result, err := experiment.Train(context.Background(), experiment.Settings{
 		Data: "../../cmd/wtaonnx/sample", Labels: 500, Run: dir,
-		Choices: experiment.Choices{Arch: "conv16k5,maxpool4,bn,relu", Steps: new(200)},
+		Arch: "conv16k5,maxpool4,bn,relu", Steps: new(200),
 	})
 	if err != nil {
 		log.Fatal(err)

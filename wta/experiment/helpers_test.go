@@ -30,10 +30,10 @@ func wantError(t *testing.T, err error, words string) {
 func small(t *testing.T) Settings {
 	return Settings{Samples: &dataset.Data{Train: fixture.Strokes(300, 1, fixture.InTurn),
 		Test: fixture.Strokes(90, 2, fixture.InTurn)}, Labels: 60, Threads: 2,
-		Run: filepath.Join(t.TempDir(), "run"),
-		Choices: Choices{Arch: "conv8k3,maxpool2,bn,relu,conv8k3,bn,relu,dropout0.1", Layers: "all", Steps: new(80),
-			Batch: 8, SelfTraining: new(8), Validation: new(0.25), Rate: 0.02,
-			Optimizer: "adamw", Augment: "shift=0.1"}}
+		Run:  filepath.Join(t.TempDir(), "run"),
+		Arch: "conv8k3,maxpool2,bn,relu,conv8k3,bn,relu,dropout0.1", Layers: "all", Steps: new(80),
+		Batch: 8, SelfTraining: new(8), Validation: new(0.25), Rate: 0.02,
+		Optimizer: "adamw", Augment: "shift=0.1"}
 }
 
 func read(dir, file string) string { return string(must(os.ReadFile(filepath.Join(dir, file)))) }

@@ -100,7 +100,7 @@ func (r *Int8Export) score(ctx context.Context, m *graph.Model, test *dataset.Se
 // samples returns those that [Evaluate] would test on, or failing that some without labels, and some of the others.
 func (o Int8Options) samples(ctx context.Context, run string, m *graph.Model, open *closers) (calibration,
 	test *dataset.Set, err error) {
-	eval := EvalOptions{Data: o.Data, FS: o.FS, ModelOptions: ModelOptions{Threads: o.Threads, Observer: o.Observer}}
+	eval := EvalOptions{Data: o.Data, FS: o.FS, Threads: o.Threads, Observer: o.Observer}
 	if err := eval.check(); err != nil {
 		return nil, nil, err
 	}

@@ -28,8 +28,8 @@ func noise(t *testing.T) string {
 }
 
 func TestHeldOutSamplesStayUnseen(t *testing.T) {
-	s := Settings{Data: noise(t), Seed: 3, Reading: Reading{Limit: 300}, Run: t.TempDir(),
-		Choices: Choices{Arch: "dense64,relu", Rule: noRule, Augment: "none", Steps: new(200)}}
+	s := Settings{Data: noise(t), Seed: 3, Limit: 300, Run: t.TempDir(),
+		Arch: "dense64,relu", Rule: noRule, Augment: "none", Steps: new(200)}
 	first := must(Train(t.Context(), s))
 	model := filepath.Join(first.Run, bestFile)
 	// The file was trained on some of the data, so this is as if more had been added since.

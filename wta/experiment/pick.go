@@ -13,7 +13,6 @@ import (
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/desk"
 	"github.com/wtaonnx/wtaonnx/wta/experiment/internal/labelfile"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
-	"github.com/wtaonnx/wtaonnx/wta/recipe"
 )
 
 // TableOptions are the settings that [Pick] and [Label] share. Only the data must be given.
@@ -145,5 +144,5 @@ func (o TableOptions) openSamples(ctx context.Context, table *labelfile.File, op
 
 func (o TableOptions) desk(m *graph.Model) desk.Options {
 	return desk.Options{Model: m,
-		Env: recipe.Env{Seed: o.Seed, Threads: o.Threads, Note: o.Observer.say, Progress: o.Observer.progress}}
+		Seed: o.Seed, Threads: o.Threads, Note: o.Observer.say, Progress: o.Observer.progress}
 }

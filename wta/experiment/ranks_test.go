@@ -66,9 +66,9 @@ func TestRanksWithOtherDataAreRefused(t *testing.T) {
 func TestAStepSendsLittleMoreThanTheGradient(t *testing.T) {
 	var parameters int
 	sent := func(steps int) (bytes int) {
-		s := Settings{Data: "../../cmd/wtaonnx/sample", Reading: Reading{Limit: 50}, Threads: 1, Run: t.TempDir(),
-			Choices: Choices{Rule: noRule, Steps: &steps,
-				Arch: "conv32k5,maxpool2,bn,relu,conv64k3,bn,relu", Augment: "none"}}
+		s := Settings{Data: "../../cmd/wtaonnx/sample", Limit: 50, Threads: 1, Run: t.TempDir(),
+			Rule: noRule, Steps: &steps,
+			Arch: "conv32k5,maxpool2,bn,relu,conv64k3,bn,relu", Augment: "none"}
 		testenv.Ranks(2, func(rank int, r *testenv.Reducer) {
 			s := s
 			s.Group = cluster.Group{Rank: rank, Size: 2, Reducer: r}

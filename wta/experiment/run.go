@@ -120,7 +120,7 @@ type Counts struct {
 
 // Open reads the run in a folder. A run may be read while it is being written.
 func Open(dir string) (*Run, error) {
-	r := &Run{Plan: Plan{Dir: dir}}
+	r := &Run{Dir: dir}
 	if err := r.folder().ReadRecord(runstore.RecordFile, r); err != nil {
 		return nil, err
 	}

@@ -142,7 +142,7 @@ func TestSignalsInTheirOwnUnits(t *testing.T) {
 		[]string{"low", "high"})
 	set.Signal = true
 	r := must(Train(t.Context(), Settings{Samples: &dataset.Data{Train: set}, Run: t.TempDir(),
-		Choices: Choices{Steps: new(40), Layers: "first"}}))
+		Steps: new(40), Layers: "first"}))
 	m := must(export.ReadFile(filepath.Join(r.Run, bestFile)))
 	if e := must(train.Evaluate(t.Context(), m, set, builder.RunOptions{})); e.Error > 0.02 ||
 		m.Input.Name != "signal" {
@@ -160,7 +160,7 @@ func TestNewHeadForOtherClasses(t *testing.T) {
 	}
 	r := must(Train(t.Context(),
 		Settings{Samples: &dataset.Data{Train: two(3), Test: two(4)}, From: filepath.Join(first.Run, bestFile),
-			Run: t.TempDir(), Choices: Choices{Steps: new(60), Rate: 0.02}}))
+			Run: t.TempDir(), Steps: new(60), Rate: 0.02}))
 	if got := must(Inspect(r.Run, InspectOptions{})); r.Error > 0.05 ||
 		!slices.Equal(got.Classes, []string{"across", "down"}) || got.Input.Name != "image" {
 		t.Errorf("the error is %v, and the model %+v", r.Error, got)
@@ -190,7 +190,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestOneCallGivesTheCommandsModel(t *testing.T) {
 	s := small(t)
 	m := must(recipe.Train(t.Context(), s.Samples,
-		recipe.Options{Choices: s.Choices, Labels: s.Labels, Env: recipe.Env{Threads: s.Threads}}))
+		recipe.Options{Choices: s.Choices, Labels: s.Labels, Threads: s.Threads}))
 	if string(must(export.Marshal(m, export.Options{}))) != read(must(Train(t.Context(), s)).Run, bestFile) {
 		t.Error("the two differ")
 	}

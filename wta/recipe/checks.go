@@ -25,21 +25,21 @@ func changesFor(set *dataset.Set, texture bool) []change {
 		erase, tint = 0.25, 0.2
 	}
 	changes := []change{
-		{name: "shifts", Augment: dataset.Augment{Shift: 0.12}},
-		{name: "erasing", Augment: dataset.Augment{Erase: erase}},
+		{name: "shifts", Shift: 0.12},
+		{name: "erasing", Erase: erase},
 	}
 	if set.Signal && set.Rate == 0 {
-		changes = append(changes, change{name: "gain", Augment: dataset.Augment{Gain: 0.3}})
+		changes = append(changes, change{name: "gain", Gain: 0.3})
 	} else if !set.Signal {
-		changes = append(changes, change{name: "tints", Augment: dataset.Augment{Tint: tint}})
+		changes = append(changes, change{name: "tints", Tint: tint})
 	}
 	if !texture {
-		changes = append(changes, change{name: "stretching", Augment: dataset.Augment{Stretch: 0.2}})
+		changes = append(changes, change{name: "stretching", Stretch: 0.2})
 	}
 	if len(set.Shape) == 3 && !texture {
 		changes = append(changes,
-			change{name: "tilts", Augment: dataset.Augment{Rotate: 18}},
-			change{name: "warps", Augment: dataset.Augment{Warp: 0.06}})
+			change{name: "tilts", Rotate: 18},
+			change{name: "warps", Warp: 0.06})
 	}
 	if len(set.Shape) == 3 {
 		changes = append(changes,

@@ -44,7 +44,7 @@ func TestChangesThatEraseTheClassesAreLeftOut(t *testing.T) {
 	slant := func(class, x, y int, chance float64) float64 {
 		return 0.8 * math.Exp(-math.Pow(float64(x-8)-float64(2*class-1)*float64(y-8)/2+6*chance-3, 2))
 	}
-	r, m := learned(t, &dataset.Data{Train: drawn(60, 1, slant)}, Options{Choices: Choices{Steps: new(30)}})
+	r, m := learned(t, &dataset.Data{Train: drawn(60, 1, slant)}, Options{Steps: new(30)})
 	if said := strings.Join(r.Findings.Choices, "\n"); r.Findings.Changes.Flip ||
 		!strings.Contains(said, "shifts: kept") {
 		t.Errorf("a slant survives shifts and no mirror, but it chose %q", r.Findings.Choices)
@@ -59,7 +59,7 @@ func TestAPoolThatLacksAClassGetsNoLabels(t *testing.T) {
 	for classes, want := range map[int]bool{3: true, 2: false} {
 		pool := fixture.Strokes(600, 2, func(i int) int { return i % classes }).WithoutLabels()
 		r, _ := learned(t, &dataset.Data{Train: fixture.Strokes(30, 1, fixture.InTurn)},
-			Options{Unlabeled: pool, Choices: Choices{Steps: new(0)}})
+			Options{Unlabeled: pool, Steps: new(0)})
 		if r.Findings.Guessable != want {
 			t.Errorf("with %d classes in the pool, it chose %q", classes, r.Findings.Choices)
 		}
@@ -70,7 +70,7 @@ func TestFewLabelsAreAllUsed(t *testing.T) {
 	t.Parallel()
 	for labels, tried := range map[int]int{3: 0, 30: 30} {
 		r, m := learned(t, &dataset.Data{Train: fixture.Strokes(labels, 1, fixture.InTurn)},
-			Options{Choices: Choices{Steps: new(5)}})
+			Options{Steps: new(5)})
 		if r.Train.Len() != labels || len(r.Findings.Tried) != tried || len(m.Classes) != 3 {
 			t.Errorf("of %d labels it learned %d, and cross-validated %d", labels, r.Train.Len(), len(r.Findings.Tried))
 		}
@@ -80,7 +80,7 @@ func TestFewLabelsAreAllUsed(t *testing.T) {
 func TestLabelsWithoutMeaningGiveChanceAndDoubt(t *testing.T) {
 	t.Parallel()
 	noise := func(int, int, int, float64) float64 { return 0 }
-	r, m := learned(t, &dataset.Data{Train: drawn(80, 1, noise)}, Options{Choices: Choices{Steps: new(60)}})
+	r, m := learned(t, &dataset.Data{Train: drawn(80, 1, noise)}, Options{Steps: new(60)})
 	if e, _ := r.Findings.Estimate(r.Train, true); e.Error < 0.35 {
 		t.Errorf("it estimates an error of %v", e.Error)
 	}
@@ -96,14 +96,14 @@ func TestLabelsWithoutMeaningGiveChanceAndDoubt(t *testing.T) {
 func TestAGoodModelKeepsItsFiltersAndGetsASolvedHead(t *testing.T) {
 	t.Parallel()
 	all := fixture.Strokes(300, 1, fixture.InTurn)
-	_, good := learned(t, &dataset.Data{Train: all}, Options{Choices: Choices{Steps: new(150), Augment: "none",
-		Arch: "conv8k3,maxpool2,bn,relu,conv16k3,bn,relu,globalpool"}})
+	_, good := learned(t, &dataset.Data{Train: all}, Options{Steps: new(150), Augment: "none",
+		Arch: "conv8k3,maxpool2,bn,relu,conv16k3,bn,relu,globalpool"})
 	two := func(n int, seed uint64) *dataset.Set {
 		set := fixture.Strokes(n, seed, func(i int) int { return i % 2 })
 		set.Classes = []string{"across", "down"}
 		return set
 	}
-	r, m := learned(t, &dataset.Data{Train: two(20, 2)}, Options{From: good, Choices: Choices{Steps: new(0)}})
+	r, m := learned(t, &dataset.Data{Train: two(20, 2)}, Options{From: good, Steps: new(0)})
 	if !slices.Equal(m.FirstFilters().Floats, good.FirstFilters().Floats) {
 		t.Error("the filters were replaced")
 	}

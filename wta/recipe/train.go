@@ -105,7 +105,7 @@ func (r Recipe) Runner(ctx context.Context, d *dataset.Division, s *State, opts 
 		if err != nil {
 			return nil, err
 		}
-		s = &State{Last: m, History: History{StartFilters: m.FirstFilters()}}
+		s = &State{Last: m, StartFilters: m.FirstFilters()}
 	}
 	remembered, err := memory.Of(opts.From)
 	samples := Samples{d.Train.WithClasses(s.Last.Classes), d.Val.WithClasses(s.Last.Classes), d.Pool,

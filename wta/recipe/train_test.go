@@ -19,8 +19,8 @@ func must[T any](v T, err error) T {
 }
 
 func TestOnlyTheDrawnLabelsCount(t *testing.T) {
-	opts := Options{Labels: 60, Choices: Choices{Arch: "conv8k3,maxpool2,bn,relu", Steps: new(80), Batch: 8,
-		SelfTraining: new(8), Mix: new(20), Validation: new(0.25)}}
+	opts := Options{Labels: 60, Arch: "conv8k3,maxpool2,bn,relu", Steps: new(80), Batch: 8,
+		SelfTraining: new(8), Mix: new(20), Validation: new(0.25)}
 	var models []string
 	for _, scramble := range []bool{false, true} {
 		d := must(Divide(t.Context(), &dataset.Data{Train: fixture.Strokes(300, 1, fixture.InTurn),
@@ -45,7 +45,7 @@ func TestOnlyTheDrawnLabelsCount(t *testing.T) {
 
 func TestEarlierWeightsWinOnlyIfClearlyBetter(t *testing.T) {
 	for last, wantStep := range map[float64]int{0.3: 20, 0.11: 0, 0.05: 0} {
-		r := &Runner{Samples: Samples{Val: fixture.Strokes(300, 1, fixture.InTurn)},
+		r := &Runner{Val: fixture.Strokes(300, 1, fixture.InTurn),
 			State: &State{Last: &graph.Model{}}}
 		for i, balancedError := range []float64{0.5, 0.1, 0.2, last} {
 			r.consider(&graph.Model{Opset: 10 * (i + 1)}, 10*(i+1), i == 3, balancedError)

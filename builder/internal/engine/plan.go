@@ -76,11 +76,11 @@ func newPlan(m *graph.Model, batch int, pool *parallel.Pool) (*plan, error) {
 }
 
 func newValue(shape []int, layout op.Layout, needsGrad bool) *value {
-	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: needsGrad},
+	return &value{Shape: shape, Layout: layout, NeedsGrad: needsGrad,
 		buffer: &buffer{size: graph.Size(shape)}}
 }
 
-func constant(t *graph.Tensor) *value { return &value{Value: op.Value{Shape: t.Shape, Const: t}} }
+func constant(t *graph.Tensor) *value { return &value{Shape: t.Shape, Const: t} }
 
 func checkShape(shape []int) error {
 	size := 1
@@ -159,8 +159,8 @@ func view(v *value, shape []int, layout op.Layout) *value {
 	if slices.Equal(v.Shape, shape) && v.Layout == layout {
 		return v
 	}
-	return &value{Value: op.Value{Shape: shape, Layout: layout, NeedsGrad: v.NeedsGrad, Batched: v.Batched,
-		Producer: v.Producer}, buffer: v.buffer}
+	return &value{Shape: shape, Layout: layout, NeedsGrad: v.NeedsGrad, Batched: v.Batched,
+		Producer: v.Producer, buffer: v.buffer}
 }
 
 // addStep schedules a kernel or, if all its inputs are constant, runs it now.
@@ -195,7 +195,7 @@ func (p *plan) inLayout(v *value, layout op.Layout) *value {
 		return v
 	}
 	if v.Const != nil {
-		return &value{Value: op.Value{Shape: v.Shape, Layout: layout, Const: v.Const}}
+		return &value{Shape: v.Shape, Layout: layout, Const: v.Const}
 	}
 	if v.Layout != op.Plain && layout != op.Plain {
 		return p.inLayout(p.inLayout(v, op.Plain), layout)

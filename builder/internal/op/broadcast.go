@@ -150,7 +150,7 @@ func (k *broadcast) each(outputs int, body func(part int, p place)) {
 	k.pool.Split(outputs/(rows.count*cols.count)*down*across, func(part, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			outer, row, col := i/across/down, i/across%down*height, i%across*width
-			p := place{Size: kernel.Size{Rows: min(height, rows.count-row), Cols: min(width, cols.count-col)},
+			p := place{Rows: min(height, rows.count-row), Cols: min(width, cols.count-col),
 				out: (outer*rows.count+row)*cols.count + col}
 			rest := p.out
 			for _, l := range slices.Backward(k.loops) {

@@ -9,7 +9,7 @@ import (
 
 func init() {
 	register("ReduceMean", 1, 2, func(c *Call) (Result, error) {
-		return c.reduced(func(g patch.Geometry) Kernel { return &averagePool{Env: c.Env, window: window{Geometry: g}} })
+		return c.reduced(func(g patch.Geometry) Kernel { return &averagePool{Env: c.Env, Geometry: g} })
 	}).integersFrom(1)
 }
 

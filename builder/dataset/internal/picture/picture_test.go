@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset/internal/fixture"
-	"github.com/wtaonnx/wtaonnx/internal/pixels"
 )
 
 // decode returns a file's picture in colour, at its own size.
@@ -19,7 +18,7 @@ func decode(file []byte) ([]float32, error) {
 	if err != nil {
 		return nil, err
 	}
-	to := Target{Shape: pixels.Shape{C: 3, H: h.Height, W: h.Width}}
+	to := Target{C: 3, H: h.Height, W: h.Width}
 	values := make([]float32, to.Size())
 	_, err = d.Decode(values, to)
 	return values, err
@@ -75,7 +74,7 @@ func BenchmarkJPEG(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var d Decoder
 			file := bytes.NewReader(encodeJPEG(b, fixture.Scene(c.width, c.height)))
-			to := Target{Shape: pixels.Shape{C: 3, H: c.side, W: c.side}}
+			to := Target{C: 3, H: c.side, W: c.side}
 			values := make([]float32, to.Size())
 			for b.Loop() {
 				if _, err := d.Open(file, file.Size()); err != nil {

@@ -25,7 +25,7 @@ func (c *Comparison) Table() [][]string {
 			rows = append(rows, t.row(k))
 		}
 	}
-	for column := len(rows[0]) - 1; column >= 0; column-- {
+	for column := range slices.Backward(rows[0]) {
 		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
 			for i := range rows {
 				rows[i] = slices.Delete(rows[i], column, column+1)

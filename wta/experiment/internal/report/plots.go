@@ -45,7 +45,7 @@ func newChart(x, y string) *chart {
 // line draws in the style of the given series. A name puts it in the legend.
 func (c *chart) line(points plotter.XYs, series int, name string) {
 	l := &plotter.Line{XYs: points,
-		LineStyle: draw.LineStyle{Color: Ink(series), Width: 1.5, Dashes: plotutil.Dashes(series % 2)}}
+		Color: Ink(series), Width: 1.5, Dashes: plotutil.Dashes(series % 2)}
 	if c.Add(l); name != "" {
 		c.legend.Add(name, l)
 		c.keys++
@@ -170,7 +170,7 @@ func Trajectories(trajectories []Trajectory) []byte {
 			}
 			c.line(path, series, t.Name)
 			c.Add(&plotter.Scatter{XYs: path[len(path)-1:],
-				GlyphStyle: draw.GlyphStyle{Color: Ink(series), Radius: 3.5, Shape: draw.CircleGlyph{}}})
+				Color: Ink(series), Radius: 3.5, Shape: draw.CircleGlyph{}})
 			t.Name = ""
 		}
 	}
