@@ -2,10 +2,10 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11 # the one for which all of these have their newest builds
-  - pytorch-cpu=2.13.0
-  - torchvision=0.28.0
-  - onnx=1.22.0
+  - python=3.11 # the newest ONNX Runtime is built for it
+  - pytorch-cpu=2.10.0 # the ONNX exporter of 2.13 needs a later onnx-ir than conda-forge has
+  - torchvision=0.26.0
+  - onnx=1.21.0
   - onnxruntime=1.26.0
   - onnxscript=0.5.6
   - onnx2torch=1.5.15

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/export"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
@@ -122,10 +123,11 @@ func TestSmallInputs(t *testing.T) {
 func TestPretrainLeavesAnUntrainedNetworkAlone(t *testing.T) {
 	dir := t.TempDir()
 	writeDigits(filepath.Join(dir, "digits"), 100)
-	succeed(t, dir, "wtaonnx train --data digits --arch paper --rule none --steps 0 --run run")
-	succeed(t, dir, "wtaonnx pretrain run/best.onnx out.onnx --data digits")
-	before, after := must(export.ReadFile(filepath.Join(dir, "run", "best.onnx"))),
-		must(export.ReadFile(filepath.Join(dir, "out.onnx")))
+	before := must(builder.Build(must(builder.Parse("paper")),
+		builder.Options{Shape: []int{1, 28, 28}, Classes: strings.Split("0123456789", "")}))
+	must(0, export.WriteFile(filepath.Join(dir, "in.onnx"), before, export.Options{}))
+	succeed(t, dir, "wtaonnx pretrain in.onnx out.onnx --data digits")
+	after := must(export.ReadFile(filepath.Join(dir, "out.onnx")))
 	if !slices.Equal(before.Head().Weight.Floats, after.Head().Weight.Floats) {
 		t.Error("its head changed")
 	}
