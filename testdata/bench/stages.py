@@ -85,7 +85,8 @@ def project(plain: Tensor, views: Tensor) -> Tensor:
 
 def spread(x: Tensor, sources: Tensor) -> Tensor:
     """Link each embedding with its nearest, and let values flow along the links."""
-    cosines, nearest = (torch.cat(parts)[:, 1:].flatten() for parts in zip(*((rows @ x.T).topk(NEIGHBOURS + 1) for rows in x.split(256)), strict=True))
+    blocks = [(rows @ x.T).topk(NEIGHBOURS + 1) for rows in x.split(256)]
+    cosines, nearest = (torch.cat(parts)[:, 1:].flatten() for parts in zip(*blocks, strict=True))
     ends = torch.stack([torch.arange(len(x)).repeat_interleave(NEIGHBOURS), nearest])
     ends, weights = torch.cat([ends, ends.flip(0)], 1), cosines.float().clamp(min=0.01).pow(3).repeat(2)
     degrees = torch.zeros(len(x)).index_add_(0, ends[0], weights)
@@ -99,7 +100,8 @@ def spread(x: Tensor, sources: Tensor) -> Tensor:
 def solve(x: Tensor, labels: Tensor) -> list[Tensor]:
     """Solve ridge heads on the first rows' labels, as they are and spread: for each fold, and for all of them."""
     targets = torch.zeros(len(x), FOLDS + 1, CLASSES)
-    targets[: len(labels)] = F.one_hot(labels, CLASSES)[:, None] * (torch.arange(len(labels))[:, None] % FOLDS != torch.arange(FOLDS + 1))[..., None]
+    in_fold = torch.arange(len(labels))[:, None] % FOLDS != torch.arange(FOLDS + 1)
+    targets[: len(labels)] = F.one_hot(labels, CLASSES)[:, None] * in_fold[..., None]
     flowed = spread(x, targets.flatten(1)).view_as(targets)
     guesses = F.normalize((flowed / (flowed.mean(0) + 1e-20)).square(), 1, 2)
 

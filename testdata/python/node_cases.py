@@ -65,7 +65,7 @@ def main(operators: list[str]) -> None:
             }
             for n in graph.node
         ]
-        case = {"Name": folder.name, "Nodes": nodes}
+        case: dict[str, Any] = {"Name": folder.name, "Nodes": nodes}
         case["Opset"] = next(o.version for o in model.opset_import if not o.domain)
         for side, values in (("input", graph.input), ("output", graph.output)):
             case[side + "s"] = [
