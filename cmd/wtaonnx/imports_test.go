@@ -1,10 +1,13 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/tools/go/packages"
 
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
@@ -58,5 +61,14 @@ func TestReleasesLinkNoC(t *testing.T) {
 	list.Env = append(list.Environ(), "CGO_ENABLED=0")
 	if deps := string(must(list.Output())); strings.Contains(deps, "purego") || !strings.Contains(deps, "heic") {
 		t.Errorf("the command imports:\n%s", deps)
+	}
+}
+
+// TestOtherSystemsTypeCheck takes the files that are neither for Linux nor for x86-64, far sooner than a compiler.
+func TestOtherSystemsTypeCheck(t *testing.T) {
+	config := &packages.Config{Context: t.Context(), Mode: packages.LoadAllSyntax, BuildFlags: []string{"-tags=nodynamic"},
+		Env: append(os.Environ(), "GOOS=windows", "GOARCH=arm64", "CGO_ENABLED=0")}
+	if loaded := must(packages.Load(config, ".")); len(loaded) != 1 || packages.PrintErrors(loaded) > 0 {
+		t.Error("the command does not build for Windows on arm64")
 	}
 }
