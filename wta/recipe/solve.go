@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/wtaonnx/wtaonnx/builder"
@@ -84,7 +85,8 @@ func (s solve) Estimate(ctx context.Context, m *graph.Model, w *Work) (float64, 
 	if s.imported {
 		return min(samples, linkedProducts/products) * inference, err
 	}
-	return samples * inference * wideProducts / max(products, wideProducts/10), err
+	// A very small network takes longer for each product.
+	return samples * inference * wideProducts / max(products, math.Sqrt(products*wideProducts/10), 1), err
 }
 
 // The bounds on the samples that are embedded and linked.
