@@ -156,7 +156,8 @@ func (t trial) chooseChange(ctx context.Context, c change, p embedding.Pooling) 
 	}
 	// A change fails if it is worse by so many standard errors, and raises the error by so much.
 	strengths, clearly, much := []float64{1, 0.5}, 2.5, 0.1
-	if c.symmetry && p.Down { // samples without a layout seldom have an up or a left
+	// Samples without a layout seldom have an up or a left. A pooling that had no rival says nothing of that.
+	if c.symmetry && p.Down && len(t.Poolings()) > 1 {
 		strengths, much = []float64{1}, 0.07
 	} else if c.symmetry {
 		strengths, much = []float64{1}, -1

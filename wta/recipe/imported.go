@@ -69,8 +69,8 @@ func choosePixels(ctx context.Context, m *graph.Model, labelled *dataset.Set, en
 // error. The first wins a close call. There are no errors where the labels are too few to tell.
 func bestFeatures(ctx context.Context, models []*graph.Model, labelled *dataset.Set, env Env) (best int,
 	errors []float64, err error) {
-	var first embedding.Scores
-	clearest, labelled := 1.0, fewLabelled(labelled, affordable(models[0], 2e10, 60, 300), env.Seed)
+	var first, least embedding.Scores
+	labelled = fewLabelled(labelled, affordable(models[0], 2e10, 100, 300), env.Seed)
 	for i, m := range models {
 		f, err := embedding.Of(m)
 		if err != nil {
@@ -90,9 +90,9 @@ func bestFeatures(ctx context.Context, models []*graph.Model, labelled *dataset.
 			continue
 		}
 		if errors = append(errors, scores.Error()); i == 0 {
-			first = scores
-		} else if gain := first.Worse(scores, nil); gain > clearest {
-			best, clearest = i, gain
+			first, least = scores, scores
+		} else if first.Worse(scores, nil) > 1 && least.Worse(scores, nil) > 0 {
+			best, least = i, scores
 		}
 	}
 	return best, errors, nil
