@@ -225,7 +225,7 @@ func (f *Findings) Evaluation(labelled *dataset.Set) (*train.Evaluation, *datase
 }
 
 // Estimate is the Evaluation of the labels that are [dataset.Set.Random], as the error of the run's final model.
-// Fine-tuning can gain much on the solved model, so then the interval reaches down to half its lower end.
+// Fine-tuning can gain much on the solved model, so then the interval reaches down to a third of its lower end.
 func (f *Findings) Estimate(labelled *dataset.Set, finetuned bool) (*train.Evaluation, *dataset.Set) {
 	var fair Findings
 	for i, position := range f.Tried {
@@ -236,7 +236,7 @@ func (f *Findings) Estimate(labelled *dataset.Set, finetuned bool) (*train.Evalu
 	}
 	e, tried := fair.Evaluation(labelled)
 	if finetuned {
-		e.Interval[0] /= 2
+		e.Interval[0] /= 3
 	}
 	return e, tried
 }
