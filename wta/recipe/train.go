@@ -70,7 +70,8 @@ func Prepare(ctx context.Context, d *dataset.Division, opts Options) (*Runner, e
 
 // fitInto sets the steps so that a new run takes about the given time.
 func (r *Runner) fitInto(ctx context.Context, limit time.Duration) error {
-	const trialSteps, mostSteps = 1000, 1e8
+	// The trial is long, so that noise in timing the other stages is not charged to its steps.
+	const trialSteps, mostSteps = 1_000_000, 1e8
 	var seconds [2]float64
 	for i := range seconds {
 		r.Recipe.Finetune.Steps = i * trialSteps
