@@ -100,9 +100,9 @@ func (b *bench) job(mixed bool, args ...string) map[string]contender {
 	return forms
 }
 
-// trainCommand runs a fixed recipe on MNIST, and fails unless it gets 98% right.
+// trainCommand runs a fixed recipe on MNIST, and fails unless it gets 98.5% right.
 func trainCommand(arch string) setup {
-	const steps, mostWrong = "500", 0.02
+	const steps, mostWrong = "700", 0.015
 	return func(b *bench) (contender, map[string]contender, error) {
 		ours := b.command(func(output []byte) error {
 			var result struct {
