@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hajimehoshi/go-mp3"
 	flac "github.com/tphakala/go-flac/pcm"
+	mp3 "github.com/tphakala/go-mp3/pcm"
 	wav "github.com/tphakala/go-wav/pcm"
 )
 
@@ -40,12 +40,7 @@ type stream struct {
 
 // Decode reads the first seconds of a file, whose content tells its format. It
 // averages the channels, and removes any constant offset.
-func Decode(file io.Reader, seconds float64) (_ Clip, err error) {
-	defer func() { // the MP3 decoder trusts its input
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the sound is damaged: %v", cause)
-		}
-	}()
+func Decode(file io.Reader, seconds float64) (Clip, error) {
 	s, err := open(bufio.NewReader(file))
 	if err != nil {
 		return Clip{}, err
@@ -82,14 +77,12 @@ func open(r *bufio.Reader) (stream, error) {
 			return stream{}, fmt.Errorf("the WAV file is damaged, or is not PCM, floats, µ-law or A-law: %w", err)
 		}
 		return stream{d, d.Info().SampleRate, d.Info().Channels, 32}, nil
-	case head[0] == 0xff && head[1]&0xfe == 0xe2:
-		return stream{}, errors.New("MP3 below 16 kHz (MPEG 2.5) is not read: convert it to WAV or FLAC")
 	case head[0] == 0xff && head[1]&0xe6 == 0xe2: // the start of a frame of layer III
 		d, err := mp3.NewDecoder(r)
 		if err != nil {
 			return stream{}, err
 		}
-		return stream{d, d.SampleRate(), 2, 16}, nil
+		return stream{d, d.Info().SampleRate, d.Info().Channels, 16}, nil
 	}
 	return stream{}, errors.New("not a WAV, FLAC or MP3 file")
 }

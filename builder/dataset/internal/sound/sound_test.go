@@ -42,7 +42,7 @@ func TestDecodeAgreesWithSoX(t *testing.T) {
 		"-r 48000 -e float -b 32 a.wav", "-r 48000 -e float -b 64 a.wav", "-r 8000 -e u-law a.wav",
 		"-r 8000 -e a-law a.wav", "-r 8000 -b 8 a.flac", "-r 24000 -b 16 a.flac", "-r 176400 -b 24 -c 3 a.flac",
 		"-r 44100 -c 2 a.mp3", "-r 48000 -C -4.2 a.mp3", "-r 32000 a.mp3", "-r 24000 -c 2 a.mp3",
-		"-r 16000 a.mp3",
+		"-r 16000 a.mp3", "-r 12000 a.mp3", "-r 11025 -c 2 a.mp3", "-r 8000 a.mp3",
 	} {
 		name := format[strings.LastIndex(format, " ")+1:]
 		sox("-c 1 -n " + format + " synth 1 sine 100-1500 sine 300 sine 700 vol 0.5")
@@ -53,6 +53,11 @@ func TestDecodeAgreesWithSoX(t *testing.T) {
 		file, err := os.ReadFile(filepath.Join(folder, name))
 		if err != nil {
 			t.Fatal(err)
+		}
+		if strings.Contains(format, "-C -") { // a variable rate brings a tag that states the delay, which SoX ignores
+			const frame, delay = 1152, 576 + 529
+			want.Samples = want.Samples[frame+delay:][:want.Rate]
+			removeMean(want.Samples)
 		}
 		got, err := Decode(bytes.NewReader(file), 10)
 		if err != nil {
@@ -77,7 +82,7 @@ func TestDecodeNamesWhatItCannotRead(t *testing.T) {
 	adpcm := fixture.WAV(8000, fixture.Tone(8000, 400, 0.01))
 	adpcm[20] = 0x11
 	for cause, file := range map[string]string{"not PCM": string(adpcm),
-		"below 16 kHz": "\x00\x00\xff\xe3\x18\xc4" + strings.Repeat("\x00", 100)} {
+		"no MP3 frame": "\x00\x00\xff\xe3\x18\xc4" + strings.Repeat("\x00", 100)} {
 		if _, err := Decode(strings.NewReader(file), 1); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
