@@ -15,7 +15,8 @@ import (
 type contest struct {
 	filters Matrix
 	// bias joins the responses when the winner is chosen.
-	bias []float32
+	bias      []float32
+	bothSigns bool
 	// The outcome of a round: for each filter, the sum and the number of the
 	// patches that it won; and the total of the winning responses.
 	sums  Matrix
@@ -75,6 +76,12 @@ func newContest(filters Matrix, pool *parallel.Pool, ranks cluster.Group) *conte
 	return c
 }
 
+// admitNegatives lets each filter's negative take part too, and win for it.
+func (c *contest) admitNegatives() {
+	c.bothSigns = true
+	clear(c.bias) // no absolute response loses to the padding's zero
+}
+
 // round lets the filters, as they are now, compete for the patches that play judges.
 func (c *contest) round(play func()) {
 	c.pool.Split(c.panels.Count(), func(_, lo, hi int) {
@@ -111,18 +118,21 @@ func (c *contest) judge(part int, data []float32, corners kernel.Offsets, f *fie
 	p := kernel.Product{C: kernel.Rows(kernel.Grow(&j.responses, n*width), width), A: data,
 		Rows: corners, Cols: f.taps, B: &c.panels, Bias: c.bias}
 	p.Run()
-	kernel.ArgMax(kernel.Grow(&j.winners, n), kernel.Grow(&j.best, n), j.responses, width)
+	kernel.ArgMax(kernel.Grow(&j.winners, n), kernel.Grow(&j.best, n), j.responses, width, c.bothSigns)
 	var score float32
-	winners, bias := j.winners, c.bias[:c.filters.Rows]
+	winners, bias, signs := j.winners, c.bias[:c.filters.Rows], j.best
 	for i, best := range j.best[:len(winners)] {
 		// A patch of zeros has no winner: every response is just the bias.
 		if winner := uint(winners[i]); winner < uint(len(bias)) && best != bias[winner] {
-			score += best
+			score, signs[i] = score+best, 1
+			if c.bothSigns {
+				signs[i] = j.responses[i*width+int(winner)] / best
+			}
 		} else {
 			winners[i] = -1
 		}
 	}
-	j.won.Assign(c.filters.Rows, winners, corners)
+	j.won.Assign(c.filters.Rows, winners, signs, corners)
 	j.won.Gather(j.recent, c.rows, data, f.footprint)
 	for filter := range bias {
 		j.tally[len(j.recent)+filter] += float64(j.won.Count(filter))
@@ -163,7 +173,7 @@ func (c *contest) onImages(g patch.Geometry, first, channels int) func(images []
 	f := &field{grid.Taps(channels), kernel.NewFootprint(kernel.Strided(runs.Len(), length), runs, length)}
 	return func(images []float32) {
 		c.round(func() {
-			grid.Each(c.pool, func(part int, b patch.Band) {
+			grid.Each(c.pool, 1, func(part int, b patch.Band) {
 				j := &c.judges[part]
 				band := grid.Load(b, images, &j.band, 0)
 				c.judge(part, band[first:], j.blanks.Skip(grid, band, corners.Head(grid.Positions(b))), f)

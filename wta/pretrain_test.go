@@ -10,10 +10,13 @@ import (
 	"testing"
 
 	"github.com/wtaonnx/wtaonnx/builder"
+	"github.com/wtaonnx/wtaonnx/builder/cluster"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 	"github.com/wtaonnx/wtaonnx/internal/kernel"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
+	"github.com/wtaonnx/wtaonnx/internal/parallel"
 	"github.com/wtaonnx/wtaonnx/internal/testenv"
 )
 
@@ -122,6 +125,23 @@ func TestPaperStepsMatchANaiveLoop(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestBothSignsMatchFiltersBesideTheirNegatives(t *testing.T) {
+	const n, size = 19, 11
+	random, all := rand.New(rand.NewPCG(1, 1)), linalg.New(2*n+700, size)
+	for i := range all.Data {
+		all.Data[i] = float32(random.NormFloat64())
+	}
+	kernel.Scale(all.Slice(n, 2*n).Data, -1, all.Data)
+	signed := newContest(all.Slice(0, n), parallel.New(2), cluster.Group{})
+	doubled := newContest(all.Slice(0, 2*n), parallel.New(1), cluster.Group{})
+	signed.admitNegatives()
+	signed.playRows(all.Slice(2*n, all.Rows))
+	doubled.playRows(all.Slice(2*n, all.Rows))
+	want := doubled.sums.Slice(0, n).Data
+	kernel.Blend(want, 1, want, -1, doubled.sums.Slice(n, 2*n).Data)
+	check(t, testenv.Close(signed.sums.Data, want, 1e-5))
 }
 
 func TestConscienceRevivesFilters(t *testing.T) {

@@ -24,7 +24,9 @@ func (j *job) measure(ctx context.Context, filters Matrix) (*response, error) {
 	r, old := &response{}, readFilters(j.layer)
 	for group := range j.groups {
 		candidates := j.ofGroup(filters, group)
-		patches, err := j.sample(ctx, (&Task{Filters: candidates}).enoughPatches(), group, true, j.random)
+		// Enough for the moments, and for each live filter to win a few.
+		count := min(max(12_288, 32*candidates.Rows), (&Task{Filters: candidates}).enoughPatches())
+		patches, err := j.sample(ctx, count, group, true, j.random)
 		if err != nil {
 			return nil, err
 		}

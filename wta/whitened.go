@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-
-	"github.com/wtaonnx/wtaonnx/internal/kernel"
-	"github.com/wtaonnx/wtaonnx/internal/linalg"
 )
 
 func init() { rules["whitened"], rules["patches"] = Whitened{}, Whitened{Drawn: true} }
@@ -55,16 +52,15 @@ func (w Whitened) Learn(ctx context.Context, t *Task) error {
 		return nil
 	}
 	c := newContest(t.Filters, t.pool, t.ranks)
-	play := c.playRows
 	if w.BothSigns {
-		play = c.withNegatives()
+		c.admitNegatives()
 	}
 	batches := max(1, patches.Rows/max(4096, 24*t.Filters.Rows))
 	steps, wins := cmp.Or(t.Steps, cmp.Or(w.Passes, 40)*batches), make([]int, t.Filters.Rows)
 	var score, lastScore float64
 	for step := range steps {
 		batch, pass := step%batches, step/batches
-		play(patches.Slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
+		c.playRows(patches.Slice(batch*patches.Rows/batches, (batch+1)*patches.Rows/batches))
 		c.reward(c.rateFor(share / (1 + float64(pass)/4)))
 		if err := t.Step(ctx, steps); err != nil {
 			return err
@@ -92,20 +88,4 @@ func (w Whitened) Learn(ctx context.Context, t *Task) error {
 	}
 	whitening.fold(t.Filters)
 	return nil
-}
-
-// withNegatives returns what plays a round in which each filter's negative takes part, and wins for it.
-func (c *contest) withNegatives() func(patches Matrix) {
-	n := c.filters.Rows
-	both := newContest(linalg.New(2*n, c.filters.Cols), c.pool, c.ranks)
-	return func(patches Matrix) {
-		copy(both.filters.Data, c.filters.Data)
-		kernel.Scale(both.filters.Slice(n, 2*n).Data, -1, c.filters.Data)
-		both.playRows(patches)
-		kernel.Blend(c.sums.Data, 1, both.sums.Data, -1, both.sums.Slice(n, 2*n).Data)
-		for f := range c.wins {
-			c.wins[f] = both.wins[f] + both.wins[n+f]
-		}
-		c.score = both.score
-	}
 }

@@ -175,7 +175,7 @@ func TestArgMax(t *testing.T) {
 		for i, s := range scores {
 			scores[i] = float32(math.Round(float64(s))) // makes ties
 		}
-		ArgMax(winners, best, scores, n)
+		ArgMax(winners, best, scores, n, d.IntN(2) == 0)
 		return slices.Concat(guarded(best), asFloats(winners))
 	})
 }

@@ -50,7 +50,7 @@ func compactAVX512(values *float32, offsets *int32, counts *int32, dense *float3
 func maxPoolAVX512(dst *float32, winners *int32, src *float32, windows *int32, taps *int32, tags *int32, m int, area int, n int, low float32, high float32)
 
 //go:noescape
-func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32)
+func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32, bits uint32)
 
 //go:noescape
 func toUnitAVX512(dst *float32, pixels *byte, vectors int)
@@ -311,7 +311,7 @@ func compactAVX2(values *float32, offsets *int32, counts *int32, dense *float32,
 func maxPoolAVX2(dst *float32, winners *int32, src *float32, windows *int32, taps *int32, tags *int32, m int, area int, n int, low float32, high float32)
 
 //go:noescape
-func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32)
+func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32, bits uint32)
 
 //go:noescape
 func toUnitAVX2(dst *float32, pixels *byte, vectors int)

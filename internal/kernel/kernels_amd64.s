@@ -4891,9 +4891,9 @@ skip9:
 DATA constff800000<>+0(SB)/4, $0xff800000
 GLOBL constff800000<>(SB), RODATA|NOPTR, $4
 
-// func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32)
-// Requires: AVX, AVX512F
-TEXT ·argMaxAVX512(SB), $0-36
+// func argMaxAVX512(winners *int32, best *float32, scores *float32, m int, n int32, bits uint32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·argMaxAVX512(SB), $0-40
 	MOVQ         winners+0(FP), AX
 	MOVQ         best+8(FP), CX
 	MOVQ         scores+16(FP), DX
@@ -4902,44 +4902,47 @@ TEXT ·argMaxAVX512(SB), $0-36
 	VBROADCASTSS const7fffffff<>+0(SB), Z1
 	VBROADCASTSS n+32(FP), Z2
 	VPADDD       laneNumbers<>+0(SB), Z2, Z2
+	VBROADCASTSS bits+36(FP), Z3
 	MOVQ         m+24(FP), SI
 
 loop1:
-	VMOVUPS (DX), Z3
-	MOVQ    BX, DI
+	VANDPS (DX), Z3, Z4
+	MOVQ   BX, DI
 
 vector2:
-	VMAXPS     -64(DX)(DI*4), Z3, Z3
+	VANDPS     -64(DX)(DI*4), Z3, Z5
+	VMAXPS     Z5, Z4, Z4
 	SUBQ       $0x10, DI
 	JNZ        vector2
-	VPERMILPS  $0x4e, Z3, Z4
-	VMAXPS     Z4, Z3, Z3
-	VSHUFF32X4 $0x4e, Z3, Z3, Z4
-	VMAXPS     Z4, Z3, Z3
-	VPERMILPS  $0xb1, Z3, Z4
-	VMAXPS     Z4, Z3, Z3
-	VSHUFF32X4 $0xb1, Z3, Z3, Z4
-	VMAXPS     Z4, Z3, Z3
-	VMOVUPS    Z2, Z4
-	VMOVUPS    Z1, Z5
+	VPERMILPS  $0x4e, Z4, Z5
+	VMAXPS     Z5, Z4, Z4
+	VSHUFF32X4 $0x4e, Z4, Z4, Z5
+	VMAXPS     Z5, Z4, Z4
+	VPERMILPS  $0xb1, Z4, Z5
+	VMAXPS     Z5, Z4, Z4
+	VSHUFF32X4 $0xb1, Z4, Z4, Z5
+	VMAXPS     Z5, Z4, Z4
+	VMOVUPS    Z2, Z5
+	VMOVUPS    Z1, Z6
 	MOVQ       BX, DI
 
 vector3:
-	VPSUBD     Z0, Z4, Z4
-	VCMPPS     $0x00, -64(DX)(DI*4), Z3, K1
-	VBLENDMPS  Z4, Z5, K1, Z5
+	VANDPS     -64(DX)(DI*4), Z3, Z7
+	VPSUBD     Z0, Z5, Z5
+	VCMPPS     $0x00, Z7, Z4, K1
+	VBLENDMPS  Z5, Z6, K1, Z6
 	SUBQ       $0x10, DI
 	JNZ        vector3
-	VPERMILPS  $0x4e, Z5, Z4
-	VPMINSD    Z4, Z5, Z5
-	VSHUFF32X4 $0x4e, Z5, Z5, Z4
-	VPMINSD    Z4, Z5, Z5
-	VPERMILPS  $0xb1, Z5, Z4
-	VPMINSD    Z4, Z5, Z5
-	VSHUFF32X4 $0xb1, Z5, Z5, Z4
-	VPMINSD    Z4, Z5, Z5
-	VMOVSS     X5, (AX)
-	VMOVSS     X3, (CX)
+	VPERMILPS  $0x4e, Z6, Z5
+	VPMINSD    Z5, Z6, Z6
+	VSHUFF32X4 $0x4e, Z6, Z6, Z5
+	VPMINSD    Z5, Z6, Z6
+	VPERMILPS  $0xb1, Z6, Z5
+	VPMINSD    Z5, Z6, Z6
+	VSHUFF32X4 $0xb1, Z6, Z6, Z5
+	VPMINSD    Z5, Z6, Z6
+	VMOVSS     X6, (AX)
+	VMOVSS     X4, (CX)
 	ADDQ       $0x04, AX
 	ADDQ       $0x04, CX
 	LEAQ       (DX)(BX*4), DX
@@ -5063,7 +5066,7 @@ tail3:
 	VFMADD231PS X10, X8, X9
 	VMULPS      X7, X9, X7
 	VFMADD231PS X11, X6, X7
-	VMOVUPS     X7, K1, (AX)(R12*4)
+	VMOVUPS     X7, (AX)(R12*4)
 
 done4:
 	ADDQ $0x08, DX
@@ -18589,9 +18592,9 @@ skip15:
 	VZEROUPPER
 	RET
 
-// func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32)
+// func argMaxAVX2(winners *int32, best *float32, scores *float32, m int, n int32, bits uint32)
 // Requires: AVX, AVX2
-TEXT ·argMaxAVX2(SB), $0-36
+TEXT ·argMaxAVX2(SB), $0-40
 	MOVQ         winners+0(FP), AX
 	MOVQ         best+8(FP), CX
 	MOVQ         scores+16(FP), DX
@@ -18600,40 +18603,43 @@ TEXT ·argMaxAVX2(SB), $0-36
 	VBROADCASTSS const7fffffff<>+0(SB), Y1
 	VBROADCASTSS n+32(FP), Y2
 	VPADDD       laneNumbers<>+0(SB), Y2, Y2
+	VBROADCASTSS bits+36(FP), Y3
 	MOVQ         m+24(FP), SI
 
 loop1:
-	VMOVUPS (DX), Y3
-	MOVQ    BX, DI
+	VANDPS (DX), Y3, Y4
+	MOVQ   BX, DI
 
 vector2:
-	VMAXPS     -32(DX)(DI*4), Y3, Y3
+	VANDPS     -32(DX)(DI*4), Y3, Y5
+	VMAXPS     Y5, Y4, Y4
 	SUBQ       $0x08, DI
 	JNZ        vector2
-	VPERMILPS  $0x4e, Y3, Y4
-	VMAXPS     Y4, Y3, Y3
-	VPERMILPS  $0xb1, Y3, Y4
-	VMAXPS     Y4, Y3, Y3
-	VPERM2F128 $0x01, Y3, Y3, Y4
-	VMAXPS     Y4, Y3, Y3
-	VMOVUPS    Y2, Y4
-	VMOVUPS    Y1, Y5
+	VPERMILPS  $0x4e, Y4, Y5
+	VMAXPS     Y5, Y4, Y4
+	VPERMILPS  $0xb1, Y4, Y5
+	VMAXPS     Y5, Y4, Y4
+	VPERM2F128 $0x01, Y4, Y4, Y5
+	VMAXPS     Y5, Y4, Y4
+	VMOVUPS    Y2, Y5
+	VMOVUPS    Y1, Y6
 	MOVQ       BX, DI
 
 vector3:
-	VPSUBD     Y0, Y4, Y4
-	VCMPPS     $0x00, -32(DX)(DI*4), Y3, Y6
-	VBLENDVPS  Y6, Y4, Y5, Y5
+	VANDPS     -32(DX)(DI*4), Y3, Y7
+	VPSUBD     Y0, Y5, Y5
+	VCMPPS     $0x00, Y7, Y4, Y7
+	VBLENDVPS  Y7, Y5, Y6, Y6
 	SUBQ       $0x08, DI
 	JNZ        vector3
-	VPERMILPS  $0x4e, Y5, Y4
-	VPMINSD    Y4, Y5, Y5
-	VPERMILPS  $0xb1, Y5, Y4
-	VPMINSD    Y4, Y5, Y5
-	VPERM2F128 $0x01, Y5, Y5, Y4
-	VPMINSD    Y4, Y5, Y5
-	VMOVSS     X5, (AX)
-	VMOVSS     X3, (CX)
+	VPERMILPS  $0x4e, Y6, Y5
+	VPMINSD    Y5, Y6, Y6
+	VPERMILPS  $0xb1, Y6, Y5
+	VPMINSD    Y5, Y6, Y6
+	VPERM2F128 $0x01, Y6, Y6, Y5
+	VPMINSD    Y5, Y6, Y6
+	VMOVSS     X6, (AX)
+	VMOVSS     X4, (CX)
 	ADDQ       $0x04, AX
 	ADDQ       $0x04, CX
 	LEAQ       (DX)(BX*4), DX
@@ -18750,7 +18756,7 @@ tail3:
 	VFMADD231PS X11, X8, X9
 	VMULPS      X7, X9, X7
 	VFMADD231PS X12, X6, X7
-	VMASKMOVPS  X7, X10, (AX)(R12*4)
+	VMOVUPS     X7, (AX)(R12*4)
 
 done4:
 	ADDQ $0x08, DX

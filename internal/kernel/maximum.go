@@ -5,7 +5,7 @@ import "math"
 type (
 	maxPoolFunc func(dst *float32, winners *int32, src *float32, windows, taps, tags *int32, m, area, n int, low,
 		high float32)
-	argMaxFunc func(winners *int32, best, scores *float32, m int, n int32)
+	argMaxFunc func(winners *int32, best, scores *float32, m int, n int32, bits uint32)
 )
 
 // MaxPool takes maxima over windows of pixels that have Channels channels.
@@ -60,17 +60,16 @@ func (p *MaxPool) Spread(n int, dst Matrix, grad []float32, winners []int32) {
 
 // ArgMax sets best[i] to the largest of row i of scores and winners[i] to its
 // first column. A row has n columns, a whole number of vectors. Where a row
-// holds NaN its winner is unspecified and may lie past n.
-func ArgMax(winners []int32, best, scores []float32, n int) {
-	m := len(winners)
+// holds NaN its winner is unspecified and may lie past n. Absolute takes off the scores' signs.
+func ArgMax(winners []int32, best, scores []float32, n int, absolute bool) {
+	m, bits := len(winners), uint32(math.MaxUint32)>>boolToInt(absolute)
 	if active.argMax != nil && m > 0 && n == Padded(n) {
-		active.argMax(&winners[0], first(best, m), first(scores, m*n), m, int32(n))
+		active.argMax(&winners[0], first(best, m), first(scores, m*n), m, int32(n), bits)
 		return
 	}
 	for i := range winners {
-		winners[i], best[i] = 0, scores[i*n]
 		for j, score := range scores[i*n:][:n] {
-			if score > best[i] {
+			if score = math.Float32frombits(math.Float32bits(score) & bits); j == 0 || score > best[i] {
 				winners[i], best[i] = int32(j), score
 			}
 		}

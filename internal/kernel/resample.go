@@ -17,10 +17,12 @@ func Resample(dst, places, image []float32, size Size, channels int) {
 	last := [4]float32{float32(size.Rows - 1), float32(size.Cols - 1)}
 	lastCell := [4]int32{int32(max(size.Rows-2, 0)), int32(max(size.Cols-2, 0))}
 	down, right := row*boolToInt(size.Rows > 1), channels*boolToInt(size.Cols > 1)
-	if active.resample != nil {
-		active.resample(first(dst, n*channels), first(image, size.Rows*row), &places[0], n, channels, last, lastCell,
+	// The routine writes up to three floats past a pixel, so it leaves the last few to the twin.
+	done := 0
+	if active.resample != nil && n > 3 {
+		done = n - 3
+		active.resample(first(dst, n*channels), first(image, size.Rows*row), &places[0], done, channels, last, lastCell,
 			[2]int{down, right})
-		return
 	}
 	locate := func(place float32, axis int) (cell int, near, far float32) {
 		if !(place > 0) {
@@ -30,7 +32,7 @@ func Resample(dst, places, image []float32, size Size, channels int) {
 		cell = min(int(place), int(lastCell[axis]))
 		return cell, 1 - (place - float32(cell)), place - float32(cell)
 	}
-	for i := range n {
+	for i := done; i < n; i++ {
 		y, upper, lower := locate(places[2*i], 0)
 		x, near, far := locate(places[2*i+1], 1)
 		from, pixel := image[y*down+x*right:], dst[i*channels:][:channels]

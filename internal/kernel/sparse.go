@@ -47,16 +47,16 @@ func (s *Sparse) reset(rows, capacity int) {
 	clear(Grow(&s.counts, rows))
 }
 
-// Assign makes s a matrix of ones, in which row rowOf[i] has the offset
+// Assign makes s a matrix in which row rowOf[i] has weights[i] at the offset
 // offsets[i]. An offset whose row is out of range is left out.
-func (s *Sparse) Assign(rows int, rowOf []int32, offsets Offsets) {
+func (s *Sparse) Assign(rows int, rowOf []int32, weights []float32, offsets Offsets) {
 	s.reset(rows, len(rowOf))
 	s.highest = offsets.max()
 	values, columns, counts, capacity := s.values, s.offsets, s.counts, s.capacity
 	for i, offset := range offsets.at[:len(rowOf)] {
 		if row := int(rowOf[i]); uint(row) < uint(len(counts)) {
 			next := row*capacity + int(counts[row])
-			values[next], columns[next] = 1, offset
+			values[next], columns[next] = weights[i], offset
 			counts[row]++
 		}
 	}

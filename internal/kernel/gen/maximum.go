@@ -45,23 +45,24 @@ func (x isa) maxPool() string {
 // argMax emits kernel.ArgMax: one pass finds a row's maximum, and a second,
 // from the right, the first column that holds it.
 func (x isa) argMax() string {
-	name := x.begin("argMax", "func(winners *int32, best, scores *float32, m int, n int32)")
+	name := x.begin("argMax", "func(winners *int32, best, scores *float32, m int, n int32, bits uint32)")
 	winners, best, row, n := param("winners"), param("best"), param("scores"), offsetAt(slot("n"))
 	step, none := x.bits(uint32(x.lanes)), x.bits(math.MaxInt32)
 	pastEnd := x.apply(VPADDD, x.broadcast(slot("n")), laneNumbers)
-	fromRight := func(body func(scores Mem)) {
+	bits := x.broadcast(slot("bits"))
+	fromRight := func(body func(scores vector)) {
 		column, top := copyOf(n), newLabel("vector")
 		place(top)
-		body(indexed(row, column).Offset(-x.bytes()))
+		body(x.apply(VANDPS, bits, indexed(row, column).Offset(-x.bytes())))
 		SUBQ(Imm(uint64(x.lanes)), column)
 		JNZ(top)
 	}
 	repeat(param("m"), func() {
-		highest := x.load(at(row))
-		fromRight(func(scores Mem) { VMAXPS(scores, highest, highest) })
+		highest := x.apply(VANDPS, bits, at(row))
+		fromRight(func(scores vector) { VMAXPS(scores, highest, highest) })
 		x.fold(VMAXPS, highest)
 		columns, first := x.load(pastEnd), x.load(none)
-		fromRight(func(scores Mem) {
+		fromRight(func(scores vector) {
 			VPSUBD(step, columns, columns)
 			x.replace(first, x.compare(highest, equal, scores), columns)
 		})

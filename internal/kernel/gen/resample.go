@@ -7,7 +7,7 @@ import (
 )
 
 // resample emits kernel.Resample. One vector holds a pixel's row and column,
-// and others its channels, which are seldom more than four.
+// and others its channels, which are seldom more than four. It stores whole vectors, which is faster.
 func (x isa) resample() string {
 	name := x.begin("resample",
 		"func(dst, src, places *float32, n, channels int, last [4]float32, lastCell [4]int32, steps [2]int)")
@@ -28,7 +28,7 @@ func (x isa) resample() string {
 		along := func(row reg.Register) vector {
 			return mix(1, x.loadMasked(indexed(row, channel), mask), x.loadMasked(indexed(row, next), mask))
 		}
-		x.storeMasked(mix(0, along(upper), along(lower)), indexed(dst, channel), mask)
+		VMOVUPS(mix(0, along(upper), along(lower)), indexed(dst, channel))
 	})
 	repeat(param("n"), func() {
 		position, cell, corner := x.vector(), x.vector(), x.vector()
