@@ -95,22 +95,41 @@ func (e Env) fit(x Matrix, l Labelling, settle func(targets Matrix) Matrix) (Hea
 }
 
 // crossValidate returns the head for the last block of targets, and each tried row's outputs under its own fold's.
-func (e Env) crossValidate(x, targets Matrix, l Labelling, tried []int, spread bool) (head Linear, logits Matrix,
-	err error) {
-	logits, block := linalg.New(len(tried), l.Classes), linalg.New(x.Rows, l.Classes)
-	for fold := range FoldCount + 1 {
-		kernel.Copy(block.Size(), block.View(), targets.View().From(0, fold*l.Classes))
-		if spread {
-			guess(block)
-		}
-		if head, err = e.Solve(x, block, 0.5); err != nil {
-			return head, logits, err
-		}
-		for i, row := range tried {
-			for class := 0; class < l.Classes && l.Folds[row] == fold; class++ {
-				logits.Row(i)[class] = kernel.Dot(head.Weights.Row(class), x.Row(row)) + head.Bias[class]
-			}
+func (e Env) crossValidate(x, targets Matrix, l Labelling, tried []int, spread bool) (Linear, Matrix, error) {
+	heads, err := e.solveFolds(x, targets, l.Classes, spread)
+	if err != nil {
+		return Linear{}, Matrix{}, err
+	}
+	logits := linalg.New(len(tried), l.Classes)
+	for i, row := range tried {
+		head := heads[l.Folds[row]]
+		for class, bias := range head.Bias {
+			logits.Row(i)[class] = kernel.Dot(head.Weights.Row(class), x.Row(row)) + bias
 		}
 	}
-	return head, logits, nil
+	return heads[FoldCount], logits, nil
+}
+
+// solveFolds returns a head for each block of targets, which it may change.
+func (e Env) solveFolds(x, targets Matrix, classes int, spread bool) ([]Linear, error) {
+	const penalty = 0.5
+	heads := make([]Linear, FoldCount+1)
+	if spread { // in every fold the labels reach nearly all rows, so one solution serves all
+		guess(targets, classes)
+		all, err := e.Solve(x, targets, penalty)
+		for fold := 0; fold < len(heads) && err == nil; fold++ {
+			lo, hi := fold*classes, (fold+1)*classes
+			heads[fold] = Linear{all.Weights.Slice(lo, hi), all.Bias[lo:hi]}
+		}
+		return heads, err
+	}
+	block := linalg.New(x.Rows, classes)
+	for fold := range heads {
+		kernel.Copy(block.Size(), block.View(), targets.View().From(0, fold*classes))
+		var err error
+		if heads[fold], err = e.Solve(x, block, penalty); err != nil {
+			return nil, err
+		}
+	}
+	return heads, nil
 }

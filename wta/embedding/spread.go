@@ -88,18 +88,19 @@ func sparse(links [][]link, width int) kernel.Sparse {
 }
 
 // guess turns what has flowed from each class into probabilities, with each class as strong as the others.
-func guess(flowed Matrix) {
-	strength := flowed.ColumnMeans()
-	for i := range flowed.Rows {
-		row := flowed.Row(i)
-		for c := range row {
-			row[c] /= strength[c] + 1e-20
-			row[c] *= row[c]
-		}
-		if slices.Max(row) > 1e-20 { // or no label has reached it
-			linalg.SumToOne(row)
+// A row holds several sets of classes.
+func guess(flowed Matrix, classes int) {
+	weakness := flowed.ColumnMeans()
+	for c, strength := range weakness {
+		weakness[c] = 1 / (strength + 1e-20)
+	}
+	flowed.ScaleColumns(weakness)
+	kernel.Mul(flowed.Size(), flowed.View(), flowed.View(), flowed.View())
+	for set := range slices.Chunk(flowed.Data, classes) {
+		if slices.Max(set) > 1e-20 { // or no label has reached it
+			linalg.SumToOne(set)
 		} else {
-			clear(row)
+			clear(set)
 		}
 	}
 }

@@ -28,6 +28,8 @@ type Space struct {
 	features   embedding.Features
 	pooling    embedding.Pooling
 	projection embedding.Linear
+	// known holds the embeddings of the samples that the projection learned from.
+	known map[dataset.ID][]float32
 }
 
 // SpaceOptions are the settings of [LearnSpace]. The zero value works.
@@ -124,17 +126,35 @@ func (s *Space) project(ctx context.Context, t trial, samples *dataset.Set) erro
 		views, err = t.solver().Run(ctx, s.Model, s.features.Value, repeated.Changed(change, t.Seed), pool)
 	}
 	if err == nil {
-		s.projection, err = t.solver().Project(plain, views, s.grain.viewFloor, t.Seed)
+		s.projection, err = t.solver().Project(plain.Clone(), views, s.grain.viewFloor, t.Seed)
 	}
-	if err == nil {
-		s.features.Install(s.pooling, s.projection)
+	if err != nil {
+		return err
 	}
-	return err
+	s.features.Install(s.pooling, s.projection)
+	embedded := t.solver().Apply(s.projection, plain)
+	embedded.Normalize()
+	s.known = map[dataset.ID][]float32{}
+	for i := range embedded.Rows {
+		s.known[sample.ID(i)] = embedded.Row(i)
+	}
+	delete(s.known, 0) // samples that are not identified
+	return nil
 }
 
 // Embed returns a row for each sample.
 func (s *Space) Embed(ctx context.Context, set *dataset.Set, env Env) (embedding.Matrix, error) {
-	return env.solver().Run(ctx, s.Model, s.Model.Output, set, nil)
+	fresh, err := env.solver().Run(ctx, s.Model, s.Model.Output,
+		set.Filter(func(i int) bool { return s.known[set.ID(i)] == nil }), nil)
+	all := linalg.New(set.Len(), fresh.Cols)
+	for i := 0; i < all.Rows && err == nil; i++ {
+		row := s.known[set.ID(i)]
+		if row == nil {
+			row, fresh = fresh.Row(0), fresh.Slice(1, fresh.Rows)
+		}
+		copy(all.Row(i), row)
+	}
+	return all, err
 }
 
 // affordable returns how many samples a model can run for so many multiplications, within bounds.

@@ -75,6 +75,8 @@ func (t Transplant) restore(ctx context.Context, m, original *graph.Model, layer
 		return err
 	} else if refits {
 		count = min(count, max(pool.Len()/10, 1))
+	} else { // nothing then depends on the figure
+		count = min(count, affordable(m, 2e10, 16, mostCompared))
 	}
 	order := dataset.NewOrder(pool.Len(), t.Seed).Batch(0, pool.Len())
 	compared, rest := pool.Subset(order[:count]), pool.Subset(order[count:])
