@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,22 +55,47 @@ func choosePixels(ctx context.Context, m *graph.Model, labelled *dataset.Set, en
 	if err != nil {
 		return err
 	}
-	best, errors, err := bestFeatures(ctx, variants, labelled, env)
-	if errors == nil {
+	best, scores, err := bestFeatures(ctx, variants, labelled, env)
+	if scores == nil {
 		env.note("%s", feed.Describe(m.Input))
 		return err
 	}
+	if best > 0 {
+		if best, err = bestCentred(ctx, variants, scores, best, labelled, env); err != nil {
+			return err
+		}
+	}
+	worst := slices.MaxFunc(scores, func(a, b embedding.Scores) int { return cmp.Compare(a.Error(), b.Error()) })
 	m.Input = variants[best].Input
 	env.note("%s (the file does not say; a head on its features has %.0f%% error so, and %.0f%% at worst)",
-		feed.Describe(m.Input), 100*errors[best], 100*slices.Max(errors))
+		feed.Describe(m.Input), 100*scores[best].Error(), 100*worst.Error())
 	return nil
 }
 
+// bestCentred chooses among the conventions that have the favourite's scale, and are not clearly worse. A few
+// labels tell the scale but seldom the mean, which shows in how far from zero the first layer responds.
+func bestCentred(ctx context.Context, variants []*graph.Model, scores []embedding.Scores, favourite int,
+	samples *dataset.Set, env Env) (best int, err error) {
+	least := math.Inf(1)
+	for i, m := range variants {
+		if m.Input.Scale != variants[favourite].Input.Scale || scores[i].Brier == nil ||
+			scores[i].Worse(scores[favourite], nil) > 2 {
+			continue
+		}
+		offset, err := feed.Offset(ctx, m, samples, env.Threads)
+		if err != nil {
+			return 0, err
+		} else if offset < least {
+			best, least = i, offset
+		}
+	}
+	return best, nil
+}
+
 // bestFeatures returns the model on whose features a head cross-validates best, and each one's
-// error. The first wins a close call. There are no errors where the labels are too few to tell.
+// scores. The first wins a close call. There are no scores where the labels are too few to tell.
 func bestFeatures(ctx context.Context, models []*graph.Model, labelled *dataset.Set, env Env) (best int,
-	errors []float64, err error) {
-	var first, least embedding.Scores
+	all []embedding.Scores, err error) {
 	labelled = fewLabelled(labelled, affordable(models[0], 2e10, 100, 300), env.Seed)
 	for i, m := range models {
 		f, err := embedding.Of(m)
@@ -86,16 +112,14 @@ func bestFeatures(ctx context.Context, models []*graph.Model, labelled *dataset.
 		if err != nil && i == 0 {
 			return 0, nil, err
 		} else if err != nil { // its features overflow
-			errors = append(errors, 1)
+			all = append(all, embedding.Scores{Wrong: []bool{true}})
 			continue
 		}
-		if errors = append(errors, scores.Error()); i == 0 {
-			first, least = scores, scores
-		} else if first.Worse(scores, nil) > 1 && least.Worse(scores, nil) > 0 {
-			best, least = i, scores
+		if all = append(all, scores); all[0].Worse(scores, nil) > 1 && all[best].Worse(scores, nil) > 0 {
+			best = i
 		}
 	}
-	return best, errors, nil
+	return best, all, nil
 }
 
 // competeIfBetter is the stage that replaces an imported layer's filters only if the labels prefer new ones.
@@ -111,10 +135,10 @@ func (c competeIfBetter) Run(ctx context.Context, m *graph.Model, w *Work) (*gra
 	if err != nil {
 		return nil, err
 	}
-	best, errors, err := bestFeatures(ctx, []*graph.Model{m, rival}, w.Train, w.Env)
-	if errors != nil {
+	best, scores, err := bestFeatures(ctx, []*graph.Model{m, rival}, w.Train, w.Env)
+	if scores != nil {
 		w.note("filters: %s; the error is %.0f%% with the model's own, and %.0f%% with new ones",
-			[]string{"the model's own are kept", "learned anew"}[best], 100*errors[0], 100*errors[1])
+			[]string{"the model's own are kept", "learned anew"}[best], 100*scores[0].Error(), 100*scores[1].Error())
 	}
 	if best == 1 {
 		return rival, err

@@ -11,6 +11,8 @@ import (
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/builder/train"
+	"github.com/wtaonnx/wtaonnx/internal/testenv"
+	"github.com/wtaonnx/wtaonnx/wta/embedding"
 	"github.com/wtaonnx/wtaonnx/wta/internal/fixture"
 )
 
@@ -110,5 +112,31 @@ func TestAGoodModelKeepsItsFiltersAndGetsASolvedHead(t *testing.T) {
 	if e := evaluate(t, m, two(200, 3)); e.Error > 0.02 || !strings.Contains(strings.Join(r.Findings.Choices, ""),
 		"head: solved") {
 		t.Errorf("without any step the error is %v, after %q", e.Error, r.Findings.Choices)
+	}
+}
+
+func TestRememberedEmbeddingsAreTheModels(t *testing.T) {
+	all := must(fixture.Strokes(60, 1, fixture.InTurn).Identify(t.Context(), 1))
+	space := must(LearnSpace(t.Context(), all.Spread(40), SpaceOptions{}))
+	want := must(Env{}.solver().Run(t.Context(), space.Model, space.Model.Output, all, nil))
+	if err := testenv.Close(must(space.Embed(t.Context(), all, Env{})).Data, want.Data, 1e-3); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheFirstLayerTellsTheMeanWhereLabelsCannot(t *testing.T) {
+	samples := drawn(20, 1, func(_, x, _ int, _ float64) float64 { return 0.4 + 0.2*float64(x%2) })
+	m := must(build(knownArch("conv8k3,relu").Layers, 0, samples, samples.Classes, 1))
+	var variants []*graph.Model
+	for _, mean := range []float32{0, 150, 255} {
+		variant := *m
+		variant.Input.Scale, variant.Input.Mean = 255, []float32{mean}
+		variants = append(variants, &variant)
+	}
+	good, bad := embedding.Scores{Brier: make([]float64, 20)}, embedding.Scores{Brier: slices.Repeat([]float64{1}, 20)}
+	for want, scores := range map[int][]embedding.Scores{1: {good, good, good}, 0: {good, bad, bad}} {
+		if got := must(bestCentred(t.Context(), variants, scores, 0, samples, Env{})); got != want {
+			t.Errorf("got convention %d, want %d", got, want)
+		}
 	}
 }

@@ -2,11 +2,14 @@ package feed
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
+	"github.com/wtaonnx/wtaonnx/internal/linalg"
 	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
@@ -79,6 +82,25 @@ func Variants(m *graph.Model, samples *dataset.Set) (variants []*graph.Model, er
 		variants = append(variants, &variant)
 	}
 	return variants, err
+}
+
+// Offset returns the share of the first layer's power that lies in its mean response, as a mean over its filters.
+func Offset(ctx context.Context, m *graph.Model, samples *dataset.Set, threads int) (offset float64, err error) {
+	first := m.Layers()[0]
+	network, err := builder.Compile(m, builder.RunOptions{Threads: threads,
+		Value: cmp.Or(m.Normalisation(first), first.Node).Output()})
+	if err != nil {
+		return 0, err
+	}
+	var moments linalg.Moments
+	err = network.Each(ctx, samples.Spread(32), func(responses []float32) {
+		moments.Add(linalg.Matrix{Data: responses}.Reshaped(first.Filters()))
+	})
+	for f := 0; f < first.Filters() && err == nil; f++ {
+		mean, variance := moments.Of(f)
+		offset += mean * mean / (mean*mean + variance + 1e-30) / float64(first.Filters())
+	}
+	return offset, err
 }
 
 // Unstated reports whether it is unknown what the model expects.
