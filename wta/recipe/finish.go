@@ -106,7 +106,7 @@ const leastShare, usualShare, largestShare = 0.1, 1. / 3, 0.9
 
 // byEstimate stands in where all labels were learned from. There are two estimates of the error: the trained
 // network's own doubt, which is hopeful, and cross-validation of the solved model, which knows nothing of
-// what training gained. It weighs them, and the two models, as self-training weighed the advice.
+// what training gained. The more the network doubts, the less it has gained, and the more the second counts.
 func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w *Work) (share, scale float32,
 	err error) {
 	opts, count := finetune{recipe: f.recipe}.options(w), affordable(trained, 3e10, 100, 1000)
@@ -114,7 +114,8 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 	if err != nil {
 		return 0, 0, err
 	}
-	if chance := 1 - 1/float64(len(w.Train.Classes)); taught.Error > chance/2 {
+	chance := 1 - 1/float64(len(w.Train.Classes))
+	if taught.Error > chance/2 {
 		w.note("the trained network gets %.0f%% of its own labelled samples wrong: it needs more steps or "+
 			"less augmentation, or the labels contradict each other", 100*taught.Error)
 	}
@@ -144,7 +145,8 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 	expected := train.Doubt(embedding.Soften(blend(0), 1), opts.Smoothing)
 	trust := opts.SelfTraining.TrustAt(expected) / mostTrust
 	if share = limit(float32(leastShare + 2*usualShare*trust)); estimated {
-		expected += trust * (validated - expected)
+		// Training takes up to a quarter off the solved model's error, and nothing at chance.
+		expected += min(8*expected, 1) * (validated*(3+validated/chance)/4 - expected)
 	}
 	logits := blend(share)
 	return share, embedding.FindScale(func(scale float32) bool {
