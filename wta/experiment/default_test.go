@@ -1,9 +1,12 @@
 package experiment
 
 import (
+	"context"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/cluster"
@@ -60,4 +63,36 @@ func TestRanksShareTheDefaultRecipe(t *testing.T) {
 		must(Train(t.Context(), s))
 	})
 	wantAccurate(t, filepath.Join(dir, "0"))
+}
+
+func TestATimeThatIsUsedUpLeavesTheSolvedModel(t *testing.T) {
+	s := usual(t)
+	s.Steps, s.Time = nil, time.Nanosecond
+	must(Train(t.Context(), s))
+	if steps := must(Open(s.Run)).Recipe.Finetune.Steps; steps != 0 {
+		t.Errorf("it took %d steps", steps)
+	}
+	wantAccurate(t, s.Run)
+}
+
+func TestResumingKeepsTheStepsThatTheTimeChose(t *testing.T) {
+	s := usual(t)
+	s.Steps, s.Time = nil, 24*time.Hour
+	var totals []int
+	for range 2 {
+		ctx, stop := context.WithCancel(t.Context())
+		s.Observer.Progress = func(p Progress) {
+			if p.Stage == "fine-tune" {
+				totals = append(totals, p.Total)
+				stop()
+			}
+		}
+		_, err := Train(ctx, s)
+		wantError(t, err, "canceled")
+		s.Resume = true
+		stop()
+	}
+	if want := stateOf(s.Run).TimedSteps; !slices.Equal(totals, []int{want, want}) {
+		t.Errorf("the steps are %v, want %d twice", totals, want)
+	}
 }

@@ -131,6 +131,8 @@ func Open(dir string) (*Run, error) {
 		r.Result.Run, r.Result.Counts = dir, r.counts()
 		if r.Format == 1 {
 			r.Result.Interval = train.Interval(r.Result.Error, float64(r.Result.Samples))
+		} else {
+			r.Recipe = r.Result.Recipe
 		}
 	}
 	return r, nil

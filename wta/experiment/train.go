@@ -85,6 +85,7 @@ func learn(ctx context.Context, s Settings, p Plan, runner *recipe.Runner, test 
 	if err != nil {
 		return nil, err
 	}
+	p.Recipe = runner.Recipe // a time limit changes the steps
 	probabilities, err := train.Probabilities(ctx, m, test, opts)
 	if errors.Is(err, train.ErrNotFinite) {
 		err = fmt.Errorf("%w (%w): lower the learning rate from %g, or check the scale of the data", train.ErrDiverged,

@@ -25,8 +25,8 @@ type Runner struct {
 	Test  func(ctx context.Context, m *graph.Model, metric *Metric) error
 	Curve int
 
-	saved, ticked time.Time
-	loop          *train.Loop
+	saved, ticked, deadline time.Time
+	loop                    *train.Loop
 }
 
 func (r *Runner) work() *Work {
@@ -64,11 +64,8 @@ func (r *Runner) Estimate(ctx context.Context) (time.Duration, error) {
 
 // Run returns the best model. After an error, the State holds the best so far.
 func (r *Runner) Run(ctx context.Context) (*graph.Model, error) {
-	stages, err := r.stagesLeft()
 	r.saved = time.Now()
-	for i := 0; i < len(stages) && err == nil; i++ {
-		err = r.do(ctx, stages[i])
-	}
+	err := r.doAll(ctx)
 	if errors.Is(err, train.ErrDiverged) {
 		r.Diverged = err.Error()
 	}
@@ -82,6 +79,23 @@ func (r *Runner) Run(ctx context.Context) (*graph.Model, error) {
 		return nil, err
 	}
 	return r.Model(), nil
+}
+
+func (r *Runner) doAll(ctx context.Context) error {
+	for {
+		stages, err := r.stagesLeft()
+		if err != nil || len(stages) == 0 {
+			return err
+		}
+		if _, trains := stages[0].(finetune); trains && !r.deadline.IsZero() && !r.Timed {
+			err = r.settleSteps(ctx)
+		} else {
+			err = r.do(ctx, stages[0])
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (r *Runner) do(ctx context.Context, stage Stage) error {

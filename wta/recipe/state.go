@@ -42,6 +42,9 @@ type State struct {
 	History
 	// Done counts the stages that are finished.
 	Done int
+	// Timed is set once a time limit has chosen TimedSteps in place of the recipe's.
+	Timed      bool
+	TimedSteps int
 	// Training is at step zero until fine-tuning has begun.
 	Training train.State
 	// LossSum adds up the steps since the latest metric.

@@ -3,12 +3,10 @@ package recipe
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/wtaonnx/wtaonnx/builder/dataset"
 	"github.com/wtaonnx/wtaonnx/builder/graph"
 	"github.com/wtaonnx/wtaonnx/wta/internal/memory"
-	"github.com/wtaonnx/wtaonnx/wta/internal/usage"
 )
 
 // Options are the settings of [Train]. The zero value works.
@@ -68,28 +66,6 @@ func Prepare(ctx context.Context, d *dataset.Division, opts Options) (*Runner, e
 	return runner, err
 }
 
-// fitInto sets the steps so that a new run takes about the given time.
-func (r *Runner) fitInto(ctx context.Context, limit time.Duration) error {
-	// The trial is long, so that noise in timing the other stages is not charged to its steps.
-	const trialSteps, mostSteps = 1_000_000, 1e8
-	var seconds [2]float64
-	for i := range seconds {
-		r.Recipe.Finetune.Steps = i * trialSteps
-		estimate, err := r.Estimate(ctx)
-		if err != nil {
-			return err
-		}
-		seconds[i] = estimate.Seconds() / float64(max(r.Group.Size, 1))
-	}
-	r.Group.Sum64(seconds[:]) // the ranks must agree
-	steps := trialSteps * (limit.Seconds() - seconds[0]) / max(seconds[1]-seconds[0], 1e-3)
-	r.Recipe.Finetune.Steps = int(min(max(steps, 0), mostSteps))
-	if r.Recipe.Finetune.Steps == 0 && !r.Recipe.Join && !r.Recipe.Arch.IsZero() {
-		return usage.Errorf("%v leaves no time to fine-tune, as the stages before take about %.0f s", limit, seconds[0])
-	}
-	return r.Recipe.describe(r.Last, r.Samples, r.Seed)
-}
-
 // SetAside settles which of a division's labels choose a recipe's best weights.
 func (c Choices) SetAside(ctx context.Context, d *dataset.Division, r Recipe) error {
 	if r.Finetune.Steps == 0 || c.Validation != nil && *c.Validation == 0 {
@@ -107,6 +83,9 @@ func (r Recipe) Runner(ctx context.Context, d *dataset.Division, s *State, opts 
 			return nil, err
 		}
 		s = &State{Last: m, StartFilters: m.FirstFilters()}
+	}
+	if s.Timed {
+		r.Finetune.Steps = s.TimedSteps
 	}
 	remembered, err := memory.Of(opts.From)
 	samples := Samples{d.Train.WithClasses(s.Last.Classes), d.Val.WithClasses(s.Last.Classes), d.Pool,
