@@ -135,7 +135,7 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 	}
 	if opts.SelfTraining.Batch == 0 {
 		// No sample is unfamiliar. Smoothed labels leave a model that is always right too modest, by about this much.
-		return limit(usualShare), float32((1 + 7*opts.Smoothing) * max(1-validated, 0.1)), nil
+		return limit(usualShare), float32((1 + 7*opts.Smoothing) * max(1-validated/chance, 0.1)), nil
 	}
 	blend, err := blender(ctx, trained, solved, head(w.guessable().Join(w.Pool.Spread(count)), count), w.Env)
 	if err != nil {
