@@ -12,7 +12,7 @@ import (
 // named holds the networks that Parse knows by name.
 var named = map[string]string{
 	"paper":     "conv25k5,relu,maxpool2,conv50k5,relu,maxpool2,dense100,relu",
-	"broad":     "conv192k5,rectify8,conv1024k2,rectify3,bn,dropout0.1",
+	"broad":     "conv96k5,rectify9,conv1024k3,rectify3,bn,dropout0.1",
 	"paper-100": "conv100k5,relu,maxpool2,conv50k5,relu,maxpool2,dense100,relu",
 }
 

@@ -109,6 +109,9 @@ func (c Choices) resolve(p problem) (r Recipe, err error) {
 		// Someone's own network may have layers too wide to whiten.
 		r.Layers = "first"
 	}
+	if strings.EqualFold(c.Freeze, "all") && c.Preset == "" && c.Rate == 0 {
+		r.paceHead(p)
+	}
 	if c.Time < 0 || c.Time > 0 && c.Steps != nil {
 		return r, usage.Errorf("give either the steps or a positive time, which sets them")
 	}

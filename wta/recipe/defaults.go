@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wtaonnx/wtaonnx/builder"
 	"github.com/wtaonnx/wtaonnx/builder/train"
 )
 
@@ -54,6 +55,18 @@ func defaultRecipe(p problem) Recipe {
 		r.Validation = 0.05
 	}
 	return r
+}
+
+// paceHead suits the rate to a head that learns alone. Each feature adds to how far a step
+// moves the logits, so many of them take a lower rate, with the same decay in a step.
+func (r *Recipe) paceHead(p problem) {
+	const usualFeatures = 1400
+	m, err := builder.Build(r.Arch.Layers, builder.Options{Shape: p.shape, Classes: []string{"", " "}})
+	if err != nil { // it is imported, or building it for the run will say what is wrong
+		return
+	}
+	slower := max(float64(len(m.Head().Weight.Floats)/m.Head().Filters()/usualFeatures), 1)
+	r.Finetune.Rate, r.Finetune.WeightDecay = r.Finetune.Rate/slower, r.Finetune.WeightDecay*slower
 }
 
 // compactArch halves the sample until little is left, with more filters each

@@ -53,3 +53,18 @@ func TestAnotherBatchShowsAsManySamples(t *testing.T) {
 		t.Errorf("%d steps of %d", o.Steps, o.Batch)
 	}
 }
+
+func TestAWideHeadThatLearnsAloneGetsALowerRate(t *testing.T) {
+	p := problem{shape: []int{3, 32, 32}, classes: 10, labelled: 8000, pool: 8000}
+	usual := must(Choices{}.resolve(p)).Finetune
+	if o := must(Choices{Arch: "broad", Freeze: "all"}.resolve(p)).Finetune; o.Rate > usual.Rate/10 {
+		t.Errorf("the rate is %v", o.Rate)
+	}
+	if o := must(Choices{Freeze: "all"}.resolve(p)).Finetune; o.Rate != usual.Rate {
+		t.Errorf("a narrow head's rate is %v", o.Rate)
+	}
+	p.imported = 1
+	if o := must(Choices{Freeze: "all"}.resolve(p)).Finetune; o.Rate != defaultRecipe(p).Finetune.Rate {
+		t.Errorf("an imported head's rate is %v", o.Rate)
+	}
+}
