@@ -11,12 +11,16 @@ type Panels struct {
 // PanelVectors returns the most vectors in a panel's row.
 func PanelVectors() int { return max(len(active.product), 3) }
 
+// PanelWidth returns the columns in each panel of a matrix, but for the last.
+// Equal widths beat a wide panel followed by a narrow one.
+func PanelWidth(cols int) int {
+	vectors := CeilDiv(cols, active.lanes)
+	return CeilDiv(vectors, CeilDiv(vectors, PanelVectors())) * active.lanes
+}
+
 // Resize makes p a matrix of the given size and unspecified contents.
 func (p *Panels) Resize(rows, cols int, channelwise bool) {
-	// Equal widths beat a wide panel followed by a narrow one.
-	vectors := CeilDiv(cols, active.lanes)
-	p.rows, p.cols = rows, cols
-	p.width = CeilDiv(vectors, CeilDiv(vectors, PanelVectors())) * active.lanes
+	p.rows, p.cols, p.width = rows, cols, PanelWidth(cols)
 	if channelwise {
 		p.width = active.lanes
 	}
@@ -34,9 +38,11 @@ func (p *Panels) Panel(i int) (panel Matrix, col, n int) {
 }
 
 // Only returns a matrix of panel i alone, which shares its memory.
-func (p *Panels) Only(i int) Panels {
-	_, col, n := p.Panel(i)
-	return Panels{p.data[col*p.rows:], p.rows, n, p.width}
+func (p *Panels) Only(i int) Panels { return p.Columns(i*p.width, p.width) }
+
+// Columns is Only for up to n columns, from the start of a panel on.
+func (p *Panels) Columns(first, n int) Panels {
+	return Panels{p.data[first*p.rows:], p.rows, min(n, p.cols-first), p.width}
 }
 
 // Pack copies count rows of src to p, from row on.

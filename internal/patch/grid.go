@@ -53,7 +53,8 @@ type Grid struct {
 }
 
 // Band is some rows of positions in one image, or all rows in several.
-type Band struct{ Image, Images, Row, Rows int }
+// Where threads share a band, each has a Slice of the work on it.
+type Band struct{ Image, Images, Row, Rows, Slice int }
 
 // NewGrid makes bands of about the given number of positions. Their rows come
 // in multiples of rowMultiple, which must divide g.Out.Y.
@@ -76,22 +77,30 @@ func NewGrid(g Geometry, positions, rowMultiple int) *Grid {
 // Positions returns the number of window positions in a band.
 func (g *Grid) Positions(b Band) int { return b.Images * b.Rows * g.Out.X }
 
-// Each calls body for every band, on all threads.
-func (g *Grid) Each(pool *parallel.Pool, body func(part int, b Band)) {
-	pool.Split(g.Images*g.Out.Y/g.rowMultiple, func(part, lo, hi int) {
-		g.walk(part, lo*g.rowMultiple, hi*g.rowMultiple, body)
-	})
+// Each calls body for every slice of every band, on all threads. The number of slices
+// must divide theirs, and a part has the slice that is its remainder.
+func (g *Grid) Each(pool *parallel.Pool, slices int, body func(part int, b Band)) {
+	g.share(pool, g.rowMultiple, slices, body)
 }
 
 // EachByImage is like Each, but one thread gets all the bands of an image.
-func (g *Grid) EachByImage(pool *parallel.Pool, body func(part int, b Band)) {
-	pool.Split(g.Images, func(part, lo, hi int) { g.walk(part, lo*g.Out.Y, hi*g.Out.Y, body) })
+func (g *Grid) EachByImage(pool *parallel.Pool, slices int, body func(part int, b Band)) {
+	g.share(pool, g.Out.Y, slices, body)
+}
+
+func (g *Grid) share(pool *parallel.Pool, rows, slices int, body func(part int, b Band)) {
+	units := g.Images * g.Out.Y / rows
+	teams := min(units, pool.Threads()/slices)
+	pool.Split(teams*slices, func(part, _, _ int) {
+		team := part / slices
+		g.walk(part, part%slices, team*units/teams*rows, (team+1)*units/teams*rows, body)
+	})
 }
 
 // walk covers a range of rows, counted through all images.
-func (g *Grid) walk(part, row, end int, body func(part int, b Band)) {
+func (g *Grid) walk(part, slice, row, end int, body func(part int, b Band)) {
 	for row < end {
-		b := Band{Image: row / g.Out.Y, Images: 1, Row: row % g.Out.Y}
+		b := Band{Image: row / g.Out.Y, Images: 1, Row: row % g.Out.Y, Slice: slice}
 		b.Rows = min(g.Largest.Rows, g.Out.Y-b.Row, end-row)
 		if b.Rows == g.Out.Y {
 			left := (end - row) / g.Out.Y

@@ -43,13 +43,22 @@ func (g *Grid) AddTo(b Band, images []float32, scratch *[]float32, add func(band
 	band := kernel.Grow(scratch, g.Size())
 	clear(band)
 	add(band)
-	g.AddBack(b, images, band)
+	g.AddBack(b, images, band, g.Channels)
 }
 
 // AddBack adds a buffer laid out like a loaded band to the pixels it stands for.
-func (g *Grid) AddBack(b Band, images, band []float32) {
+// It adds n channels, from the one at which both slices start.
+func (g *Grid) AddBack(b Band, images, band []float32, n int) {
 	g.overlap(b, func(size kernel.Size, inImages, inBand int) {
-		kernel.Accumulate(size, kernel.Rows(images[inImages:], g.In.X*g.Channels), kernel.Rows(band[inBand:], g.Pitch))
+		to, from := kernel.Rows(images[inImages:], g.In.X*g.Channels), kernel.Rows(band[inBand:], g.Pitch)
+		if n == g.Channels {
+			kernel.Accumulate(size, to, from)
+			return
+		}
+		for row := range size.Rows {
+			kernel.Accumulate(kernel.Size{Rows: size.Cols / g.Channels, Cols: n},
+				kernel.Rows(to.From(row, 0).Data, g.Channels), kernel.Rows(from.From(row, 0).Data, g.Channels))
+		}
 	})
 }
 

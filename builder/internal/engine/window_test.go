@@ -316,6 +316,20 @@ func TestWideConv(t *testing.T) {
 	})
 }
 
+// Threads divide the filters or the channels of a layer that has few positions.
+func TestConvOfFewPositions(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g, side := drawTwinGraph(t), rapid.SampledFrom([]int{1, 3, 3}).Draw(t, "kernel")
+		g.signal = false
+		stride := rapid.SampledFrom([]int{1, 1, 2}).Draw(t, "stride")
+		w := window{kernel: [2]int{side, side}, stride: [2]int{stride, stride}, dilation: [2]int{1, 1},
+			before: [2]int{side / 2, side / 2}, after: [2]int{side / 2, side / 2}}
+		x := g.input("x", 1, rapid.IntRange(1, 3).Draw(t, "images"), rapid.IntRange(65, 80).Draw(t, "inputs"),
+			rapid.SampledFrom([]int{1, 4, 8}).Draw(t, "height"), 12)
+		checkConv(t, g, x, w, 1, rapid.SampledFrom([]int{67, 80}).Draw(t, "outputs"))
+	})
+}
+
 func TestPooling(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := drawTwinGraph(t)

@@ -124,7 +124,7 @@ func (c *conv) start() {
 		positions = min(max(6144/c.filters, 64), bandPositions)
 	}
 	g.Out = patch.XY{Y: g.Out.Y / c.pool.Y * c.pool.Y, X: g.Out.X / c.pool.X * c.pool.X} // whole windows only
-	c.forward = newCorrelation(c.Env, g, c.filters, c.groups, c.fixed, positions, c.pool.Y)
+	c.forward = newCorrelation(c.Env, g, c.filters, c.groups, c.fixed, positions, c.pool)
 	if c.pool != patch.One {
 		c.pooling = newPooling(c)
 	}

@@ -128,7 +128,7 @@ func (c *conv) splitPhases() []phase {
 			taps := kernel.NewOffsets(g.Kernel.Area(), func(i int) int {
 				return (rows[i/len(cols)]*c.Kernel.X + cols[i%len(cols)]) * c.Channels / c.groups
 			})
-			phases = append(phases, phase{newCorrelation(c.Env, g, c.Channels, c.groups, c.fixed, bandPositions, 1),
+			phases = append(phases, phase{newCorrelation(c.Env, g, c.Channels, c.groups, c.fixed, bandPositions, patch.One),
 				patch.XY{Y: y, X: x}, taps})
 		}
 	}

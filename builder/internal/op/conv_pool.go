@@ -67,7 +67,7 @@ func (p *pooling) span(b patch.Band) (start, windows int) {
 
 func (p *pooling) forward(x, out []float32) {
 	correlation := p.conv.forward
-	correlation.grid.Each(p.Env.pool, func(part int, b patch.Band) {
+	correlation.grid.Each(p.Env.pool, 1, func(part int, b patch.Band) {
 		start, windows := p.span(b)
 		var winners []int32
 		if p.learning {
@@ -109,7 +109,7 @@ func (p *pooling) backward(in [][]float32, out, outGrad []float32, inGrad [][]fl
 		kernel.Copy(kernel.Size{Rows: p.filters * runs.Len(), Cols: length},
 			kernel.Rows(p.aligned, kernel.Padded(length)), kernel.Rows(p.weights(in), length))
 	}
-	p.grid.EachByImage(p.Env.pool, func(part int, b patch.Band) {
+	p.grid.EachByImage(p.Env.pool, 1, func(part int, b patch.Band) {
 		start, windows := p.span(b)
 		size := kernel.Size{Rows: windows, Cols: p.filters}
 		grad := kernel.Grow(&p.scratch[part].result, windows*p.filters)
@@ -152,5 +152,5 @@ func (p *pooling) addInputGrad(part int, b patch.Band, xGrad, grad []float32, wi
 	if lo, hi := p.grid.Span(b); b.Row == 0 {
 		clear(xGrad[lo:hi])
 	}
-	p.grid.AddBack(b, xGrad, sums)
+	p.grid.AddBack(b, xGrad, sums, p.Channels)
 }

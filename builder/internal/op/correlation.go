@@ -21,6 +21,7 @@ type correlation struct {
 	method   method
 	tileSide int     // of its transforms, if it has any
 	cost     float64 // as a share of a direct product's
+	slicing          // of the filters
 	// fixed filters are packed once, into panels of their own.
 	fixed  bool
 	panels []kernel.Panels
@@ -29,7 +30,7 @@ type correlation struct {
 // method is a way to compute a correlation, one band at a time.
 type method interface {
 	setFilters(filterView)
-	// apply writes a result for each of the band's positions. Bias and clamp may be nil.
+	// apply writes the band's slice of a result for each of its positions. Bias and clamp may be nil.
 	apply(s *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range)
 }
 
@@ -60,17 +61,20 @@ func (v filterView) pack(e *Env, panels *kernel.Panels, group, inputs int) {
 	})
 }
 
-// newCorrelation chooses a method. A band has a multiple of rowMultiple rows and,
+// newCorrelation chooses a method. A band has whole rows of pooling windows and,
 // unless the method needs more, about the given number of positions.
-func newCorrelation(e *Env, g patch.Geometry, filters, groups int, fixed bool, positions,
-	rowMultiple int) *correlation {
+func newCorrelation(e *Env, g patch.Geometry, filters, groups int, fixed bool, positions int,
+	pool patch.XY) *correlation {
 	c := &correlation{Env: e, out: g.Out, filters: filters, pixel: filters, fixed: fixed, cost: 1}
-	if transforms, share := c.cheapest(g, rowMultiple); groups == 1 && share < 1 {
-		c.method, c.tileSide, c.cost = newWinograd(c, transforms, g, rowMultiple), transforms.TileSide, share
-		return c
+	if transforms, share := c.cheapest(g, pool.Y); groups == 1 && share < 1 {
+		c.method, c.tileSide, c.cost = newWinograd(c, transforms, g, pool.Y), transforms.TileSide, share
+	} else {
+		c.grid = patch.NewGrid(g, positions, pool.Y)
+		c.method = newDirect(c, groups, pool.Y)
 	}
-	c.grid = patch.NewGrid(g, positions, rowMultiple)
-	c.method = newDirect(c, groups)
+	if pool != patch.One { // pooling takes all filters at once
+		c.slicing = slicing{1, filters}
+	}
 	return c
 }
 
@@ -114,20 +118,21 @@ func (c *correlation) contiguous(data []float32) target {
 
 // run sets dst = clamp(filters∗x + bias + residual). The last two may be nil.
 func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.Range) {
-	finish := func(pixels, at int, result kernel.Matrix) {
-		size, to := kernel.Size{Rows: pixels, Cols: c.filters}, kernel.Rows(dst.data[at:], dst.pixel)
+	finish := func(b patch.Band, pixels, at int, result kernel.Matrix) {
+		first, n := c.slice(b.Slice)
+		size, to := kernel.Size{Rows: pixels, Cols: n}, kernel.Rows(dst.data[at+first:], dst.pixel)
 		if residual != nil {
-			kernel.Add(size, to, result, kernel.Rows(residual[at:], dst.pixel), clamp)
+			kernel.Add(size, to, result.From(0, first), kernel.Rows(residual[at+first:], dst.pixel), clamp)
 		} else {
-			kernel.Clamp(size, to, result, clamp)
+			kernel.Clamp(size, to, result.From(0, first), clamp)
 		}
 	}
 	inPlace := c.grid.Out == c.out && dst.pixel == c.pixel && dst.row == c.out.X*c.pixel && dst.image == c.out.Y*dst.row
-	c.grid.Each(c.pool, func(part int, b patch.Band) {
+	c.grid.Each(c.pool, c.slices, func(part int, b patch.Band) {
 		at := b.Image*dst.image + b.Row*dst.row
 		switch {
 		case inPlace && residual != nil:
-			finish(c.grid.Positions(b), at, kernel.Rows(c.band(part, b, dst.data[at:], x, bias, nil), c.pixel))
+			finish(b, c.grid.Positions(b), at, kernel.Rows(c.band(part, b, dst.data[at:], x, bias, nil), c.pixel))
 			return
 		case inPlace:
 			c.band(part, b, dst.data[at:], x, bias, bounds(&clamp))
@@ -136,7 +141,7 @@ func (c *correlation) run(dst target, x, bias, residual []float32, clamp kernel.
 		result := kernel.Rows(c.band(part, b, nil, x, bias, nil), c.pixel)
 		for i := range b.Images {
 			for y := range min(b.Rows, c.out.Y-b.Row) {
-				finish(c.out.X, at+i*dst.image+y*dst.row, result.From((i*b.Rows+y)*c.grid.Out.X, 0))
+				finish(b, c.out.X, at+i*dst.image+y*dst.row, result.From((i*b.Rows+y)*c.grid.Out.X, 0))
 			}
 		}
 	})

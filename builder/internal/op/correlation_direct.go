@@ -13,14 +13,25 @@ type direct struct {
 	depthwise     bool
 	corners, taps kernel.Offsets
 	groups        int
+	// summing divides the filters for their gradient.
+	summing slicing
 }
 
-func newDirect(c *correlation, groups int) *direct {
+func newDirect(c *correlation, groups, poolRows int) *direct {
 	d := &direct{correlation: c, inputs: c.grid.Channels / groups, outputs: c.filters / groups}
 	if d.depthwise = groups > 1 && d.inputs == 1 && d.outputs == 1; d.depthwise {
 		d.outputs, groups = c.filters, 1
 	}
 	d.corners, d.taps, d.groups = c.grid.Corners(patch.One), c.grid.Taps(d.inputs), groups
+	d.slicing = slicing{1, c.filters}
+	if d.summing = d.slicing; d.inputs == c.grid.Channels {
+		weights := d.taps.Len() * kernel.Padded(c.filters)
+		work := workload{units: c.grid.Images * c.out.Y / poolRows, positions: poolRows * c.out.X, columns: c.filters,
+			weights: weights, preparing: 20 * d.inputs * c.grid.Stride.Area(), reading: readingCost(weights)}
+		d.slicing, _ = work.divide(c.pool.Threads())
+		work.reading *= 4 // clearing, adding to and totalling the sums
+		d.summing, _ = work.divide(c.pool.Threads())
+	}
 	return d
 }
 
@@ -34,12 +45,14 @@ func (d *direct) setFilters(v filterView) {
 }
 
 func (d *direct) apply(_ *scratch, b patch.Band, result, loaded, bias []float32, clamp *kernel.Range) {
+	first, n := d.slice(b.Slice)
 	for g := range d.groups {
-		p := kernel.Product{C: kernel.Rows(result[g*d.outputs:], d.filters), A: loaded[g*d.inputs:],
-			Rows: d.corners.Head(d.grid.Positions(b)), Cols: d.taps, B: &d.panels[g], Range: clamp,
+		filters := d.panels[g].Columns(first, n)
+		p := kernel.Product{C: kernel.Rows(result[g*d.outputs+first:], d.filters), A: loaded[g*d.inputs:],
+			Rows: d.corners.Head(d.grid.Positions(b)), Cols: d.taps, B: &filters, Range: clamp,
 			Channelwise: d.depthwise}
 		if bias != nil {
-			p.Bias = bias[g*d.outputs:]
+			p.Bias = bias[g*d.outputs+first:]
 		}
 		p.Run()
 	}
@@ -47,12 +60,13 @@ func (d *direct) apply(_ *scratch, b patch.Band, result, loaded, bias []float32,
 
 func (d *direct) addWeightGrad(part int, b patch.Band, loaded, outGrad []float32) {
 	positions, panels := d.grid.Positions(b), &d.scratch[part].panels
-	grad := kernel.Rows(outGrad, d.filters).From((b.Image*d.out.Y+b.Row)*d.out.X, 0)
-	sums := d.weightSums.of(part, d.taps.Len()*d.filters)
-	panels.Resize(positions, d.outputs, d.depthwise)
+	first, n := d.summing.slice(b.Slice)
+	grad := kernel.Rows(outGrad, d.filters).From((b.Image*d.out.Y+b.Row)*d.out.X, first)
+	sums := d.weightSums.of(part, d.taps.Len()*n)
+	panels.Resize(positions, n/d.groups, d.depthwise)
 	for g := range d.groups {
 		panels.Pack(0, positions, grad.From(0, g*d.outputs))
-		p := kernel.Product{C: kernel.Rows(sums[g*d.outputs:], d.filters), A: loaded[g*d.inputs:],
+		p := kernel.Product{C: kernel.Rows(sums[g*d.outputs:], n), A: loaded[g*d.inputs:],
 			Rows: d.taps, Cols: d.corners.Head(positions), B: panels, Add: true, Channelwise: d.depthwise}
 		p.Run()
 	}
@@ -60,9 +74,19 @@ func (d *direct) addWeightGrad(part int, b patch.Band, loaded, outGrad []float32
 
 // weightGrad writes the gradient of the weights, filter by filter.
 func (d *direct) weightGrad(dst, x, outGrad []float32) {
-	d.grid.Each(d.pool, func(part int, b patch.Band) {
+	d.grid.Each(d.pool, d.summing.slices, func(part int, b patch.Band) {
 		d.addWeightGrad(part, b, d.grid.Load(b, x, &d.scratch[part].band, 0), outGrad)
 	})
-	size := kernel.Size{Rows: d.taps.Len(), Cols: d.filters}
-	d.transposeMatrix(size, kernel.Rows(dst, size.Rows), kernel.Rows(d.weightSums.total(d.Env), d.filters))
+	const block = 32 // taps
+	taps, blocks := d.taps.Len(), kernel.CeilDiv(d.taps.Len(), block)
+	d.pool.Split(d.summing.slices*blocks, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			first, n := d.summing.slice(i / blocks)
+			tap := i % blocks * block
+			size := kernel.Size{Rows: min(block, taps-tap), Cols: n}
+			kernel.Transpose(size, kernel.Rows(dst, taps).From(first, tap),
+				d.weightSums.add(i/blocks, d.summing.slices, tap*n, n, size))
+		}
+	})
+	d.weightSums.reset()
 }

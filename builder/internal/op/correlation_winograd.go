@@ -24,22 +24,25 @@ func (c *correlation) cheapest(g patch.Geometry, poolRows int) (best kernel.Wino
 		if !plain || g.Kernel != (patch.XY{Y: w.FilterSide, X: w.FilterSide}) {
 			continue
 		}
-		out, _ := wholeTiles(g.Out, w.OutSide(), poolRows)
-		tiles := g.Images * out.Area() / (w.OutSide() * w.OutSide())
-		// What one point of a tile costs, and reading a transformed weight.
-		point, reading := weights+3*w.TileSide*(kernel.Padded(g.Channels)+kernel.Padded(c.filters)), 10
-		if w.Points()*weights > 1<<20 {
-			reading = max(15*kernel.Padded(1)/8, reading) // from beyond the cache, which wide vectors outrun most
-		}
-		cost := kernel.CeilDiv(tiles, threads)*point + reading*weights
-		if !c.fixed {
-			cost += 3 * reading * weights // transforming it anew in every step
-		}
+		_, cost := c.tiled(w, g, poolRows).divide(threads)
 		if s := float64(w.Points()*cost) / float64(direct); s < share {
 			best, share = w, s
 		}
 	}
 	return best, share
+}
+
+// tiled returns the work on one point of all tiles.
+func (c *correlation) tiled(w kernel.Winograd, g patch.Geometry, poolRows int) workload {
+	out, rows := wholeTiles(g.Out, w.OutSide(), poolRows)
+	weights, transforming := g.Channels*kernel.Padded(c.filters), 3*w.TileSide
+	work := workload{units: g.Images * out.Y / rows, positions: rows * out.X / (w.OutSide() * w.OutSide()),
+		columns: c.filters, weights: weights, reading: readingCost(w.Points() * weights),
+		preparing: transforming * (kernel.Padded(g.Channels) + kernel.Padded(c.filters))}
+	if !c.fixed {
+		work.reading *= 4 // transforming them anew in every step
+	}
+	return work
 }
 
 // winograd correlates tiles of 6×6 or 8×8 through Winograd's transforms, after which each
@@ -56,10 +59,16 @@ type winograd struct {
 	panelRows                                 []kernel.Offsets // by a panel's vectors, from 1
 	// turned holds fixed filters as the input's gradient needs them.
 	turned *kernel.Panels
+	// returning divides the input's channels for the gradients.
+	returning slicing
 }
 
 func newWinograd(c *correlation, transforms kernel.Winograd, g patch.Geometry, poolRows int) *winograd {
 	w := &winograd{correlation: c, Winograd: transforms, inputs: g.Channels, outSide: transforms.OutSide()}
+	work := c.tiled(transforms, g, poolRows)
+	c.slicing, _ = work.divide(c.pool.Threads())
+	work.units, work.positions, work.columns = g.Images, work.units/g.Images*work.positions, g.Channels
+	w.returning, _ = work.divide(c.pool.Threads())
 	var rowMultiple int
 	g.Out, rowMultiple = wholeTiles(g.Out, w.outSide, poolRows)
 	// Enough tiles to repay reading the weights, if their transforms fit the cache.
@@ -90,6 +99,9 @@ func oddLines(n int) int {
 	return (kernel.CeilDiv(n, line) | 1) * line
 }
 
+// odd does the same for a number of rows.
+func odd(rows int) int { return rows | 1 }
+
 // rowsOf returns where a panel has the rows of n tiles.
 func (w *winograd) rowsOf(panel kernel.Matrix, n int) kernel.Offsets {
 	return w.panelRows[panel.Stride/kernel.Padded(1)-1].Head(n)
@@ -116,14 +128,13 @@ func (w *winograd) transformFilters(transformed *kernel.Panels, v filterView, ro
 		clear(last.Data)
 	}
 	v.pack(w.Env, plain, 0, rows)
-	transformed.Resize(w.Points()*rows, kernel.Padded(cols), false)
+	transformed.Resize(w.Points()*odd(rows), kernel.Padded(cols), false)
 	w.pool.Split(rows, func(_, lo, hi int) {
 		for i := range plain.Count() {
 			from, _, _ := plain.Panel(i)
 			to, _, _ := transformed.Panel(i)
-			step := rows * from.Stride
-			w.Filter.Apply(wholeTile(to.From(lo, 0).Data, w.TileSide, step),
-				wholeTile(from.From(lo, 0).Data, w.grid.Kernel.X, step), (hi-lo)*from.Stride)
+			w.Filter.Apply(wholeTile(to.From(lo, 0).Data, w.TileSide, odd(rows)*from.Stride),
+				wholeTile(from.From(lo, 0).Data, w.grid.Kernel.X, rows*from.Stride), (hi-lo)*from.Stride)
 		}
 	})
 }
@@ -146,13 +157,16 @@ func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float3
 	in := w.byPoint(&s.tiles, w.inRows.Head(n), oddLines(w.inputs))
 	w.Input.Apply(in, w.tilesIn(b, loaded), w.inputs)
 	// Taking a panel of filters at a time keeps its products in cache.
-	for i := range w.panels[0].Count() {
-		panel, col, cols := w.panels[0].Panel(i)
-		filters, products := w.panels[0].Only(i), w.byPoint(&s.products, w.rowsOf(panel, n), cols)
+	first, count := w.slice(b.Slice)
+	own := w.panels[0].Columns(first, kernel.Padded(count))
+	for i := range own.Count() {
+		panel, col, cols := own.Panel(i)
+		col += first
+		filters, products := own.Only(i), w.byPoint(&s.products, w.rowsOf(panel, n), cols)
 		for point := range w.Points() {
 			p := kernel.Product{C: kernel.Rows(products.Data[point*products.Col:], panel.Stride),
 				A: in.Data[point*in.Col:], Rows: in.Corners, Cols: w.inChannels, B: &filters,
-				FirstRow: point * w.inputs}
+				FirstRow: point * odd(w.inputs)}
 			if level := w.Level[point/w.TileSide] * w.Level[point%w.TileSide]; bias != nil && level != 0 {
 				p.Bias = kernel.Grow(&s.bias, cols)
 				kernel.Scale(p.Bias[:min(cols, w.filters-col)], level, bias[col:])
@@ -163,6 +177,7 @@ func (w *winograd) apply(s *scratch, b patch.Band, result, loaded, bias []float3
 			products, cols)
 	}
 	if clamp != nil {
-		kernel.Clamp(kernel.Flat(w.grid.Positions(b)*w.pixel), kernel.Row(result), kernel.Row(result), *clamp)
+		pixels := kernel.Rows(result[first:], w.pixel)
+		kernel.Clamp(kernel.Size{Rows: w.grid.Positions(b), Cols: kernel.Padded(count)}, pixels, pixels, *clamp)
 	}
 }

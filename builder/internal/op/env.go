@@ -61,31 +61,3 @@ func Cached[T any](c *Cache, key any, compute func() T) T {
 	entry, _ := c.entries.LoadOrStore(key, sync.OnceValue(compute))
 	return entry.(func() T)()
 }
-
-// partials holds one running sum for each thread.
-type partials [][]float32
-
-// of returns a thread's n sums, which start at zero.
-func (p partials) of(part, n int) []float32 {
-	if len(p[part]) == 0 {
-		clear(kernel.Grow(&p[part], n))
-	}
-	return p[part]
-}
-
-// total adds the threads' sums, always in the same order, and starts afresh.
-// The result lasts until the next call of of.
-func (p partials) total(e *Env) []float32 {
-	total := p[0]
-	e.pool.SplitFlat(len(total), func(lo, hi int) {
-		for _, sums := range p[1:] {
-			if len(sums) > 0 {
-				kernel.Accumulate(kernel.Flat(hi-lo), kernel.Row(total[lo:]), kernel.Row(sums[lo:]))
-			}
-		}
-	})
-	for i := range p {
-		p[i] = p[i][:0]
-	}
-	return total
-}

@@ -43,7 +43,7 @@ func (p *maxPool) Forward(in [][]float32, out []float32) {
 			p.winners = kernel.Alloc[int32](len(out))
 		}
 	}
-	p.grid.Each(p.pool, func(part int, b patch.Band) {
+	p.grid.Each(p.pool, 1, func(part int, b patch.Band) {
 		var winners []int32
 		if p.learning {
 			winners = p.winners[p.start(b):]
@@ -59,7 +59,7 @@ func (p *maxPool) Backward(_ [][]float32, _, outGrad []float32, inGrad [][]float
 
 // spread adds each gradient to its winner's place in dst, after begin has set that image's floats.
 func (p *maxPool) spread(dst, grad []float32, begin func(lo, hi int)) {
-	p.grid.EachByImage(p.pool, func(part int, b patch.Band) {
+	p.grid.EachByImage(p.pool, 1, func(part int, b patch.Band) {
 		if b.Row == 0 {
 			begin(p.grid.Span(b))
 		}
