@@ -55,6 +55,8 @@ type grain struct {
 var (
 	things   = grain{patchFloor: 0.01, viewFloor: 0.02, samples: 6000}
 	textures = grain{fine: true, patchFloor: 0.001, viewFloor: 0.001, samples: 3500}
+	// A trained network already passes over what does not matter, so its features want little correction.
+	trained = grain{viewFloor: 0.1, samples: 6000}
 )
 
 // LearnSpace learns an embedding from a bounded sample of the pool.
@@ -63,6 +65,9 @@ func LearnSpace(ctx context.Context, pool *dataset.Set, opts SpaceOptions) (s *S
 		return nil, errors.New("an embedding takes at least two samples")
 	}
 	s, pool = &Space{grain: things}, shuffled(pool, opts.Seed)
+	if opts.From != nil {
+		s.grain = trained
+	}
 	t, err := s.survey(ctx, pool, opts)
 	if err == nil && opts.From == nil && len(pool.Shape) == 3 && s.pooling.Down {
 		// Where the place of a thing does not matter, texture does.
@@ -111,8 +116,9 @@ func (s *Space) survey(ctx context.Context, pool *dataset.Set, opts SpaceOptions
 
 // project ends the model in the embedding. The samples start with the trial's.
 func (s *Space) project(ctx context.Context, t trial, samples *dataset.Set) error {
+	// These samples will be linked anyway, while their views are extra work.
+	sample, pool := head(samples, affordable(s.Model, linkedProducts, 500, s.grain.samples)), s.features.Pool(s.pooling)
 	most := affordable(s.Model, 2e11, 256, s.grain.samples)
-	sample, pool := head(samples, most), s.features.Pool(s.pooling)
 	rest := sample.Filter(func(i int) bool { return i >= t.maps.Rows })
 	plain, views := pool(t.maps), embedding.Matrix{}
 	more, err := t.solver().Run(ctx, s.Model, s.features.Value, rest, pool)
@@ -122,7 +128,7 @@ func (s *Space) project(ctx context.Context, t trial, samples *dataset.Set) erro
 	if change.Erase, change.Tint = 0, 2*s.Changes.Tint; err == nil && change != (dataset.Augment{}) {
 		// Few samples are seen several times over.
 		times := min(max(most/2/sample.Len(), 1), 8)
-		repeated := sample.Subset(slices.Repeat(linalg.Indices(sample.Len()), times))
+		repeated := sample.Subset(slices.Repeat(linalg.Indices(min(sample.Len(), most)), times))
 		views, err = t.solver().Run(ctx, s.Model, s.features.Value, repeated.Changed(change, t.Seed), pool)
 	}
 	if err == nil {

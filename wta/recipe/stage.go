@@ -95,5 +95,5 @@ func (e Env) competing(opts wta.Options) wta.Options {
 	return opts
 }
 
-// guessable returns the samples without a label, in a seeded order.
-func (w *Work) guessable() *dataset.Set { return shuffled(w.Pool.Without(w.Train, w.Val), w.Seed) }
+// guessable returns the samples without a label, in the order in which an embedding learns from them.
+func (w *Work) guessable() *dataset.Set { return shuffled(w.Pool, w.Seed).Without(w.Train, w.Val) }

@@ -125,7 +125,7 @@ type embedded struct {
 }
 
 // embeddingVersion must change whenever a better embedding should replace those in the cache.
-const embeddingVersion = 1
+const embeddingVersion = 2
 
 func (o Options) embed(ctx context.Context, samples *dataset.Set) (e embedded, err error) {
 	key := fmt.Sprint("embedding", embeddingVersion, dataset.Fingerprint(samples), samples.Shape, o.Seed,
