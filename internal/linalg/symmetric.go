@@ -35,13 +35,25 @@ func Cholesky(values []float64, d int, floor float64) (factor, inverse Matrix, e
 	for i := range d {
 		values[i*d+i] += floor * trace / float64(d)
 	}
-	lower, ok := lapack64.Potrf(blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: values})
-	if !ok {
+	if _, ok := lapack64.Potrf(blas64.Symmetric{N: d, Stride: d, Uplo: blas.Lower, Data: values}); !ok {
 		return factor, inverse, ErrSingular
 	}
 	factor = narrowed(values, d)
-	lapack64.Trtri(lower) // cannot fail: a Cholesky factor's diagonal is positive
-	return factor, narrowed(values, d), nil
+	return factor, invertLower(factor), nil
+}
+
+// invertLower works down the rows, each of which follows from those above it.
+func invertLower(lower Matrix) Matrix {
+	inverse := New(lower.Rows, lower.Rows)
+	for i := range lower.Rows {
+		row, weights := inverse.Row(i), lower.Row(i)
+		for j, weight := range weights[:i] {
+			kernel.Blend(row[:j+1], 1, row, -weight, inverse.Row(j))
+		}
+		row[i] = 1
+		kernel.Scale(row, 1/weights[i], row)
+	}
+	return inverse
 }
 
 func narrowed(values []float64, cols int) Matrix {

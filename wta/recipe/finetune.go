@@ -62,6 +62,9 @@ func (f finetune) Estimate(ctx context.Context, m *graph.Model, w *Work) (float6
 	}
 	var watch stopwatch
 	opts := f.options(w)
+	if w.Findings == nil && f.recipe.Checked > 0 { // the checks will likely keep some changes, which take time
+		opts.Augment = combine(opts.Augment, dataset.Augment{Shift: 0.1}, 1)
+	}
 	opts.Resume, opts.Hooks = nil, []train.Hook{func(context.Context, *train.Loop) error { return watch.tick() }}
 	// With one batch of samples, frozen layers cost no more here than in a step.
 	err = train.Fit(ctx, m.Clone(), w.Train.Spread(opts.Batch), opts)

@@ -130,8 +130,8 @@ func (r Recipe) Facts() [][2]string {
 		return append(facts, [2]string{"fine-tune", "skipped"})
 	}
 	facts = append(facts, [2]string{"fine-tune", fmt.Sprintf(
-		"%d steps of %d, %s, %s at rate %g, weight decay %g, smoothing %g, frozen %s, augment %s", o.Steps, o.Batch,
-		o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, o.Smoothing, cmp.Or(o.Frozen, "none"),
+		"%d steps of %d, %s, %s at rate %.4g, weight decay %.4g, smoothing %g, frozen %s, augment %s", o.Steps,
+		o.Batch, o.Optimizer, o.Schedule, o.Rate, o.WeightDecay, o.Smoothing, cmp.Or(o.Frozen, "none"),
 		augment(o.Augment))})
 	if self := o.SelfTraining; self.Batch > 0 {
 		text := fmt.Sprintf("%d more samples in a step, augment %s", self.Batch, augment(self.Augment))
