@@ -64,7 +64,7 @@ func newContest(filters Matrix, pool *parallel.Pool, ranks cluster.Group) *conte
 		block: min(max(16384/filters.Rows, 128), 640), judges: make([]judge, pool.Threads())}
 	// Responses come in whole vectors, and those that pad them must never win.
 	padded := kernel.Padded(filters.Rows)
-	c.panels.Resize(filters.Cols, padded, false)
+	c.panels.Resize(filters.Cols, padded)
 	c.bias = kernel.Alloc[float32](padded)
 	for i := filters.Rows; i < padded; i++ {
 		c.bias[i] = kernel.Unbounded.Low

@@ -100,7 +100,7 @@ func (c *canvas) mean(values []float32) float32 {
 func (c *canvas) tint(dst, src []float32, most float64, random *rand.Rand) {
 	contrast, saturation := float32(1+within(random, most)), float32(1+within(random, most))
 	offset := c.mean(src)*(1-contrast) + float32(within(random, most/4))
-	c.mixing.Resize(c.channels, c.channels, false)
+	c.mixing.Resize(c.channels, c.channels)
 	row := kernel.Grow(&c.offset, c.channels)
 	for channel := range row {
 		fill(row, contrast*(1-saturation)/float32(c.channels))

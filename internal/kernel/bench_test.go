@@ -7,7 +7,7 @@ func BenchmarkPeak(b *testing.B) {
 	const m, k, n = 32, 128, 48
 	p := Product{C: Rows(Alloc[float32](m*n), n), A: Alloc[float32](m * k), Rows: Strided(m, k), Cols: Strided(k, 1),
 		B: new(Panels)}
-	p.B.Resize(k, n, false)
+	p.B.Resize(k, n)
 	for b.Loop() {
 		p.Run()
 	}

@@ -71,7 +71,7 @@ func TestProductMatchesItsFormula(t *testing.T) {
 				deviation := float32(math.Sqrt(float64(k)))
 				limits, p.Range = Range{-deviation, 2 * deviation}, &limits
 			}
-			p.B.Resize(k+2, n, p.Channelwise)
+			p.B.Resize(k+2, n)
 			p.B.Pack(2, k, Rows(b, n))
 			want := slices.Clone(guarded(p.C.Data))
 			for i := range m {
@@ -239,7 +239,7 @@ func TestProductReadsOnlyItsOwnRows(t *testing.T) {
 		restore := tier.Use()
 		p := Product{C: Row(Alloc[float32](1)), A: []float32{3}, Rows: Strided(8, math.MaxInt32/8).Head(1),
 			Cols: Strided(1, 1), B: new(Panels)}
-		p.B.Resize(1, 1, false)
+		p.B.Resize(1, 1)
 		p.B.Pack(0, 1, Row([]float32{2}))
 		if p.Run(); p.C.Data[0] != 6 {
 			t.Errorf("%s: 3·2 is %v", tier.Name, p.C.Data[0])

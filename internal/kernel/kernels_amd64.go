@@ -17,7 +17,16 @@ func product3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *f
 func product4AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+func channelwise1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+
+//go:noescape
+func channelwise2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+
+//go:noescape
+func channelwise3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+
+//go:noescape
+func channelwise4AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
 func gather1AVX512(dst *float32, src *float32, values *float32, offsets *int32, counts *int32, dstRows *int32, pieces *int32, rows int, capacity int)
@@ -278,7 +287,13 @@ func product2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *flo
 func product3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
-func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+func channelwise1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+
+//go:noescape
+func channelwise2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+
+//go:noescape
+func channelwise3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 
 //go:noescape
 func gather1AVX2(dst *float32, src *float32, values *float32, offsets *int32, counts *int32, dstRows *int32, pieces *int32, rows int, capacity int)

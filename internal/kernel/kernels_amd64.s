@@ -3376,9 +3376,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func channelwiseAVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// func channelwise1AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·channelwiseAVX512(SB), $0-112
+TEXT ·channelwise1AVX512(SB), $0-112
 	MOVQ ahead+96(FP), AX
 	ADDQ b+16(FP), AX
 
@@ -3886,6 +3886,2356 @@ skip43:
 	JMP     tile1
 
 lower33:
+done2:
+	VZEROUPPER
+	RET
+
+// func channelwise2AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·channelwise2AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
+tile1:
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+
+skip4:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip5
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+
+skip5:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z2
+	VMOVUPS     Z1, Z3
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z4
+	VMOVUPS     Z1, Z5
+	MOVLQSX     12(CX), DI
+	LEAQ        (AX)(DI*4), DI
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, DI
+	VMOVUPS     Z0, Z6
+	VMOVUPS     Z1, Z7
+	MOVLQSX     16(CX), R8
+	LEAQ        (AX)(R8*4), R8
+	CMPQ        m+56(FP), $0x04
+	CMOVQLE     DX, R8
+	VMOVUPS     Z0, Z8
+	VMOVUPS     Z1, Z9
+	MOVLQSX     20(CX), R9
+	LEAQ        (AX)(R9*4), R9
+	CMPQ        m+56(FP), $0x05
+	CMOVQLE     DX, R9
+	VMOVUPS     Z0, Z10
+	VMOVUPS     Z1, Z11
+	MOVLQSX     24(CX), R10
+	LEAQ        (AX)(R10*4), R10
+	CMPQ        m+56(FP), $0x06
+	CMOVQLE     DX, R10
+	VMOVUPS     Z0, Z12
+	VMOVUPS     Z1, Z13
+	MOVLQSX     28(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x07
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z14
+	VMOVUPS     Z1, Z15
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), R11
+	MOVQ        k+64(FP), R12
+	TESTQ       $0x00000001, R12
+	JZ          even6
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Z16
+	VMOVUPS     64(AX), Z17
+	VFMADD231PS (DX)(R13*4), Z16, Z0
+	VFMADD231PS 64(DX)(R13*4), Z17, Z1
+	VFMADD231PS (BX)(R13*4), Z16, Z2
+	VFMADD231PS 64(BX)(R13*4), Z17, Z3
+	VFMADD231PS (SI)(R13*4), Z16, Z4
+	VFMADD231PS 64(SI)(R13*4), Z17, Z5
+	VFMADD231PS (DI)(R13*4), Z16, Z6
+	VFMADD231PS 64(DI)(R13*4), Z17, Z7
+	VFMADD231PS (R8)(R13*4), Z16, Z8
+	VFMADD231PS 64(R8)(R13*4), Z17, Z9
+	VFMADD231PS (R9)(R13*4), Z16, Z10
+	VFMADD231PS 64(R9)(R13*4), Z17, Z11
+	VFMADD231PS (R10)(R13*4), Z16, Z12
+	VFMADD231PS 64(R10)(R13*4), Z17, Z13
+	VFMADD231PS (CX)(R13*4), Z16, Z14
+	VFMADD231PS 64(CX)(R13*4), Z17, Z15
+	ADDQ        $0x04, R11
+	ADDQ        $0x00000080, AX
+
+even6:
+	SHRQ  $0x01, R12
+	TESTQ R12, R12
+	JZ    skip7
+
+loop8:
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Z16
+	VMOVUPS     64(AX), Z17
+	VFMADD231PS (DX)(R13*4), Z16, Z0
+	VFMADD231PS 64(DX)(R13*4), Z17, Z1
+	VFMADD231PS (BX)(R13*4), Z16, Z2
+	VFMADD231PS 64(BX)(R13*4), Z17, Z3
+	VFMADD231PS (SI)(R13*4), Z16, Z4
+	VFMADD231PS 64(SI)(R13*4), Z17, Z5
+	VFMADD231PS (DI)(R13*4), Z16, Z6
+	VFMADD231PS 64(DI)(R13*4), Z17, Z7
+	VFMADD231PS (R8)(R13*4), Z16, Z8
+	VFMADD231PS 64(R8)(R13*4), Z17, Z9
+	VFMADD231PS (R9)(R13*4), Z16, Z10
+	VFMADD231PS 64(R9)(R13*4), Z17, Z11
+	VFMADD231PS (R10)(R13*4), Z16, Z12
+	VFMADD231PS 64(R10)(R13*4), Z17, Z13
+	VFMADD231PS (CX)(R13*4), Z16, Z14
+	VFMADD231PS 64(CX)(R13*4), Z17, Z15
+	MOVLQSX     4(R11), R13
+	VMOVUPS     128(AX), Z16
+	VMOVUPS     192(AX), Z17
+	VFMADD231PS (DX)(R13*4), Z16, Z0
+	VFMADD231PS 64(DX)(R13*4), Z17, Z1
+	VFMADD231PS (BX)(R13*4), Z16, Z2
+	VFMADD231PS 64(BX)(R13*4), Z17, Z3
+	VFMADD231PS (SI)(R13*4), Z16, Z4
+	VFMADD231PS 64(SI)(R13*4), Z17, Z5
+	VFMADD231PS (DI)(R13*4), Z16, Z6
+	VFMADD231PS 64(DI)(R13*4), Z17, Z7
+	VFMADD231PS (R8)(R13*4), Z16, Z8
+	VFMADD231PS 64(R8)(R13*4), Z17, Z9
+	VFMADD231PS (R9)(R13*4), Z16, Z10
+	VFMADD231PS 64(R9)(R13*4), Z17, Z11
+	VFMADD231PS (R10)(R13*4), Z16, Z12
+	VFMADD231PS 64(R10)(R13*4), Z17, Z13
+	VFMADD231PS (CX)(R13*4), Z16, Z14
+	VFMADD231PS 64(CX)(R13*4), Z17, Z15
+	ADDQ        $0x08, R11
+	ADDQ        $0x00000100, AX
+	DECQ        R12
+	JNZ         loop8
+
+skip7:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip9
+	VBROADCASTSS (AX), Z16
+	VBROADCASTSS 4(AX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+
+skip9:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z16
+	VPMOVD2M  Z16, K1
+	TESTQ     BX, BX
+	JZ        skip12
+	VMOVUPS   (AX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+
+skip12:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip13
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip13:
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip14
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip14:
+	VMOVUPS   Z4, (AX)
+	VMOVUPS   Z5, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip15
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip15:
+	VMOVUPS   Z6, (AX)
+	VMOVUPS   Z7, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip16
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z9, Z9
+
+skip16:
+	VMOVUPS   Z8, (AX)
+	VMOVUPS   Z9, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip17
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip17:
+	VMOVUPS   Z10, (AX)
+	VMOVUPS   Z11, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip18
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z13, Z13
+
+skip18:
+	VMOVUPS   Z12, (AX)
+	VMOVUPS   Z13, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip19
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+
+skip19:
+	VMOVUPS Z14, (AX)
+	VMOVUPS Z15, K1, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x20, rows+40(FP)
+	JMP     tile1
+
+lower3:
+	CMPQ       m+56(FP), $0x02
+	JLE        lower20
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip21
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+
+skip21:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip22
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+
+skip22:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z2
+	VMOVUPS     Z1, Z3
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z4
+	VMOVUPS     Z1, Z5
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z6
+	VMOVUPS     Z1, Z7
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even23
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z8
+	VMOVUPS     64(AX), Z9
+	VFMADD231PS (DX)(R9*4), Z8, Z0
+	VFMADD231PS 64(DX)(R9*4), Z9, Z1
+	VFMADD231PS (BX)(R9*4), Z8, Z2
+	VFMADD231PS 64(BX)(R9*4), Z9, Z3
+	VFMADD231PS (SI)(R9*4), Z8, Z4
+	VFMADD231PS 64(SI)(R9*4), Z9, Z5
+	VFMADD231PS (CX)(R9*4), Z8, Z6
+	VFMADD231PS 64(CX)(R9*4), Z9, Z7
+	ADDQ        $0x04, DI
+	ADDQ        $0x00000080, AX
+
+even23:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip24
+
+loop25:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z8
+	VMOVUPS     64(AX), Z9
+	VFMADD231PS (DX)(R9*4), Z8, Z0
+	VFMADD231PS 64(DX)(R9*4), Z9, Z1
+	VFMADD231PS (BX)(R9*4), Z8, Z2
+	VFMADD231PS 64(BX)(R9*4), Z9, Z3
+	VFMADD231PS (SI)(R9*4), Z8, Z4
+	VFMADD231PS 64(SI)(R9*4), Z9, Z5
+	VFMADD231PS (CX)(R9*4), Z8, Z6
+	VFMADD231PS 64(CX)(R9*4), Z9, Z7
+	MOVLQSX     4(DI), R9
+	VMOVUPS     128(AX), Z8
+	VMOVUPS     192(AX), Z9
+	VFMADD231PS (DX)(R9*4), Z8, Z0
+	VFMADD231PS 64(DX)(R9*4), Z9, Z1
+	VFMADD231PS (BX)(R9*4), Z8, Z2
+	VFMADD231PS 64(BX)(R9*4), Z9, Z3
+	VFMADD231PS (SI)(R9*4), Z8, Z4
+	VFMADD231PS 64(SI)(R9*4), Z9, Z5
+	VFMADD231PS (CX)(R9*4), Z8, Z6
+	VFMADD231PS 64(CX)(R9*4), Z9, Z7
+	ADDQ        $0x08, DI
+	ADDQ        $0x00000100, AX
+	DECQ        R8
+	JNZ         loop25
+
+skip24:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip26
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS 4(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip26:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z8
+	VPMOVD2M  Z8, K1
+	TESTQ     BX, BX
+	JZ        skip29
+	VMOVUPS   (AX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+
+skip29:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip30
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip30:
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip31
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip31:
+	VMOVUPS   Z4, (AX)
+	VMOVUPS   Z5, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip32
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip32:
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, K1, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower20:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower33
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip34
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+
+skip34:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip35
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+
+skip35:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z2
+	VMOVUPS     Z1, Z3
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even36
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z4
+	VMOVUPS     64(AX), Z5
+	VFMADD231PS (DX)(DI*4), Z4, Z0
+	VFMADD231PS 64(DX)(DI*4), Z5, Z1
+	VFMADD231PS (CX)(DI*4), Z4, Z2
+	VFMADD231PS 64(CX)(DI*4), Z5, Z3
+	ADDQ        $0x04, BX
+	ADDQ        $0x00000080, AX
+
+even36:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip37
+
+loop38:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z4
+	VMOVUPS     64(AX), Z5
+	VFMADD231PS (DX)(DI*4), Z4, Z0
+	VFMADD231PS 64(DX)(DI*4), Z5, Z1
+	VFMADD231PS (CX)(DI*4), Z4, Z2
+	VFMADD231PS 64(CX)(DI*4), Z5, Z3
+	MOVLQSX     4(BX), DI
+	VMOVUPS     128(AX), Z4
+	VMOVUPS     192(AX), Z5
+	VFMADD231PS (DX)(DI*4), Z4, Z0
+	VFMADD231PS 64(DX)(DI*4), Z5, Z1
+	VFMADD231PS (CX)(DI*4), Z4, Z2
+	VFMADD231PS 64(CX)(DI*4), Z5, Z3
+	ADDQ        $0x08, BX
+	ADDQ        $0x00000100, AX
+	DECQ        SI
+	JNZ         loop38
+
+skip37:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip39
+	VBROADCASTSS (AX), Z4
+	VBROADCASTSS 4(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+skip39:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z4
+	VPMOVD2M  Z4, K1
+	TESTQ     BX, BX
+	JZ        skip42
+	VMOVUPS   (AX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+
+skip42:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, K1, 64(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip43
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+
+skip43:
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower33:
+done2:
+	VZEROUPPER
+	RET
+
+// func channelwise3AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·channelwise3AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
+tile1:
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+
+skip4:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip5
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+
+skip5:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z3
+	VMOVUPS     Z1, Z4
+	VMOVUPS     Z2, Z5
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z6
+	VMOVUPS     Z1, Z7
+	VMOVUPS     Z2, Z8
+	MOVLQSX     12(CX), DI
+	LEAQ        (AX)(DI*4), DI
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, DI
+	VMOVUPS     Z0, Z9
+	VMOVUPS     Z1, Z10
+	VMOVUPS     Z2, Z11
+	MOVLQSX     16(CX), R8
+	LEAQ        (AX)(R8*4), R8
+	CMPQ        m+56(FP), $0x04
+	CMOVQLE     DX, R8
+	VMOVUPS     Z0, Z12
+	VMOVUPS     Z1, Z13
+	VMOVUPS     Z2, Z14
+	MOVLQSX     20(CX), R9
+	LEAQ        (AX)(R9*4), R9
+	CMPQ        m+56(FP), $0x05
+	CMOVQLE     DX, R9
+	VMOVUPS     Z0, Z15
+	VMOVUPS     Z1, Z16
+	VMOVUPS     Z2, Z17
+	MOVLQSX     24(CX), R10
+	LEAQ        (AX)(R10*4), R10
+	CMPQ        m+56(FP), $0x06
+	CMOVQLE     DX, R10
+	VMOVUPS     Z0, Z18
+	VMOVUPS     Z1, Z19
+	VMOVUPS     Z2, Z20
+	MOVLQSX     28(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x07
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z21
+	VMOVUPS     Z1, Z22
+	VMOVUPS     Z2, Z23
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), R11
+	MOVQ        k+64(FP), R12
+	TESTQ       $0x00000001, R12
+	JZ          even6
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Z24
+	VMOVUPS     64(AX), Z25
+	VMOVUPS     128(AX), Z26
+	VFMADD231PS (DX)(R13*4), Z24, Z0
+	VFMADD231PS 64(DX)(R13*4), Z25, Z1
+	VFMADD231PS 128(DX)(R13*4), Z26, Z2
+	VFMADD231PS (BX)(R13*4), Z24, Z3
+	VFMADD231PS 64(BX)(R13*4), Z25, Z4
+	VFMADD231PS 128(BX)(R13*4), Z26, Z5
+	VFMADD231PS (SI)(R13*4), Z24, Z6
+	VFMADD231PS 64(SI)(R13*4), Z25, Z7
+	VFMADD231PS 128(SI)(R13*4), Z26, Z8
+	VFMADD231PS (DI)(R13*4), Z24, Z9
+	VFMADD231PS 64(DI)(R13*4), Z25, Z10
+	VFMADD231PS 128(DI)(R13*4), Z26, Z11
+	VFMADD231PS (R8)(R13*4), Z24, Z12
+	VFMADD231PS 64(R8)(R13*4), Z25, Z13
+	VFMADD231PS 128(R8)(R13*4), Z26, Z14
+	VFMADD231PS (R9)(R13*4), Z24, Z15
+	VFMADD231PS 64(R9)(R13*4), Z25, Z16
+	VFMADD231PS 128(R9)(R13*4), Z26, Z17
+	VFMADD231PS (R10)(R13*4), Z24, Z18
+	VFMADD231PS 64(R10)(R13*4), Z25, Z19
+	VFMADD231PS 128(R10)(R13*4), Z26, Z20
+	VFMADD231PS (CX)(R13*4), Z24, Z21
+	VFMADD231PS 64(CX)(R13*4), Z25, Z22
+	VFMADD231PS 128(CX)(R13*4), Z26, Z23
+	ADDQ        $0x04, R11
+	ADDQ        $0x000000c0, AX
+
+even6:
+	SHRQ  $0x01, R12
+	TESTQ R12, R12
+	JZ    skip7
+
+loop8:
+	MOVLQSX     (R11), R13
+	VMOVUPS     (AX), Z24
+	VMOVUPS     64(AX), Z25
+	VMOVUPS     128(AX), Z26
+	VFMADD231PS (DX)(R13*4), Z24, Z0
+	VFMADD231PS 64(DX)(R13*4), Z25, Z1
+	VFMADD231PS 128(DX)(R13*4), Z26, Z2
+	VFMADD231PS (BX)(R13*4), Z24, Z3
+	VFMADD231PS 64(BX)(R13*4), Z25, Z4
+	VFMADD231PS 128(BX)(R13*4), Z26, Z5
+	VFMADD231PS (SI)(R13*4), Z24, Z6
+	VFMADD231PS 64(SI)(R13*4), Z25, Z7
+	VFMADD231PS 128(SI)(R13*4), Z26, Z8
+	VFMADD231PS (DI)(R13*4), Z24, Z9
+	VFMADD231PS 64(DI)(R13*4), Z25, Z10
+	VFMADD231PS 128(DI)(R13*4), Z26, Z11
+	VFMADD231PS (R8)(R13*4), Z24, Z12
+	VFMADD231PS 64(R8)(R13*4), Z25, Z13
+	VFMADD231PS 128(R8)(R13*4), Z26, Z14
+	VFMADD231PS (R9)(R13*4), Z24, Z15
+	VFMADD231PS 64(R9)(R13*4), Z25, Z16
+	VFMADD231PS 128(R9)(R13*4), Z26, Z17
+	VFMADD231PS (R10)(R13*4), Z24, Z18
+	VFMADD231PS 64(R10)(R13*4), Z25, Z19
+	VFMADD231PS 128(R10)(R13*4), Z26, Z20
+	VFMADD231PS (CX)(R13*4), Z24, Z21
+	VFMADD231PS 64(CX)(R13*4), Z25, Z22
+	VFMADD231PS 128(CX)(R13*4), Z26, Z23
+	MOVLQSX     4(R11), R13
+	VMOVUPS     192(AX), Z24
+	VMOVUPS     256(AX), Z25
+	VMOVUPS     320(AX), Z26
+	VFMADD231PS (DX)(R13*4), Z24, Z0
+	VFMADD231PS 64(DX)(R13*4), Z25, Z1
+	VFMADD231PS 128(DX)(R13*4), Z26, Z2
+	VFMADD231PS (BX)(R13*4), Z24, Z3
+	VFMADD231PS 64(BX)(R13*4), Z25, Z4
+	VFMADD231PS 128(BX)(R13*4), Z26, Z5
+	VFMADD231PS (SI)(R13*4), Z24, Z6
+	VFMADD231PS 64(SI)(R13*4), Z25, Z7
+	VFMADD231PS 128(SI)(R13*4), Z26, Z8
+	VFMADD231PS (DI)(R13*4), Z24, Z9
+	VFMADD231PS 64(DI)(R13*4), Z25, Z10
+	VFMADD231PS 128(DI)(R13*4), Z26, Z11
+	VFMADD231PS (R8)(R13*4), Z24, Z12
+	VFMADD231PS 64(R8)(R13*4), Z25, Z13
+	VFMADD231PS 128(R8)(R13*4), Z26, Z14
+	VFMADD231PS (R9)(R13*4), Z24, Z15
+	VFMADD231PS 64(R9)(R13*4), Z25, Z16
+	VFMADD231PS 128(R9)(R13*4), Z26, Z17
+	VFMADD231PS (R10)(R13*4), Z24, Z18
+	VFMADD231PS 64(R10)(R13*4), Z25, Z19
+	VFMADD231PS 128(R10)(R13*4), Z26, Z20
+	VFMADD231PS (CX)(R13*4), Z24, Z21
+	VFMADD231PS 64(CX)(R13*4), Z25, Z22
+	VFMADD231PS 128(CX)(R13*4), Z26, Z23
+	ADDQ        $0x08, R11
+	ADDQ        $0x00000180, AX
+	DECQ        R12
+	JNZ         loop8
+
+skip7:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip9
+	VBROADCASTSS (AX), Z24
+	VBROADCASTSS 4(AX), Z25
+	VMAXPS       Z0, Z24, Z0
+	VMINPS       Z0, Z25, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMINPS       Z1, Z25, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMINPS       Z2, Z25, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMINPS       Z3, Z25, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMINPS       Z4, Z25, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMINPS       Z5, Z25, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMINPS       Z6, Z25, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMINPS       Z7, Z25, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMINPS       Z8, Z25, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMINPS       Z9, Z25, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMINPS       Z10, Z25, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMINPS       Z11, Z25, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMINPS       Z12, Z25, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMINPS       Z13, Z25, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMINPS       Z14, Z25, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMINPS       Z15, Z25, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMINPS       Z16, Z25, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMINPS       Z17, Z25, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMINPS       Z18, Z25, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMINPS       Z19, Z25, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMINPS       Z20, Z25, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMINPS       Z21, Z25, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMINPS       Z22, Z25, Z22
+	VMAXPS       Z23, Z24, Z23
+	VMINPS       Z23, Z25, Z23
+
+skip9:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z24
+	VPMOVD2M  Z24, K1
+	TESTQ     BX, BX
+	JZ        skip12
+	VMOVUPS   (AX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS   64(AX), Z24
+	VADDPS    Z24, Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z24
+	VADDPS    Z24, Z2, Z2
+
+skip12:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip13
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip13:
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip14
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+
+skip14:
+	VMOVUPS   Z6, (AX)
+	VMOVUPS   Z7, 64(AX)
+	VMOVUPS   Z8, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip15
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip15:
+	VMOVUPS   Z9, (AX)
+	VMOVUPS   Z10, 64(AX)
+	VMOVUPS   Z11, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip16
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z14, Z14
+
+skip16:
+	VMOVUPS   Z12, (AX)
+	VMOVUPS   Z13, 64(AX)
+	VMOVUPS   Z14, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip17
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z15, Z15
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z17, Z17
+
+skip17:
+	VMOVUPS   Z15, (AX)
+	VMOVUPS   Z16, 64(AX)
+	VMOVUPS   Z17, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip18
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z19, Z19
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z20, Z20
+
+skip18:
+	VMOVUPS   Z18, (AX)
+	VMOVUPS   Z19, 64(AX)
+	VMOVUPS   Z20, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip19
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z21, Z21
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z22, Z22
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z23, Z23
+
+skip19:
+	VMOVUPS Z21, (AX)
+	VMOVUPS Z22, 64(AX)
+	VMOVUPS Z23, K1, 128(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x20, rows+40(FP)
+	JMP     tile1
+
+lower3:
+	CMPQ       m+56(FP), $0x02
+	JLE        lower20
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip21
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+
+skip21:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip22
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+
+skip22:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z3
+	VMOVUPS     Z1, Z4
+	VMOVUPS     Z2, Z5
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z6
+	VMOVUPS     Z1, Z7
+	VMOVUPS     Z2, Z8
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z9
+	VMOVUPS     Z1, Z10
+	VMOVUPS     Z2, Z11
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even23
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z12
+	VMOVUPS     64(AX), Z13
+	VMOVUPS     128(AX), Z14
+	VFMADD231PS (DX)(R9*4), Z12, Z0
+	VFMADD231PS 64(DX)(R9*4), Z13, Z1
+	VFMADD231PS 128(DX)(R9*4), Z14, Z2
+	VFMADD231PS (BX)(R9*4), Z12, Z3
+	VFMADD231PS 64(BX)(R9*4), Z13, Z4
+	VFMADD231PS 128(BX)(R9*4), Z14, Z5
+	VFMADD231PS (SI)(R9*4), Z12, Z6
+	VFMADD231PS 64(SI)(R9*4), Z13, Z7
+	VFMADD231PS 128(SI)(R9*4), Z14, Z8
+	VFMADD231PS (CX)(R9*4), Z12, Z9
+	VFMADD231PS 64(CX)(R9*4), Z13, Z10
+	VFMADD231PS 128(CX)(R9*4), Z14, Z11
+	ADDQ        $0x04, DI
+	ADDQ        $0x000000c0, AX
+
+even23:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip24
+
+loop25:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z12
+	VMOVUPS     64(AX), Z13
+	VMOVUPS     128(AX), Z14
+	VFMADD231PS (DX)(R9*4), Z12, Z0
+	VFMADD231PS 64(DX)(R9*4), Z13, Z1
+	VFMADD231PS 128(DX)(R9*4), Z14, Z2
+	VFMADD231PS (BX)(R9*4), Z12, Z3
+	VFMADD231PS 64(BX)(R9*4), Z13, Z4
+	VFMADD231PS 128(BX)(R9*4), Z14, Z5
+	VFMADD231PS (SI)(R9*4), Z12, Z6
+	VFMADD231PS 64(SI)(R9*4), Z13, Z7
+	VFMADD231PS 128(SI)(R9*4), Z14, Z8
+	VFMADD231PS (CX)(R9*4), Z12, Z9
+	VFMADD231PS 64(CX)(R9*4), Z13, Z10
+	VFMADD231PS 128(CX)(R9*4), Z14, Z11
+	MOVLQSX     4(DI), R9
+	VMOVUPS     192(AX), Z12
+	VMOVUPS     256(AX), Z13
+	VMOVUPS     320(AX), Z14
+	VFMADD231PS (DX)(R9*4), Z12, Z0
+	VFMADD231PS 64(DX)(R9*4), Z13, Z1
+	VFMADD231PS 128(DX)(R9*4), Z14, Z2
+	VFMADD231PS (BX)(R9*4), Z12, Z3
+	VFMADD231PS 64(BX)(R9*4), Z13, Z4
+	VFMADD231PS 128(BX)(R9*4), Z14, Z5
+	VFMADD231PS (SI)(R9*4), Z12, Z6
+	VFMADD231PS 64(SI)(R9*4), Z13, Z7
+	VFMADD231PS 128(SI)(R9*4), Z14, Z8
+	VFMADD231PS (CX)(R9*4), Z12, Z9
+	VFMADD231PS 64(CX)(R9*4), Z13, Z10
+	VFMADD231PS 128(CX)(R9*4), Z14, Z11
+	ADDQ        $0x08, DI
+	ADDQ        $0x00000180, AX
+	DECQ        R8
+	JNZ         loop25
+
+skip24:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip26
+	VBROADCASTSS (AX), Z12
+	VBROADCASTSS 4(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+skip26:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z12
+	VPMOVD2M  Z12, K1
+	TESTQ     BX, BX
+	JZ        skip29
+	VMOVUPS   (AX), Z12
+	VADDPS    Z12, Z0, Z0
+	VMOVUPS   64(AX), Z12
+	VADDPS    Z12, Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+
+skip29:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip30
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip30:
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	VMOVUPS   Z5, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip31
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+
+skip31:
+	VMOVUPS   Z6, (AX)
+	VMOVUPS   Z7, 64(AX)
+	VMOVUPS   Z8, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip32
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip32:
+	VMOVUPS Z9, (AX)
+	VMOVUPS Z10, 64(AX)
+	VMOVUPS Z11, K1, 128(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower20:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower33
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip34
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	ADDQ       CX, AX
+
+skip34:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip35
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+
+skip35:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z3
+	VMOVUPS     Z1, Z4
+	VMOVUPS     Z2, Z5
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even36
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z6
+	VMOVUPS     64(AX), Z7
+	VMOVUPS     128(AX), Z8
+	VFMADD231PS (DX)(DI*4), Z6, Z0
+	VFMADD231PS 64(DX)(DI*4), Z7, Z1
+	VFMADD231PS 128(DX)(DI*4), Z8, Z2
+	VFMADD231PS (CX)(DI*4), Z6, Z3
+	VFMADD231PS 64(CX)(DI*4), Z7, Z4
+	VFMADD231PS 128(CX)(DI*4), Z8, Z5
+	ADDQ        $0x04, BX
+	ADDQ        $0x000000c0, AX
+
+even36:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip37
+
+loop38:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z6
+	VMOVUPS     64(AX), Z7
+	VMOVUPS     128(AX), Z8
+	VFMADD231PS (DX)(DI*4), Z6, Z0
+	VFMADD231PS 64(DX)(DI*4), Z7, Z1
+	VFMADD231PS 128(DX)(DI*4), Z8, Z2
+	VFMADD231PS (CX)(DI*4), Z6, Z3
+	VFMADD231PS 64(CX)(DI*4), Z7, Z4
+	VFMADD231PS 128(CX)(DI*4), Z8, Z5
+	MOVLQSX     4(BX), DI
+	VMOVUPS     192(AX), Z6
+	VMOVUPS     256(AX), Z7
+	VMOVUPS     320(AX), Z8
+	VFMADD231PS (DX)(DI*4), Z6, Z0
+	VFMADD231PS 64(DX)(DI*4), Z7, Z1
+	VFMADD231PS 128(DX)(DI*4), Z8, Z2
+	VFMADD231PS (CX)(DI*4), Z6, Z3
+	VFMADD231PS 64(CX)(DI*4), Z7, Z4
+	VFMADD231PS 128(CX)(DI*4), Z8, Z5
+	ADDQ        $0x08, BX
+	ADDQ        $0x00000180, AX
+	DECQ        SI
+	JNZ         loop38
+
+skip37:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip39
+	VBROADCASTSS (AX), Z6
+	VBROADCASTSS 4(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+skip39:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z6
+	VPMOVD2M  Z6, K1
+	TESTQ     BX, BX
+	JZ        skip42
+	VMOVUPS   (AX), Z6
+	VADDPS    Z6, Z0, Z0
+	VMOVUPS   64(AX), Z6
+	VADDPS    Z6, Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+
+skip42:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, K1, 128(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip43
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+
+skip43:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower33:
+done2:
+	VZEROUPPER
+	RET
+
+// func channelwise4AVX512(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·channelwise4AVX512(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
+tile1:
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+
+skip4:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip5
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+
+skip5:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z4
+	VMOVUPS     Z1, Z5
+	VMOVUPS     Z2, Z6
+	VMOVUPS     Z3, Z7
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z8
+	VMOVUPS     Z1, Z9
+	VMOVUPS     Z2, Z10
+	VMOVUPS     Z3, Z11
+	MOVLQSX     12(CX), DI
+	LEAQ        (AX)(DI*4), DI
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, DI
+	VMOVUPS     Z0, Z12
+	VMOVUPS     Z1, Z13
+	VMOVUPS     Z2, Z14
+	VMOVUPS     Z3, Z15
+	MOVLQSX     16(CX), R8
+	LEAQ        (AX)(R8*4), R8
+	CMPQ        m+56(FP), $0x04
+	CMOVQLE     DX, R8
+	VMOVUPS     Z0, Z16
+	VMOVUPS     Z1, Z17
+	VMOVUPS     Z2, Z18
+	VMOVUPS     Z3, Z19
+	MOVLQSX     20(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x05
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z20
+	VMOVUPS     Z1, Z21
+	VMOVUPS     Z2, Z22
+	VMOVUPS     Z3, Z23
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), R9
+	MOVQ        k+64(FP), R10
+	TESTQ       $0x00000001, R10
+	JZ          even6
+	MOVLQSX     (R9), R11
+	VMOVUPS     (AX), Z24
+	VMOVUPS     64(AX), Z25
+	VMOVUPS     128(AX), Z26
+	VMOVUPS     192(AX), Z27
+	VFMADD231PS (DX)(R11*4), Z24, Z0
+	VFMADD231PS 64(DX)(R11*4), Z25, Z1
+	VFMADD231PS 128(DX)(R11*4), Z26, Z2
+	VFMADD231PS 192(DX)(R11*4), Z27, Z3
+	VFMADD231PS (BX)(R11*4), Z24, Z4
+	VFMADD231PS 64(BX)(R11*4), Z25, Z5
+	VFMADD231PS 128(BX)(R11*4), Z26, Z6
+	VFMADD231PS 192(BX)(R11*4), Z27, Z7
+	VFMADD231PS (SI)(R11*4), Z24, Z8
+	VFMADD231PS 64(SI)(R11*4), Z25, Z9
+	VFMADD231PS 128(SI)(R11*4), Z26, Z10
+	VFMADD231PS 192(SI)(R11*4), Z27, Z11
+	VFMADD231PS (DI)(R11*4), Z24, Z12
+	VFMADD231PS 64(DI)(R11*4), Z25, Z13
+	VFMADD231PS 128(DI)(R11*4), Z26, Z14
+	VFMADD231PS 192(DI)(R11*4), Z27, Z15
+	VFMADD231PS (R8)(R11*4), Z24, Z16
+	VFMADD231PS 64(R8)(R11*4), Z25, Z17
+	VFMADD231PS 128(R8)(R11*4), Z26, Z18
+	VFMADD231PS 192(R8)(R11*4), Z27, Z19
+	VFMADD231PS (CX)(R11*4), Z24, Z20
+	VFMADD231PS 64(CX)(R11*4), Z25, Z21
+	VFMADD231PS 128(CX)(R11*4), Z26, Z22
+	VFMADD231PS 192(CX)(R11*4), Z27, Z23
+	ADDQ        $0x04, R9
+	ADDQ        $0x00000100, AX
+
+even6:
+	SHRQ  $0x01, R10
+	TESTQ R10, R10
+	JZ    skip7
+
+loop8:
+	MOVLQSX     (R9), R11
+	VMOVUPS     (AX), Z24
+	VMOVUPS     64(AX), Z25
+	VMOVUPS     128(AX), Z26
+	VMOVUPS     192(AX), Z27
+	VFMADD231PS (DX)(R11*4), Z24, Z0
+	VFMADD231PS 64(DX)(R11*4), Z25, Z1
+	VFMADD231PS 128(DX)(R11*4), Z26, Z2
+	VFMADD231PS 192(DX)(R11*4), Z27, Z3
+	VFMADD231PS (BX)(R11*4), Z24, Z4
+	VFMADD231PS 64(BX)(R11*4), Z25, Z5
+	VFMADD231PS 128(BX)(R11*4), Z26, Z6
+	VFMADD231PS 192(BX)(R11*4), Z27, Z7
+	VFMADD231PS (SI)(R11*4), Z24, Z8
+	VFMADD231PS 64(SI)(R11*4), Z25, Z9
+	VFMADD231PS 128(SI)(R11*4), Z26, Z10
+	VFMADD231PS 192(SI)(R11*4), Z27, Z11
+	VFMADD231PS (DI)(R11*4), Z24, Z12
+	VFMADD231PS 64(DI)(R11*4), Z25, Z13
+	VFMADD231PS 128(DI)(R11*4), Z26, Z14
+	VFMADD231PS 192(DI)(R11*4), Z27, Z15
+	VFMADD231PS (R8)(R11*4), Z24, Z16
+	VFMADD231PS 64(R8)(R11*4), Z25, Z17
+	VFMADD231PS 128(R8)(R11*4), Z26, Z18
+	VFMADD231PS 192(R8)(R11*4), Z27, Z19
+	VFMADD231PS (CX)(R11*4), Z24, Z20
+	VFMADD231PS 64(CX)(R11*4), Z25, Z21
+	VFMADD231PS 128(CX)(R11*4), Z26, Z22
+	VFMADD231PS 192(CX)(R11*4), Z27, Z23
+	MOVLQSX     4(R9), R11
+	VMOVUPS     256(AX), Z24
+	VMOVUPS     320(AX), Z25
+	VMOVUPS     384(AX), Z26
+	VMOVUPS     448(AX), Z27
+	VFMADD231PS (DX)(R11*4), Z24, Z0
+	VFMADD231PS 64(DX)(R11*4), Z25, Z1
+	VFMADD231PS 128(DX)(R11*4), Z26, Z2
+	VFMADD231PS 192(DX)(R11*4), Z27, Z3
+	VFMADD231PS (BX)(R11*4), Z24, Z4
+	VFMADD231PS 64(BX)(R11*4), Z25, Z5
+	VFMADD231PS 128(BX)(R11*4), Z26, Z6
+	VFMADD231PS 192(BX)(R11*4), Z27, Z7
+	VFMADD231PS (SI)(R11*4), Z24, Z8
+	VFMADD231PS 64(SI)(R11*4), Z25, Z9
+	VFMADD231PS 128(SI)(R11*4), Z26, Z10
+	VFMADD231PS 192(SI)(R11*4), Z27, Z11
+	VFMADD231PS (DI)(R11*4), Z24, Z12
+	VFMADD231PS 64(DI)(R11*4), Z25, Z13
+	VFMADD231PS 128(DI)(R11*4), Z26, Z14
+	VFMADD231PS 192(DI)(R11*4), Z27, Z15
+	VFMADD231PS (R8)(R11*4), Z24, Z16
+	VFMADD231PS 64(R8)(R11*4), Z25, Z17
+	VFMADD231PS 128(R8)(R11*4), Z26, Z18
+	VFMADD231PS 192(R8)(R11*4), Z27, Z19
+	VFMADD231PS (CX)(R11*4), Z24, Z20
+	VFMADD231PS 64(CX)(R11*4), Z25, Z21
+	VFMADD231PS 128(CX)(R11*4), Z26, Z22
+	VFMADD231PS 192(CX)(R11*4), Z27, Z23
+	ADDQ        $0x08, R9
+	ADDQ        $0x00000200, AX
+	DECQ        R10
+	JNZ         loop8
+
+skip7:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip9
+	VBROADCASTSS (AX), Z24
+	VBROADCASTSS 4(AX), Z25
+	VMAXPS       Z0, Z24, Z0
+	VMINPS       Z0, Z25, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMINPS       Z1, Z25, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMINPS       Z2, Z25, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMINPS       Z3, Z25, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMINPS       Z4, Z25, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMINPS       Z5, Z25, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMINPS       Z6, Z25, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMINPS       Z7, Z25, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMINPS       Z8, Z25, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMINPS       Z9, Z25, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMINPS       Z10, Z25, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMINPS       Z11, Z25, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMINPS       Z12, Z25, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMINPS       Z13, Z25, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMINPS       Z14, Z25, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMINPS       Z15, Z25, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMINPS       Z16, Z25, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMINPS       Z17, Z25, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMINPS       Z18, Z25, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMINPS       Z19, Z25, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMINPS       Z20, Z25, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMINPS       Z21, Z25, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMINPS       Z22, Z25, Z22
+	VMAXPS       Z23, Z24, Z23
+	VMINPS       Z23, Z25, Z23
+
+skip9:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z24
+	VPMOVD2M  Z24, K1
+	TESTQ     BX, BX
+	JZ        skip12
+	VMOVUPS   (AX), Z24
+	VADDPS    Z24, Z0, Z0
+	VMOVUPS   64(AX), Z24
+	VADDPS    Z24, Z1, Z1
+	VMOVUPS   128(AX), Z24
+	VADDPS    Z24, Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+
+skip12:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip13
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip13:
+	VMOVUPS   Z4, (AX)
+	VMOVUPS   Z5, 64(AX)
+	VMOVUPS   Z6, 128(AX)
+	VMOVUPS   Z7, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip14
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip14:
+	VMOVUPS   Z8, (AX)
+	VMOVUPS   Z9, 64(AX)
+	VMOVUPS   Z10, 128(AX)
+	VMOVUPS   Z11, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip15
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+
+skip15:
+	VMOVUPS   Z12, (AX)
+	VMOVUPS   Z13, 64(AX)
+	VMOVUPS   Z14, 128(AX)
+	VMOVUPS   Z15, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip16
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z17, Z17
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z19, Z19
+
+skip16:
+	VMOVUPS   Z16, (AX)
+	VMOVUPS   Z17, 64(AX)
+	VMOVUPS   Z18, 128(AX)
+	VMOVUPS   Z19, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip17
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z20, Z20
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z21, Z21
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z22, Z22
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z23, Z23
+
+skip17:
+	VMOVUPS Z20, (AX)
+	VMOVUPS Z21, 64(AX)
+	VMOVUPS Z22, 128(AX)
+	VMOVUPS Z23, K1, 192(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x18, rows+40(FP)
+	JMP     tile1
+
+lower3:
+	CMPQ       m+56(FP), $0x02
+	JLE        lower18
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip19
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+
+skip19:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip20
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+
+skip20:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Z0, Z4
+	VMOVUPS     Z1, Z5
+	VMOVUPS     Z2, Z6
+	VMOVUPS     Z3, Z7
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Z0, Z8
+	VMOVUPS     Z1, Z9
+	VMOVUPS     Z2, Z10
+	VMOVUPS     Z3, Z11
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z12
+	VMOVUPS     Z1, Z13
+	VMOVUPS     Z2, Z14
+	VMOVUPS     Z3, Z15
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even21
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z16
+	VMOVUPS     64(AX), Z17
+	VMOVUPS     128(AX), Z18
+	VMOVUPS     192(AX), Z19
+	VFMADD231PS (DX)(R9*4), Z16, Z0
+	VFMADD231PS 64(DX)(R9*4), Z17, Z1
+	VFMADD231PS 128(DX)(R9*4), Z18, Z2
+	VFMADD231PS 192(DX)(R9*4), Z19, Z3
+	VFMADD231PS (BX)(R9*4), Z16, Z4
+	VFMADD231PS 64(BX)(R9*4), Z17, Z5
+	VFMADD231PS 128(BX)(R9*4), Z18, Z6
+	VFMADD231PS 192(BX)(R9*4), Z19, Z7
+	VFMADD231PS (SI)(R9*4), Z16, Z8
+	VFMADD231PS 64(SI)(R9*4), Z17, Z9
+	VFMADD231PS 128(SI)(R9*4), Z18, Z10
+	VFMADD231PS 192(SI)(R9*4), Z19, Z11
+	VFMADD231PS (CX)(R9*4), Z16, Z12
+	VFMADD231PS 64(CX)(R9*4), Z17, Z13
+	VFMADD231PS 128(CX)(R9*4), Z18, Z14
+	VFMADD231PS 192(CX)(R9*4), Z19, Z15
+	ADDQ        $0x04, DI
+	ADDQ        $0x00000100, AX
+
+even21:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip22
+
+loop23:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Z16
+	VMOVUPS     64(AX), Z17
+	VMOVUPS     128(AX), Z18
+	VMOVUPS     192(AX), Z19
+	VFMADD231PS (DX)(R9*4), Z16, Z0
+	VFMADD231PS 64(DX)(R9*4), Z17, Z1
+	VFMADD231PS 128(DX)(R9*4), Z18, Z2
+	VFMADD231PS 192(DX)(R9*4), Z19, Z3
+	VFMADD231PS (BX)(R9*4), Z16, Z4
+	VFMADD231PS 64(BX)(R9*4), Z17, Z5
+	VFMADD231PS 128(BX)(R9*4), Z18, Z6
+	VFMADD231PS 192(BX)(R9*4), Z19, Z7
+	VFMADD231PS (SI)(R9*4), Z16, Z8
+	VFMADD231PS 64(SI)(R9*4), Z17, Z9
+	VFMADD231PS 128(SI)(R9*4), Z18, Z10
+	VFMADD231PS 192(SI)(R9*4), Z19, Z11
+	VFMADD231PS (CX)(R9*4), Z16, Z12
+	VFMADD231PS 64(CX)(R9*4), Z17, Z13
+	VFMADD231PS 128(CX)(R9*4), Z18, Z14
+	VFMADD231PS 192(CX)(R9*4), Z19, Z15
+	MOVLQSX     4(DI), R9
+	VMOVUPS     256(AX), Z16
+	VMOVUPS     320(AX), Z17
+	VMOVUPS     384(AX), Z18
+	VMOVUPS     448(AX), Z19
+	VFMADD231PS (DX)(R9*4), Z16, Z0
+	VFMADD231PS 64(DX)(R9*4), Z17, Z1
+	VFMADD231PS 128(DX)(R9*4), Z18, Z2
+	VFMADD231PS 192(DX)(R9*4), Z19, Z3
+	VFMADD231PS (BX)(R9*4), Z16, Z4
+	VFMADD231PS 64(BX)(R9*4), Z17, Z5
+	VFMADD231PS 128(BX)(R9*4), Z18, Z6
+	VFMADD231PS 192(BX)(R9*4), Z19, Z7
+	VFMADD231PS (SI)(R9*4), Z16, Z8
+	VFMADD231PS 64(SI)(R9*4), Z17, Z9
+	VFMADD231PS 128(SI)(R9*4), Z18, Z10
+	VFMADD231PS 192(SI)(R9*4), Z19, Z11
+	VFMADD231PS (CX)(R9*4), Z16, Z12
+	VFMADD231PS 64(CX)(R9*4), Z17, Z13
+	VFMADD231PS 128(CX)(R9*4), Z18, Z14
+	VFMADD231PS 192(CX)(R9*4), Z19, Z15
+	ADDQ        $0x08, DI
+	ADDQ        $0x00000200, AX
+	DECQ        R8
+	JNZ         loop23
+
+skip22:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip24
+	VBROADCASTSS (AX), Z16
+	VBROADCASTSS 4(AX), Z17
+	VMAXPS       Z0, Z16, Z0
+	VMINPS       Z0, Z17, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMINPS       Z1, Z17, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMINPS       Z2, Z17, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMINPS       Z3, Z17, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMINPS       Z4, Z17, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMINPS       Z5, Z17, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMINPS       Z6, Z17, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMINPS       Z7, Z17, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMINPS       Z8, Z17, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMINPS       Z10, Z17, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMINPS       Z11, Z17, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMINPS       Z12, Z17, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMINPS       Z13, Z17, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMINPS       Z14, Z17, Z14
+	VMAXPS       Z15, Z16, Z15
+	VMINPS       Z15, Z17, Z15
+
+skip24:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z16
+	VPMOVD2M  Z16, K1
+	TESTQ     BX, BX
+	JZ        skip27
+	VMOVUPS   (AX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMOVUPS   64(AX), Z16
+	VADDPS    Z16, Z1, Z1
+	VMOVUPS   128(AX), Z16
+	VADDPS    Z16, Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+
+skip27:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip28
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip28:
+	VMOVUPS   Z4, (AX)
+	VMOVUPS   Z5, 64(AX)
+	VMOVUPS   Z6, 128(AX)
+	VMOVUPS   Z7, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip29
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+
+skip29:
+	VMOVUPS   Z8, (AX)
+	VMOVUPS   Z9, 64(AX)
+	VMOVUPS   Z10, 128(AX)
+	VMOVUPS   Z11, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip30
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+
+skip30:
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	VMOVUPS Z14, 128(AX)
+	VMOVUPS Z15, K1, 192(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x10, rows+40(FP)
+	JMP     tile1
+
+lower18:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower31
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip32
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 128(AX)
+	PREFETCHT0 192(AX)
+	ADDQ       CX, AX
+
+skip32:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip33
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+
+skip33:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Z0, Z4
+	VMOVUPS     Z1, Z5
+	VMOVUPS     Z2, Z6
+	VMOVUPS     Z3, Z7
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even34
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z8
+	VMOVUPS     64(AX), Z9
+	VMOVUPS     128(AX), Z10
+	VMOVUPS     192(AX), Z11
+	VFMADD231PS (DX)(DI*4), Z8, Z0
+	VFMADD231PS 64(DX)(DI*4), Z9, Z1
+	VFMADD231PS 128(DX)(DI*4), Z10, Z2
+	VFMADD231PS 192(DX)(DI*4), Z11, Z3
+	VFMADD231PS (CX)(DI*4), Z8, Z4
+	VFMADD231PS 64(CX)(DI*4), Z9, Z5
+	VFMADD231PS 128(CX)(DI*4), Z10, Z6
+	VFMADD231PS 192(CX)(DI*4), Z11, Z7
+	ADDQ        $0x04, BX
+	ADDQ        $0x00000100, AX
+
+even34:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip35
+
+loop36:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Z8
+	VMOVUPS     64(AX), Z9
+	VMOVUPS     128(AX), Z10
+	VMOVUPS     192(AX), Z11
+	VFMADD231PS (DX)(DI*4), Z8, Z0
+	VFMADD231PS 64(DX)(DI*4), Z9, Z1
+	VFMADD231PS 128(DX)(DI*4), Z10, Z2
+	VFMADD231PS 192(DX)(DI*4), Z11, Z3
+	VFMADD231PS (CX)(DI*4), Z8, Z4
+	VFMADD231PS 64(CX)(DI*4), Z9, Z5
+	VFMADD231PS 128(CX)(DI*4), Z10, Z6
+	VFMADD231PS 192(CX)(DI*4), Z11, Z7
+	MOVLQSX     4(BX), DI
+	VMOVUPS     256(AX), Z8
+	VMOVUPS     320(AX), Z9
+	VMOVUPS     384(AX), Z10
+	VMOVUPS     448(AX), Z11
+	VFMADD231PS (DX)(DI*4), Z8, Z0
+	VFMADD231PS 64(DX)(DI*4), Z9, Z1
+	VFMADD231PS 128(DX)(DI*4), Z10, Z2
+	VFMADD231PS 192(DX)(DI*4), Z11, Z3
+	VFMADD231PS (CX)(DI*4), Z8, Z4
+	VFMADD231PS 64(CX)(DI*4), Z9, Z5
+	VFMADD231PS 128(CX)(DI*4), Z10, Z6
+	VFMADD231PS 192(CX)(DI*4), Z11, Z7
+	ADDQ        $0x08, BX
+	ADDQ        $0x00000200, AX
+	DECQ        SI
+	JNZ         loop36
+
+skip35:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip37
+	VBROADCASTSS (AX), Z8
+	VBROADCASTSS 4(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip37:
+	MOVQ      c+0(FP), AX
+	MOVQ      cStride+72(FP), CX
+	SHLQ      $0x02, CX
+	MOVQ      m+56(FP), DX
+	MOVQ      add+88(FP), BX
+	MOVQ      lastLanes+80(FP), DI
+	LEAQ      laneMasks<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), Z8
+	VPMOVD2M  Z8, K1
+	TESTQ     BX, BX
+	JZ        skip40
+	VMOVUPS   (AX), Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVUPS   64(AX), Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVUPS   128(AX), Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+
+skip40:
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, K1, 192(AX)
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done2
+	TESTQ     BX, BX
+	JZ        skip41
+	VMOVUPS   (AX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMOVUPS   64(AX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMOVUPS   128(AX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+
+skip41:
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, K1, 192(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	MOVQ    AX, c+0(FP)
+	MOVQ    DX, m+56(FP)
+	ADDQ    $0x08, rows+40(FP)
+	JMP     tile1
+
+lower31:
 done2:
 	VZEROUPPER
 	RET
@@ -16551,9 +18901,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func channelwiseAVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// func channelwise1AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
 // Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·channelwiseAVX2(SB), $0-112
+TEXT ·channelwise1AVX2(SB), $0-112
 	MOVQ ahead+96(FP), AX
 	ADDQ b+16(FP), AX
 
@@ -17541,6 +19891,1695 @@ stored89:
 	JMP  tile1
 
 lower81:
+done2:
+	VZEROUPPER
+	RET
+
+// func channelwise2AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·channelwise2AVX2(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
+tile1:
+	CMPQ       m+56(FP), $0x04
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip4:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip5
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+
+skip5:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Y0, Y2
+	VMOVUPS     Y1, Y3
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Y0, Y4
+	VMOVUPS     Y1, Y5
+	MOVLQSX     12(CX), DI
+	LEAQ        (AX)(DI*4), DI
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, DI
+	VMOVUPS     Y0, Y6
+	VMOVUPS     Y1, Y7
+	MOVLQSX     16(CX), R8
+	LEAQ        (AX)(R8*4), R8
+	CMPQ        m+56(FP), $0x04
+	CMOVQLE     DX, R8
+	VMOVUPS     Y0, Y8
+	VMOVUPS     Y1, Y9
+	MOVLQSX     20(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x05
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y10
+	VMOVUPS     Y1, Y11
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), R9
+	MOVQ        k+64(FP), R10
+	TESTQ       $0x00000001, R10
+	JZ          even6
+	MOVLQSX     (R9), R11
+	VMOVUPS     (AX), Y12
+	VMOVUPS     32(AX), Y13
+	VFMADD231PS (DX)(R11*4), Y12, Y0
+	VFMADD231PS 32(DX)(R11*4), Y13, Y1
+	VFMADD231PS (BX)(R11*4), Y12, Y2
+	VFMADD231PS 32(BX)(R11*4), Y13, Y3
+	VFMADD231PS (SI)(R11*4), Y12, Y4
+	VFMADD231PS 32(SI)(R11*4), Y13, Y5
+	VFMADD231PS (DI)(R11*4), Y12, Y6
+	VFMADD231PS 32(DI)(R11*4), Y13, Y7
+	VFMADD231PS (R8)(R11*4), Y12, Y8
+	VFMADD231PS 32(R8)(R11*4), Y13, Y9
+	VFMADD231PS (CX)(R11*4), Y12, Y10
+	VFMADD231PS 32(CX)(R11*4), Y13, Y11
+	ADDQ        $0x04, R9
+	ADDQ        $0x00000040, AX
+
+even6:
+	SHRQ  $0x01, R10
+	TESTQ R10, R10
+	JZ    skip7
+
+loop8:
+	MOVLQSX     (R9), R11
+	VMOVUPS     (AX), Y12
+	VMOVUPS     32(AX), Y13
+	VFMADD231PS (DX)(R11*4), Y12, Y0
+	VFMADD231PS 32(DX)(R11*4), Y13, Y1
+	VFMADD231PS (BX)(R11*4), Y12, Y2
+	VFMADD231PS 32(BX)(R11*4), Y13, Y3
+	VFMADD231PS (SI)(R11*4), Y12, Y4
+	VFMADD231PS 32(SI)(R11*4), Y13, Y5
+	VFMADD231PS (DI)(R11*4), Y12, Y6
+	VFMADD231PS 32(DI)(R11*4), Y13, Y7
+	VFMADD231PS (R8)(R11*4), Y12, Y8
+	VFMADD231PS 32(R8)(R11*4), Y13, Y9
+	VFMADD231PS (CX)(R11*4), Y12, Y10
+	VFMADD231PS 32(CX)(R11*4), Y13, Y11
+	MOVLQSX     4(R9), R11
+	VMOVUPS     64(AX), Y12
+	VMOVUPS     96(AX), Y13
+	VFMADD231PS (DX)(R11*4), Y12, Y0
+	VFMADD231PS 32(DX)(R11*4), Y13, Y1
+	VFMADD231PS (BX)(R11*4), Y12, Y2
+	VFMADD231PS 32(BX)(R11*4), Y13, Y3
+	VFMADD231PS (SI)(R11*4), Y12, Y4
+	VFMADD231PS 32(SI)(R11*4), Y13, Y5
+	VFMADD231PS (DI)(R11*4), Y12, Y6
+	VFMADD231PS 32(DI)(R11*4), Y13, Y7
+	VFMADD231PS (R8)(R11*4), Y12, Y8
+	VFMADD231PS 32(R8)(R11*4), Y13, Y9
+	VFMADD231PS (CX)(R11*4), Y12, Y10
+	VFMADD231PS 32(CX)(R11*4), Y13, Y11
+	ADDQ        $0x08, R9
+	ADDQ        $0x00000080, AX
+	DECQ        R10
+	JNZ         loop8
+
+skip7:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip9
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+skip9:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial10
+	TESTQ   BX, BX
+	JZ      skip12
+	VMOVUPS (AX), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(AX), Y12
+	VADDPS  Y12, Y1, Y1
+
+skip12:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip13
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip13:
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip14
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip14:
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip15
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip15:
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip16
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y8, Y8
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y9, Y9
+
+skip16:
+	VMOVUPS Y8, (AX)
+	VMOVUPS Y9, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip17
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y10, Y10
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y11, Y11
+
+skip17:
+	VMOVUPS Y10, (AX)
+	VMOVUPS Y11, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored11
+
+partial10:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y12
+	TESTQ      BX, BX
+	JZ         skip18
+	VMOVUPS    (AX), Y13
+	VADDPS     Y13, Y0, Y0
+	VMASKMOVPS 32(AX), Y12, Y13
+	VADDPS     Y13, Y1, Y1
+
+skip18:
+	VMOVUPS      Y0, (AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip19
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip19:
+	TESTL    $0x00000002, SI
+	JZ       skip20
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip20:
+	TESTL  $0x00000001, SI
+	JZ     skip21
+	VMOVSS X0, (DI)
+
+skip21:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip22
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y2, Y2
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip22:
+	VMOVUPS      Y2, (AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, SI
+	JZ           skip23
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip23:
+	TESTL    $0x00000002, SI
+	JZ       skip24
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip24:
+	TESTL  $0x00000001, SI
+	JZ     skip25
+	VMOVSS X0, (DI)
+
+skip25:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip26
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip26:
+	VMOVUPS      Y4, (AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, SI
+	JZ           skip27
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip27:
+	TESTL    $0x00000002, SI
+	JZ       skip28
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip28:
+	TESTL  $0x00000001, SI
+	JZ     skip29
+	VMOVSS X0, (DI)
+
+skip29:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip30
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y6, Y6
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip30:
+	VMOVUPS      Y6, (AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X7, X0
+	TESTL        $0x00000008, SI
+	JZ           skip31
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y7, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip31:
+	TESTL    $0x00000002, SI
+	JZ       skip32
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip32:
+	TESTL  $0x00000001, SI
+	JZ     skip33
+	VMOVSS X0, (DI)
+
+skip33:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip34
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y8, Y8
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y9, Y9
+
+skip34:
+	VMOVUPS      Y8, (AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X9, X0
+	TESTL        $0x00000008, SI
+	JZ           skip35
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y9, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip35:
+	TESTL    $0x00000002, SI
+	JZ       skip36
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip36:
+	TESTL  $0x00000001, SI
+	JZ     skip37
+	VMOVSS X0, (DI)
+
+skip37:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip38
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y10, Y10
+	VMASKMOVPS 32(AX), Y12, Y0
+	VADDPS     Y0, Y11, Y11
+
+skip38:
+	VMOVUPS      Y10, (AX)
+	VMOVMSKPS    Y12, BX
+	LEAQ         32(AX), SI
+	VMOVAPS      X11, X0
+	TESTL        $0x00000008, BX
+	JZ           skip39
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y11, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip39:
+	TESTL    $0x00000002, BX
+	JZ       skip40
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip40:
+	TESTL  $0x00000001, BX
+	JZ     skip41
+	VMOVSS X0, (SI)
+
+skip41:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored11:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x18, rows+40(FP)
+	JMP  tile1
+
+lower3:
+	CMPQ       m+56(FP), $0x02
+	JLE        lower42
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip43
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip43:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip44
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+
+skip44:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Y0, Y2
+	VMOVUPS     Y1, Y3
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Y0, Y4
+	VMOVUPS     Y1, Y5
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y6
+	VMOVUPS     Y1, Y7
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even45
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Y8
+	VMOVUPS     32(AX), Y9
+	VFMADD231PS (DX)(R9*4), Y8, Y0
+	VFMADD231PS 32(DX)(R9*4), Y9, Y1
+	VFMADD231PS (BX)(R9*4), Y8, Y2
+	VFMADD231PS 32(BX)(R9*4), Y9, Y3
+	VFMADD231PS (SI)(R9*4), Y8, Y4
+	VFMADD231PS 32(SI)(R9*4), Y9, Y5
+	VFMADD231PS (CX)(R9*4), Y8, Y6
+	VFMADD231PS 32(CX)(R9*4), Y9, Y7
+	ADDQ        $0x04, DI
+	ADDQ        $0x00000040, AX
+
+even45:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip46
+
+loop47:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Y8
+	VMOVUPS     32(AX), Y9
+	VFMADD231PS (DX)(R9*4), Y8, Y0
+	VFMADD231PS 32(DX)(R9*4), Y9, Y1
+	VFMADD231PS (BX)(R9*4), Y8, Y2
+	VFMADD231PS 32(BX)(R9*4), Y9, Y3
+	VFMADD231PS (SI)(R9*4), Y8, Y4
+	VFMADD231PS 32(SI)(R9*4), Y9, Y5
+	VFMADD231PS (CX)(R9*4), Y8, Y6
+	VFMADD231PS 32(CX)(R9*4), Y9, Y7
+	MOVLQSX     4(DI), R9
+	VMOVUPS     64(AX), Y8
+	VMOVUPS     96(AX), Y9
+	VFMADD231PS (DX)(R9*4), Y8, Y0
+	VFMADD231PS 32(DX)(R9*4), Y9, Y1
+	VFMADD231PS (BX)(R9*4), Y8, Y2
+	VFMADD231PS 32(BX)(R9*4), Y9, Y3
+	VFMADD231PS (SI)(R9*4), Y8, Y4
+	VFMADD231PS 32(SI)(R9*4), Y9, Y5
+	VFMADD231PS (CX)(R9*4), Y8, Y6
+	VFMADD231PS 32(CX)(R9*4), Y9, Y7
+	ADDQ        $0x08, DI
+	ADDQ        $0x00000080, AX
+	DECQ        R8
+	JNZ         loop47
+
+skip46:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip48
+	VBROADCASTSS (AX), Y8
+	VBROADCASTSS 4(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip48:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial49
+	TESTQ   BX, BX
+	JZ      skip51
+	VMOVUPS (AX), Y8
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS 32(AX), Y8
+	VADDPS  Y8, Y1, Y1
+
+skip51:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip52
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip52:
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip53
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip53:
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip54
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y7, Y7
+
+skip54:
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored50
+
+partial49:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y8
+	TESTQ      BX, BX
+	JZ         skip55
+	VMOVUPS    (AX), Y9
+	VADDPS     Y9, Y0, Y0
+	VMASKMOVPS 32(AX), Y8, Y9
+	VADDPS     Y9, Y1, Y1
+
+skip55:
+	VMOVUPS      Y0, (AX)
+	VMOVMSKPS    Y8, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip56
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip56:
+	TESTL    $0x00000002, SI
+	JZ       skip57
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip57:
+	TESTL  $0x00000001, SI
+	JZ     skip58
+	VMOVSS X0, (DI)
+
+skip58:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip59
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y2, Y2
+	VMASKMOVPS 32(AX), Y8, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip59:
+	VMOVUPS      Y2, (AX)
+	VMOVMSKPS    Y8, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, SI
+	JZ           skip60
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip60:
+	TESTL    $0x00000002, SI
+	JZ       skip61
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip61:
+	TESTL  $0x00000001, SI
+	JZ     skip62
+	VMOVSS X0, (DI)
+
+skip62:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip63
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 32(AX), Y8, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip63:
+	VMOVUPS      Y4, (AX)
+	VMOVMSKPS    Y8, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, SI
+	JZ           skip64
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip64:
+	TESTL    $0x00000002, SI
+	JZ       skip65
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip65:
+	TESTL  $0x00000001, SI
+	JZ     skip66
+	VMOVSS X0, (DI)
+
+skip66:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip67
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y6, Y6
+	VMASKMOVPS 32(AX), Y8, Y0
+	VADDPS     Y0, Y7, Y7
+
+skip67:
+	VMOVUPS      Y6, (AX)
+	VMOVMSKPS    Y8, BX
+	LEAQ         32(AX), SI
+	VMOVAPS      X7, X0
+	TESTL        $0x00000008, BX
+	JZ           skip68
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y7, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip68:
+	TESTL    $0x00000002, BX
+	JZ       skip69
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip69:
+	TESTL  $0x00000001, BX
+	JZ     skip70
+	VMOVSS X0, (SI)
+
+skip70:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored50:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x10, rows+40(FP)
+	JMP  tile1
+
+lower42:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower71
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip72
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	ADDQ       CX, AX
+
+skip72:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip73
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+
+skip73:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y2
+	VMOVUPS     Y1, Y3
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even74
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Y4
+	VMOVUPS     32(AX), Y5
+	VFMADD231PS (DX)(DI*4), Y4, Y0
+	VFMADD231PS 32(DX)(DI*4), Y5, Y1
+	VFMADD231PS (CX)(DI*4), Y4, Y2
+	VFMADD231PS 32(CX)(DI*4), Y5, Y3
+	ADDQ        $0x04, BX
+	ADDQ        $0x00000040, AX
+
+even74:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip75
+
+loop76:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Y4
+	VMOVUPS     32(AX), Y5
+	VFMADD231PS (DX)(DI*4), Y4, Y0
+	VFMADD231PS 32(DX)(DI*4), Y5, Y1
+	VFMADD231PS (CX)(DI*4), Y4, Y2
+	VFMADD231PS 32(CX)(DI*4), Y5, Y3
+	MOVLQSX     4(BX), DI
+	VMOVUPS     64(AX), Y4
+	VMOVUPS     96(AX), Y5
+	VFMADD231PS (DX)(DI*4), Y4, Y0
+	VFMADD231PS 32(DX)(DI*4), Y5, Y1
+	VFMADD231PS (CX)(DI*4), Y4, Y2
+	VFMADD231PS 32(CX)(DI*4), Y5, Y3
+	ADDQ        $0x08, BX
+	ADDQ        $0x00000080, AX
+	DECQ        SI
+	JNZ         loop76
+
+skip75:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip77
+	VBROADCASTSS (AX), Y4
+	VBROADCASTSS 4(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip77:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial78
+	TESTQ   BX, BX
+	JZ      skip80
+	VMOVUPS (AX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(AX), Y4
+	VADDPS  Y4, Y1, Y1
+
+skip80:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip81
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+
+skip81:
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored79
+
+partial78:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y4
+	TESTQ      BX, BX
+	JZ         skip82
+	VMOVUPS    (AX), Y5
+	VADDPS     Y5, Y0, Y0
+	VMASKMOVPS 32(AX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+
+skip82:
+	VMOVUPS      Y0, (AX)
+	VMOVMSKPS    Y4, SI
+	LEAQ         32(AX), DI
+	VMOVAPS      X1, X0
+	TESTL        $0x00000008, SI
+	JZ           skip83
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip83:
+	TESTL    $0x00000002, SI
+	JZ       skip84
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip84:
+	TESTL  $0x00000001, SI
+	JZ     skip85
+	VMOVSS X0, (DI)
+
+skip85:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip86
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y2, Y2
+	VMASKMOVPS 32(AX), Y4, Y0
+	VADDPS     Y0, Y3, Y3
+
+skip86:
+	VMOVUPS      Y2, (AX)
+	VMOVMSKPS    Y4, BX
+	LEAQ         32(AX), SI
+	VMOVAPS      X3, X0
+	TESTL        $0x00000008, BX
+	JZ           skip87
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y3, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip87:
+	TESTL    $0x00000002, BX
+	JZ       skip88
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip88:
+	TESTL  $0x00000001, BX
+	JZ     skip89
+	VMOVSS X0, (SI)
+
+skip89:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored79:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x08, rows+40(FP)
+	JMP  tile1
+
+lower71:
+done2:
+	VZEROUPPER
+	RET
+
+// func channelwise3AVX2(c *float32, a *float32, b *float32, bias *float32, bounds *float32, rows *int32, cols *int32, m int, k int, cStride int, lastLanes int, add int, ahead int, aheadStep int)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·channelwise3AVX2(SB), $0-112
+	MOVQ ahead+96(FP), AX
+	ADDQ b+16(FP), AX
+
+tile1:
+	CMPQ       m+56(FP), $0x02
+	JLE        lower3
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip4
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+
+skip4:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip5
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+
+skip5:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), BX
+	LEAQ        (AX)(BX*4), BX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, BX
+	VMOVUPS     Y0, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     Y2, Y5
+	MOVLQSX     8(CX), SI
+	LEAQ        (AX)(SI*4), SI
+	CMPQ        m+56(FP), $0x02
+	CMOVQLE     DX, SI
+	VMOVUPS     Y0, Y6
+	VMOVUPS     Y1, Y7
+	VMOVUPS     Y2, Y8
+	MOVLQSX     12(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x03
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y9
+	VMOVUPS     Y1, Y10
+	VMOVUPS     Y2, Y11
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), DI
+	MOVQ        k+64(FP), R8
+	TESTQ       $0x00000001, R8
+	JZ          even6
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Y12
+	VMOVUPS     32(AX), Y13
+	VMOVUPS     64(AX), Y14
+	VFMADD231PS (DX)(R9*4), Y12, Y0
+	VFMADD231PS 32(DX)(R9*4), Y13, Y1
+	VFMADD231PS 64(DX)(R9*4), Y14, Y2
+	VFMADD231PS (BX)(R9*4), Y12, Y3
+	VFMADD231PS 32(BX)(R9*4), Y13, Y4
+	VFMADD231PS 64(BX)(R9*4), Y14, Y5
+	VFMADD231PS (SI)(R9*4), Y12, Y6
+	VFMADD231PS 32(SI)(R9*4), Y13, Y7
+	VFMADD231PS 64(SI)(R9*4), Y14, Y8
+	VFMADD231PS (CX)(R9*4), Y12, Y9
+	VFMADD231PS 32(CX)(R9*4), Y13, Y10
+	VFMADD231PS 64(CX)(R9*4), Y14, Y11
+	ADDQ        $0x04, DI
+	ADDQ        $0x00000060, AX
+
+even6:
+	SHRQ  $0x01, R8
+	TESTQ R8, R8
+	JZ    skip7
+
+loop8:
+	MOVLQSX     (DI), R9
+	VMOVUPS     (AX), Y12
+	VMOVUPS     32(AX), Y13
+	VMOVUPS     64(AX), Y14
+	VFMADD231PS (DX)(R9*4), Y12, Y0
+	VFMADD231PS 32(DX)(R9*4), Y13, Y1
+	VFMADD231PS 64(DX)(R9*4), Y14, Y2
+	VFMADD231PS (BX)(R9*4), Y12, Y3
+	VFMADD231PS 32(BX)(R9*4), Y13, Y4
+	VFMADD231PS 64(BX)(R9*4), Y14, Y5
+	VFMADD231PS (SI)(R9*4), Y12, Y6
+	VFMADD231PS 32(SI)(R9*4), Y13, Y7
+	VFMADD231PS 64(SI)(R9*4), Y14, Y8
+	VFMADD231PS (CX)(R9*4), Y12, Y9
+	VFMADD231PS 32(CX)(R9*4), Y13, Y10
+	VFMADD231PS 64(CX)(R9*4), Y14, Y11
+	MOVLQSX     4(DI), R9
+	VMOVUPS     96(AX), Y12
+	VMOVUPS     128(AX), Y13
+	VMOVUPS     160(AX), Y14
+	VFMADD231PS (DX)(R9*4), Y12, Y0
+	VFMADD231PS 32(DX)(R9*4), Y13, Y1
+	VFMADD231PS 64(DX)(R9*4), Y14, Y2
+	VFMADD231PS (BX)(R9*4), Y12, Y3
+	VFMADD231PS 32(BX)(R9*4), Y13, Y4
+	VFMADD231PS 64(BX)(R9*4), Y14, Y5
+	VFMADD231PS (SI)(R9*4), Y12, Y6
+	VFMADD231PS 32(SI)(R9*4), Y13, Y7
+	VFMADD231PS 64(SI)(R9*4), Y14, Y8
+	VFMADD231PS (CX)(R9*4), Y12, Y9
+	VFMADD231PS 32(CX)(R9*4), Y13, Y10
+	VFMADD231PS 64(CX)(R9*4), Y14, Y11
+	ADDQ        $0x08, DI
+	ADDQ        $0x000000c0, AX
+	DECQ        R8
+	JNZ         loop8
+
+skip7:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip9
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+skip9:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial10
+	TESTQ   BX, BX
+	JZ      skip12
+	VMOVUPS (AX), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(AX), Y12
+	VADDPS  Y12, Y1, Y1
+	VMOVUPS 64(AX), Y12
+	VADDPS  Y12, Y2, Y2
+
+skip12:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip13
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip13:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	VMOVUPS Y5, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip14
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y7, Y7
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y8, Y8
+
+skip14:
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	VMOVUPS Y8, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip15
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y9, Y9
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y10, Y10
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y11, Y11
+
+skip15:
+	VMOVUPS Y9, (AX)
+	VMOVUPS Y10, 32(AX)
+	VMOVUPS Y11, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored11
+
+partial10:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y12
+	TESTQ      BX, BX
+	JZ         skip16
+	VMOVUPS    (AX), Y13
+	VADDPS     Y13, Y0, Y0
+	VMOVUPS    32(AX), Y13
+	VADDPS     Y13, Y1, Y1
+	VMASKMOVPS 64(AX), Y12, Y13
+	VADDPS     Y13, Y2, Y2
+
+skip16:
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         64(AX), DI
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, SI
+	JZ           skip17
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip17:
+	TESTL    $0x00000002, SI
+	JZ       skip18
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip18:
+	TESTL  $0x00000001, SI
+	JZ     skip19
+	VMOVSS X0, (DI)
+
+skip19:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip20
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y3, Y3
+	VMOVUPS    32(AX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 64(AX), Y12, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip20:
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         64(AX), DI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, SI
+	JZ           skip21
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip21:
+	TESTL    $0x00000002, SI
+	JZ       skip22
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip22:
+	TESTL  $0x00000001, SI
+	JZ     skip23
+	VMOVSS X0, (DI)
+
+skip23:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip24
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y6, Y6
+	VMOVUPS    32(AX), Y0
+	VADDPS     Y0, Y7, Y7
+	VMASKMOVPS 64(AX), Y12, Y0
+	VADDPS     Y0, Y8, Y8
+
+skip24:
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	VMOVMSKPS    Y12, SI
+	LEAQ         64(AX), DI
+	VMOVAPS      X8, X0
+	TESTL        $0x00000008, SI
+	JZ           skip25
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y8, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip25:
+	TESTL    $0x00000002, SI
+	JZ       skip26
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip26:
+	TESTL  $0x00000001, SI
+	JZ     skip27
+	VMOVSS X0, (DI)
+
+skip27:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip28
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y9, Y9
+	VMOVUPS    32(AX), Y0
+	VADDPS     Y0, Y10, Y10
+	VMASKMOVPS 64(AX), Y12, Y0
+	VADDPS     Y0, Y11, Y11
+
+skip28:
+	VMOVUPS      Y9, (AX)
+	VMOVUPS      Y10, 32(AX)
+	VMOVMSKPS    Y12, BX
+	LEAQ         64(AX), SI
+	VMOVAPS      X11, X0
+	TESTL        $0x00000008, BX
+	JZ           skip29
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y11, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip29:
+	TESTL    $0x00000002, BX
+	JZ       skip30
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip30:
+	TESTL  $0x00000001, BX
+	JZ     skip31
+	VMOVSS X0, (SI)
+
+skip31:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored11:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x10, rows+40(FP)
+	JMP  tile1
+
+lower3:
+	CMPQ       m+56(FP), $0x00
+	JLE        lower32
+	MOVQ       add+88(FP), AX
+	TESTQ      AX, AX
+	JZ         skip33
+	MOVQ       c+0(FP), AX
+	MOVQ       cStride+72(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	ADDQ       CX, AX
+
+skip33:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    bias+24(FP), AX
+	TESTQ   AX, AX
+	JZ      skip34
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+
+skip34:
+	MOVQ        a+8(FP), AX
+	MOVQ        rows+40(FP), CX
+	MOVLQSX     (CX), DX
+	LEAQ        (AX)(DX*4), DX
+	MOVLQSX     4(CX), CX
+	LEAQ        (AX)(CX*4), CX
+	CMPQ        m+56(FP), $0x01
+	CMOVQLE     DX, CX
+	VMOVUPS     Y0, Y3
+	VMOVUPS     Y1, Y4
+	VMOVUPS     Y2, Y5
+	MOVQ        b+16(FP), AX
+	MOVQ        cols+48(FP), BX
+	MOVQ        k+64(FP), SI
+	TESTQ       $0x00000001, SI
+	JZ          even35
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Y6
+	VMOVUPS     32(AX), Y7
+	VMOVUPS     64(AX), Y8
+	VFMADD231PS (DX)(DI*4), Y6, Y0
+	VFMADD231PS 32(DX)(DI*4), Y7, Y1
+	VFMADD231PS 64(DX)(DI*4), Y8, Y2
+	VFMADD231PS (CX)(DI*4), Y6, Y3
+	VFMADD231PS 32(CX)(DI*4), Y7, Y4
+	VFMADD231PS 64(CX)(DI*4), Y8, Y5
+	ADDQ        $0x04, BX
+	ADDQ        $0x00000060, AX
+
+even35:
+	SHRQ  $0x01, SI
+	TESTQ SI, SI
+	JZ    skip36
+
+loop37:
+	MOVLQSX     (BX), DI
+	VMOVUPS     (AX), Y6
+	VMOVUPS     32(AX), Y7
+	VMOVUPS     64(AX), Y8
+	VFMADD231PS (DX)(DI*4), Y6, Y0
+	VFMADD231PS 32(DX)(DI*4), Y7, Y1
+	VFMADD231PS 64(DX)(DI*4), Y8, Y2
+	VFMADD231PS (CX)(DI*4), Y6, Y3
+	VFMADD231PS 32(CX)(DI*4), Y7, Y4
+	VFMADD231PS 64(CX)(DI*4), Y8, Y5
+	MOVLQSX     4(BX), DI
+	VMOVUPS     96(AX), Y6
+	VMOVUPS     128(AX), Y7
+	VMOVUPS     160(AX), Y8
+	VFMADD231PS (DX)(DI*4), Y6, Y0
+	VFMADD231PS 32(DX)(DI*4), Y7, Y1
+	VFMADD231PS 64(DX)(DI*4), Y8, Y2
+	VFMADD231PS (CX)(DI*4), Y6, Y3
+	VFMADD231PS 32(CX)(DI*4), Y7, Y4
+	VFMADD231PS 64(CX)(DI*4), Y8, Y5
+	ADDQ        $0x08, BX
+	ADDQ        $0x000000c0, AX
+	DECQ        SI
+	JNZ         loop37
+
+skip36:
+	MOVQ         bounds+32(FP), AX
+	TESTQ        AX, AX
+	JZ           skip38
+	VBROADCASTSS (AX), Y6
+	VBROADCASTSS 4(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+skip38:
+	MOVQ    c+0(FP), AX
+	MOVQ    cStride+72(FP), CX
+	SHLQ    $0x02, CX
+	MOVQ    m+56(FP), DX
+	MOVQ    add+88(FP), BX
+	CMPQ    lastLanes+80(FP), $0x08
+	JNE     partial39
+	TESTQ   BX, BX
+	JZ      skip41
+	VMOVUPS (AX), Y6
+	VADDPS  Y6, Y0, Y0
+	VMOVUPS 32(AX), Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS 64(AX), Y6
+	VADDPS  Y6, Y2, Y2
+
+skip41:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	TESTQ   BX, BX
+	JZ      skip42
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y5, Y5
+
+skip42:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	VMOVUPS Y5, 64(AX)
+	ADDQ    CX, AX
+	DECQ    DX
+	JZ      done2
+	JMP     stored40
+
+partial39:
+	MOVQ       lastLanes+80(FP), DI
+	LEAQ       laneMasks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    64(SI)(DI*4), Y6
+	TESTQ      BX, BX
+	JZ         skip43
+	VMOVUPS    (AX), Y7
+	VADDPS     Y7, Y0, Y0
+	VMOVUPS    32(AX), Y7
+	VADDPS     Y7, Y1, Y1
+	VMASKMOVPS 64(AX), Y6, Y7
+	VADDPS     Y7, Y2, Y2
+
+skip43:
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVMSKPS    Y6, SI
+	LEAQ         64(AX), DI
+	VMOVAPS      X2, X0
+	TESTL        $0x00000008, SI
+	JZ           skip44
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	ADDQ         $0x10, DI
+	SHRL         $0x04, SI
+
+skip44:
+	TESTL    $0x00000002, SI
+	JZ       skip45
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, DI
+	SHRL     $0x02, SI
+
+skip45:
+	TESTL  $0x00000001, SI
+	JZ     skip46
+	VMOVSS X0, (DI)
+
+skip46:
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	TESTQ      BX, BX
+	JZ         skip47
+	VMOVUPS    (AX), Y0
+	VADDPS     Y0, Y3, Y3
+	VMOVUPS    32(AX), Y0
+	VADDPS     Y0, Y4, Y4
+	VMASKMOVPS 64(AX), Y6, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip47:
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVMSKPS    Y6, BX
+	LEAQ         64(AX), SI
+	VMOVAPS      X5, X0
+	TESTL        $0x00000008, BX
+	JZ           skip48
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y5, X0
+	ADDQ         $0x10, SI
+	SHRL         $0x04, BX
+
+skip48:
+	TESTL    $0x00000002, BX
+	JZ       skip49
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x08, SI
+	SHRL     $0x02, BX
+
+skip49:
+	TESTL  $0x00000001, BX
+	JZ     skip50
+	VMOVSS X0, (SI)
+
+skip50:
+	ADDQ CX, AX
+	DECQ DX
+	JZ   done2
+
+stored40:
+	MOVQ AX, c+0(FP)
+	MOVQ DX, m+56(FP)
+	ADDQ $0x08, rows+40(FP)
+	JMP  tile1
+
+lower32:
 done2:
 	VZEROUPPER
 	RET

@@ -9,7 +9,11 @@ var neon = Tier{
 		product2NEON,
 		product3NEON,
 	},
-	channelwise: channelwiseNEON,
+	channelwise: []productFunc{
+		channelwise1NEON,
+		channelwise2NEON,
+		channelwise3NEON,
+	},
 	gather: []gatherFunc{
 		gather1NEON,
 		gather2NEON,
@@ -107,7 +111,13 @@ func product2NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStri
 func product3NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
 
 //go:noescape
-func channelwiseNEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
+func channelwise1NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
+
+//go:noescape
+func channelwise2NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
+
+//go:noescape
+func channelwise3NEON(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
 
 //go:noescape
 func gather1NEON(dst, src, values *float32, offsets, counts, dstRows, pieces *int32, rows, capacity int)

@@ -1087,7 +1087,7 @@ done2:
 	RET
 
 // func(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
-TEXT ·channelwiseNEON(SB), 0, $0-112
+TEXT ·channelwise1NEON(SB), 0, $0-112
 	MOVD c+0(FP), R0
 	MOVD cStride+72(FP), R1
 	LSL $2, R1
@@ -1161,6 +1161,7 @@ loop4:
 	WORD $0x4e3ecf06 // fmla v6, v24, v30
 	WORD $0x3cf169df // ldr.q v31, R14, R17
 	WORD $0x4e3fcf07 // fmla v7, v24, v31
+	ADD $16, R17
 	SUB $1, R19
 	CBNZ R19, loop4
 	MOVD bounds+32(FP), R20
@@ -1365,6 +1366,835 @@ skip45:
 	SUB $1, R21
 	CBNZ R21, loop44
 stored42:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	B tile1
+done2:
+	RET
+
+// func(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
+TEXT ·channelwise2NEON(SB), 0, $0-112
+	MOVD c+0(FP), R0
+	MOVD cStride+72(FP), R1
+	LSL $2, R1
+	MOVD m+56(FP), R2
+	MOVD a+8(FP), R3
+	MOVD rows+40(FP), R4
+	MOVD bias+24(FP), R5
+	MOVD add+88(FP), R6
+tile1:
+	WORD $0x6e201c00 // eor v0, v0, v0
+	CBZ R5, skip3
+	FMOVQ 0(R5), F0
+skip3:
+	WORD $0x6e211c21 // eor v1, v1, v1
+	CBZ R5, skip4
+	FMOVQ 16(R5), F1
+skip4:
+	MOVW.P 4(R4), R7
+	ADD R7<<2, R3, R7
+	MOVW.P 4(R4), R8
+	ADD R8<<2, R3, R8
+	CMP $1, R2
+	CSEL GT, R8, R7, R8
+	WORD $0x4ea01c02 // orr v2, v0, v0
+	WORD $0x4ea11c23 // orr v3, v1, v1
+	MOVW.P 4(R4), R9
+	ADD R9<<2, R3, R9
+	CMP $2, R2
+	CSEL GT, R9, R7, R9
+	WORD $0x4ea01c04 // orr v4, v0, v0
+	WORD $0x4ea11c25 // orr v5, v1, v1
+	MOVW.P 4(R4), R10
+	ADD R10<<2, R3, R10
+	CMP $3, R2
+	CSEL GT, R10, R7, R10
+	WORD $0x4ea01c06 // orr v6, v0, v0
+	WORD $0x4ea11c27 // orr v7, v1, v1
+	MOVW.P 4(R4), R11
+	ADD R11<<2, R3, R11
+	CMP $4, R2
+	CSEL GT, R11, R7, R11
+	WORD $0x4ea01c08 // orr v8, v0, v0
+	WORD $0x4ea11c29 // orr v9, v1, v1
+	MOVW.P 4(R4), R12
+	ADD R12<<2, R3, R12
+	CMP $5, R2
+	CSEL GT, R12, R7, R12
+	WORD $0x4ea01c0a // orr v10, v0, v0
+	WORD $0x4ea11c2b // orr v11, v1, v1
+	MOVW.P 4(R4), R13
+	ADD R13<<2, R3, R13
+	CMP $6, R2
+	CSEL GT, R13, R7, R13
+	WORD $0x4ea01c0c // orr v12, v0, v0
+	WORD $0x4ea11c2d // orr v13, v1, v1
+	MOVW.P 4(R4), R14
+	ADD R14<<2, R3, R14
+	CMP $7, R2
+	CSEL GT, R14, R7, R14
+	WORD $0x4ea01c0e // orr v14, v0, v0
+	WORD $0x4ea11c2f // orr v15, v1, v1
+	MOVD b+16(FP), R15
+	MOVD cols+48(FP), R16
+	MOVD k+64(FP), R19
+loop5:
+	MOVW.P 4(R16), R17
+	LSL $2, R17
+	FMOVQ.P 16(R15), F24
+	FMOVQ.P 16(R15), F25
+	WORD $0x3cf168fc // ldr.q v28, R7, R17
+	WORD $0x4e3ccf00 // fmla v0, v24, v28
+	WORD $0x3cf1691d // ldr.q v29, R8, R17
+	WORD $0x4e3dcf02 // fmla v2, v24, v29
+	WORD $0x3cf1693e // ldr.q v30, R9, R17
+	WORD $0x4e3ecf04 // fmla v4, v24, v30
+	WORD $0x3cf1695f // ldr.q v31, R10, R17
+	WORD $0x4e3fcf06 // fmla v6, v24, v31
+	WORD $0x3cf1697c // ldr.q v28, R11, R17
+	WORD $0x4e3ccf08 // fmla v8, v24, v28
+	WORD $0x3cf1699d // ldr.q v29, R12, R17
+	WORD $0x4e3dcf0a // fmla v10, v24, v29
+	WORD $0x3cf169be // ldr.q v30, R13, R17
+	WORD $0x4e3ecf0c // fmla v12, v24, v30
+	WORD $0x3cf169df // ldr.q v31, R14, R17
+	WORD $0x4e3fcf0e // fmla v14, v24, v31
+	ADD $16, R17
+	WORD $0x3cf168fc // ldr.q v28, R7, R17
+	WORD $0x4e3ccf21 // fmla v1, v25, v28
+	WORD $0x3cf1691d // ldr.q v29, R8, R17
+	WORD $0x4e3dcf23 // fmla v3, v25, v29
+	WORD $0x3cf1693e // ldr.q v30, R9, R17
+	WORD $0x4e3ecf25 // fmla v5, v25, v30
+	WORD $0x3cf1695f // ldr.q v31, R10, R17
+	WORD $0x4e3fcf27 // fmla v7, v25, v31
+	WORD $0x3cf1697c // ldr.q v28, R11, R17
+	WORD $0x4e3ccf29 // fmla v9, v25, v28
+	WORD $0x3cf1699d // ldr.q v29, R12, R17
+	WORD $0x4e3dcf2b // fmla v11, v25, v29
+	WORD $0x3cf169be // ldr.q v30, R13, R17
+	WORD $0x4e3ecf2d // fmla v13, v25, v30
+	WORD $0x3cf169df // ldr.q v31, R14, R17
+	WORD $0x4e3fcf2f // fmla v15, v25, v31
+	ADD $16, R17
+	SUB $1, R19
+	CBNZ R19, loop5
+	MOVD bounds+32(FP), R20
+	CBZ R20, skip6
+	VLD1R.P 4(R20), [V28.S4]
+	WORD $0x4e3cf400 // fmax v0, v0, v28
+	WORD $0x4e3cf421 // fmax v1, v1, v28
+	WORD $0x4e3cf442 // fmax v2, v2, v28
+	WORD $0x4e3cf463 // fmax v3, v3, v28
+	WORD $0x4e3cf484 // fmax v4, v4, v28
+	WORD $0x4e3cf4a5 // fmax v5, v5, v28
+	WORD $0x4e3cf4c6 // fmax v6, v6, v28
+	WORD $0x4e3cf4e7 // fmax v7, v7, v28
+	WORD $0x4e3cf508 // fmax v8, v8, v28
+	WORD $0x4e3cf529 // fmax v9, v9, v28
+	WORD $0x4e3cf54a // fmax v10, v10, v28
+	WORD $0x4e3cf56b // fmax v11, v11, v28
+	WORD $0x4e3cf58c // fmax v12, v12, v28
+	WORD $0x4e3cf5ad // fmax v13, v13, v28
+	WORD $0x4e3cf5ce // fmax v14, v14, v28
+	WORD $0x4e3cf5ef // fmax v15, v15, v28
+	VLD1R.P 4(R20), [V28.S4]
+	WORD $0x4ebcf400 // fmin v0, v0, v28
+	WORD $0x4ebcf421 // fmin v1, v1, v28
+	WORD $0x4ebcf442 // fmin v2, v2, v28
+	WORD $0x4ebcf463 // fmin v3, v3, v28
+	WORD $0x4ebcf484 // fmin v4, v4, v28
+	WORD $0x4ebcf4a5 // fmin v5, v5, v28
+	WORD $0x4ebcf4c6 // fmin v6, v6, v28
+	WORD $0x4ebcf4e7 // fmin v7, v7, v28
+	WORD $0x4ebcf508 // fmin v8, v8, v28
+	WORD $0x4ebcf529 // fmin v9, v9, v28
+	WORD $0x4ebcf54a // fmin v10, v10, v28
+	WORD $0x4ebcf56b // fmin v11, v11, v28
+	WORD $0x4ebcf58c // fmin v12, v12, v28
+	WORD $0x4ebcf5ad // fmin v13, v13, v28
+	WORD $0x4ebcf5ce // fmin v14, v14, v28
+	WORD $0x4ebcf5ef // fmin v15, v15, v28
+skip6:
+	MOVD R0, R20
+	CBZ R6, skip7
+	FMOVQ (R20), F28
+	WORD $0x4e3cd400 // fadd v0, v0, v28
+skip7:
+	FMOVQ.P F0, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial8
+	CBZ R6, skip10
+	FMOVQ (R20), F28
+	WORD $0x4e3cd421 // fadd v1, v1, v28
+skip10:
+	FMOVQ.P F1, 16(R20)
+	B stored9
+partial8:
+loop11:
+	CBZ R6, skip12
+	FMOVS (R20), F28
+	WORD $0x4e3cd421 // fadd v1, v1, v28
+skip12:
+	FMOVS.P F1, 4(R20)
+	WORD $0x6e012021 // ext.4 v1, v1, v1
+	SUB $1, R21
+	CBNZ R21, loop11
+stored9:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip13
+	FMOVQ (R20), F28
+	WORD $0x4e3cd442 // fadd v2, v2, v28
+skip13:
+	FMOVQ.P F2, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial14
+	CBZ R6, skip16
+	FMOVQ (R20), F28
+	WORD $0x4e3cd463 // fadd v3, v3, v28
+skip16:
+	FMOVQ.P F3, 16(R20)
+	B stored15
+partial14:
+loop17:
+	CBZ R6, skip18
+	FMOVS (R20), F28
+	WORD $0x4e3cd463 // fadd v3, v3, v28
+skip18:
+	FMOVS.P F3, 4(R20)
+	WORD $0x6e032063 // ext.4 v3, v3, v3
+	SUB $1, R21
+	CBNZ R21, loop17
+stored15:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip19
+	FMOVQ (R20), F28
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+skip19:
+	FMOVQ.P F4, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial20
+	CBZ R6, skip22
+	FMOVQ (R20), F28
+	WORD $0x4e3cd4a5 // fadd v5, v5, v28
+skip22:
+	FMOVQ.P F5, 16(R20)
+	B stored21
+partial20:
+loop23:
+	CBZ R6, skip24
+	FMOVS (R20), F28
+	WORD $0x4e3cd4a5 // fadd v5, v5, v28
+skip24:
+	FMOVS.P F5, 4(R20)
+	WORD $0x6e0520a5 // ext.4 v5, v5, v5
+	SUB $1, R21
+	CBNZ R21, loop23
+stored21:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip25
+	FMOVQ (R20), F28
+	WORD $0x4e3cd4c6 // fadd v6, v6, v28
+skip25:
+	FMOVQ.P F6, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial26
+	CBZ R6, skip28
+	FMOVQ (R20), F28
+	WORD $0x4e3cd4e7 // fadd v7, v7, v28
+skip28:
+	FMOVQ.P F7, 16(R20)
+	B stored27
+partial26:
+loop29:
+	CBZ R6, skip30
+	FMOVS (R20), F28
+	WORD $0x4e3cd4e7 // fadd v7, v7, v28
+skip30:
+	FMOVS.P F7, 4(R20)
+	WORD $0x6e0720e7 // ext.4 v7, v7, v7
+	SUB $1, R21
+	CBNZ R21, loop29
+stored27:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip31
+	FMOVQ (R20), F28
+	WORD $0x4e3cd508 // fadd v8, v8, v28
+skip31:
+	FMOVQ.P F8, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial32
+	CBZ R6, skip34
+	FMOVQ (R20), F28
+	WORD $0x4e3cd529 // fadd v9, v9, v28
+skip34:
+	FMOVQ.P F9, 16(R20)
+	B stored33
+partial32:
+loop35:
+	CBZ R6, skip36
+	FMOVS (R20), F28
+	WORD $0x4e3cd529 // fadd v9, v9, v28
+skip36:
+	FMOVS.P F9, 4(R20)
+	WORD $0x6e092129 // ext.4 v9, v9, v9
+	SUB $1, R21
+	CBNZ R21, loop35
+stored33:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip37
+	FMOVQ (R20), F28
+	WORD $0x4e3cd54a // fadd v10, v10, v28
+skip37:
+	FMOVQ.P F10, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial38
+	CBZ R6, skip40
+	FMOVQ (R20), F28
+	WORD $0x4e3cd56b // fadd v11, v11, v28
+skip40:
+	FMOVQ.P F11, 16(R20)
+	B stored39
+partial38:
+loop41:
+	CBZ R6, skip42
+	FMOVS (R20), F28
+	WORD $0x4e3cd56b // fadd v11, v11, v28
+skip42:
+	FMOVS.P F11, 4(R20)
+	WORD $0x6e0b216b // ext.4 v11, v11, v11
+	SUB $1, R21
+	CBNZ R21, loop41
+stored39:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip43
+	FMOVQ (R20), F28
+	WORD $0x4e3cd58c // fadd v12, v12, v28
+skip43:
+	FMOVQ.P F12, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial44
+	CBZ R6, skip46
+	FMOVQ (R20), F28
+	WORD $0x4e3cd5ad // fadd v13, v13, v28
+skip46:
+	FMOVQ.P F13, 16(R20)
+	B stored45
+partial44:
+loop47:
+	CBZ R6, skip48
+	FMOVS (R20), F28
+	WORD $0x4e3cd5ad // fadd v13, v13, v28
+skip48:
+	FMOVS.P F13, 4(R20)
+	WORD $0x6e0d21ad // ext.4 v13, v13, v13
+	SUB $1, R21
+	CBNZ R21, loop47
+stored45:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip49
+	FMOVQ (R20), F28
+	WORD $0x4e3cd5ce // fadd v14, v14, v28
+skip49:
+	FMOVQ.P F14, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial50
+	CBZ R6, skip52
+	FMOVQ (R20), F28
+	WORD $0x4e3cd5ef // fadd v15, v15, v28
+skip52:
+	FMOVQ.P F15, 16(R20)
+	B stored51
+partial50:
+loop53:
+	CBZ R6, skip54
+	FMOVS (R20), F28
+	WORD $0x4e3cd5ef // fadd v15, v15, v28
+skip54:
+	FMOVS.P F15, 4(R20)
+	WORD $0x6e0f21ef // ext.4 v15, v15, v15
+	SUB $1, R21
+	CBNZ R21, loop53
+stored51:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	B tile1
+done2:
+	RET
+
+// func(c, a, b, bias, bounds *float32, rows, cols *int32, m, k, cStride, lastLanes, add, ahead, aheadStep int)
+TEXT ·channelwise3NEON(SB), 0, $0-112
+	MOVD c+0(FP), R0
+	MOVD cStride+72(FP), R1
+	LSL $2, R1
+	MOVD m+56(FP), R2
+	MOVD a+8(FP), R3
+	MOVD rows+40(FP), R4
+	MOVD bias+24(FP), R5
+	MOVD add+88(FP), R6
+tile1:
+	WORD $0x6e201c00 // eor v0, v0, v0
+	CBZ R5, skip3
+	FMOVQ 0(R5), F0
+skip3:
+	WORD $0x6e211c21 // eor v1, v1, v1
+	CBZ R5, skip4
+	FMOVQ 16(R5), F1
+skip4:
+	WORD $0x6e221c42 // eor v2, v2, v2
+	CBZ R5, skip5
+	FMOVQ 32(R5), F2
+skip5:
+	MOVW.P 4(R4), R7
+	ADD R7<<2, R3, R7
+	MOVW.P 4(R4), R8
+	ADD R8<<2, R3, R8
+	CMP $1, R2
+	CSEL GT, R8, R7, R8
+	WORD $0x4ea01c03 // orr v3, v0, v0
+	WORD $0x4ea11c24 // orr v4, v1, v1
+	WORD $0x4ea21c45 // orr v5, v2, v2
+	MOVW.P 4(R4), R9
+	ADD R9<<2, R3, R9
+	CMP $2, R2
+	CSEL GT, R9, R7, R9
+	WORD $0x4ea01c06 // orr v6, v0, v0
+	WORD $0x4ea11c27 // orr v7, v1, v1
+	WORD $0x4ea21c48 // orr v8, v2, v2
+	MOVW.P 4(R4), R10
+	ADD R10<<2, R3, R10
+	CMP $3, R2
+	CSEL GT, R10, R7, R10
+	WORD $0x4ea01c09 // orr v9, v0, v0
+	WORD $0x4ea11c2a // orr v10, v1, v1
+	WORD $0x4ea21c4b // orr v11, v2, v2
+	MOVW.P 4(R4), R11
+	ADD R11<<2, R3, R11
+	CMP $4, R2
+	CSEL GT, R11, R7, R11
+	WORD $0x4ea01c0c // orr v12, v0, v0
+	WORD $0x4ea11c2d // orr v13, v1, v1
+	WORD $0x4ea21c4e // orr v14, v2, v2
+	MOVW.P 4(R4), R12
+	ADD R12<<2, R3, R12
+	CMP $5, R2
+	CSEL GT, R12, R7, R12
+	WORD $0x4ea01c0f // orr v15, v0, v0
+	WORD $0x4ea11c30 // orr v16, v1, v1
+	WORD $0x4ea21c51 // orr v17, v2, v2
+	MOVW.P 4(R4), R13
+	ADD R13<<2, R3, R13
+	CMP $6, R2
+	CSEL GT, R13, R7, R13
+	WORD $0x4ea01c12 // orr v18, v0, v0
+	WORD $0x4ea11c33 // orr v19, v1, v1
+	WORD $0x4ea21c54 // orr v20, v2, v2
+	MOVW.P 4(R4), R14
+	ADD R14<<2, R3, R14
+	CMP $7, R2
+	CSEL GT, R14, R7, R14
+	WORD $0x4ea01c15 // orr v21, v0, v0
+	WORD $0x4ea11c36 // orr v22, v1, v1
+	WORD $0x4ea21c57 // orr v23, v2, v2
+	MOVD b+16(FP), R15
+	MOVD cols+48(FP), R16
+	MOVD k+64(FP), R19
+loop6:
+	MOVW.P 4(R16), R17
+	LSL $2, R17
+	FMOVQ.P 16(R15), F24
+	FMOVQ.P 16(R15), F25
+	FMOVQ.P 16(R15), F26
+	WORD $0x3cf168fc // ldr.q v28, R7, R17
+	WORD $0x4e3ccf00 // fmla v0, v24, v28
+	WORD $0x3cf1691d // ldr.q v29, R8, R17
+	WORD $0x4e3dcf03 // fmla v3, v24, v29
+	WORD $0x3cf1693e // ldr.q v30, R9, R17
+	WORD $0x4e3ecf06 // fmla v6, v24, v30
+	WORD $0x3cf1695f // ldr.q v31, R10, R17
+	WORD $0x4e3fcf09 // fmla v9, v24, v31
+	WORD $0x3cf1697c // ldr.q v28, R11, R17
+	WORD $0x4e3ccf0c // fmla v12, v24, v28
+	WORD $0x3cf1699d // ldr.q v29, R12, R17
+	WORD $0x4e3dcf0f // fmla v15, v24, v29
+	WORD $0x3cf169be // ldr.q v30, R13, R17
+	WORD $0x4e3ecf12 // fmla v18, v24, v30
+	WORD $0x3cf169df // ldr.q v31, R14, R17
+	WORD $0x4e3fcf15 // fmla v21, v24, v31
+	ADD $16, R17
+	WORD $0x3cf168fc // ldr.q v28, R7, R17
+	WORD $0x4e3ccf21 // fmla v1, v25, v28
+	WORD $0x3cf1691d // ldr.q v29, R8, R17
+	WORD $0x4e3dcf24 // fmla v4, v25, v29
+	WORD $0x3cf1693e // ldr.q v30, R9, R17
+	WORD $0x4e3ecf27 // fmla v7, v25, v30
+	WORD $0x3cf1695f // ldr.q v31, R10, R17
+	WORD $0x4e3fcf2a // fmla v10, v25, v31
+	WORD $0x3cf1697c // ldr.q v28, R11, R17
+	WORD $0x4e3ccf2d // fmla v13, v25, v28
+	WORD $0x3cf1699d // ldr.q v29, R12, R17
+	WORD $0x4e3dcf30 // fmla v16, v25, v29
+	WORD $0x3cf169be // ldr.q v30, R13, R17
+	WORD $0x4e3ecf33 // fmla v19, v25, v30
+	WORD $0x3cf169df // ldr.q v31, R14, R17
+	WORD $0x4e3fcf36 // fmla v22, v25, v31
+	ADD $16, R17
+	WORD $0x3cf168fc // ldr.q v28, R7, R17
+	WORD $0x4e3ccf42 // fmla v2, v26, v28
+	WORD $0x3cf1691d // ldr.q v29, R8, R17
+	WORD $0x4e3dcf45 // fmla v5, v26, v29
+	WORD $0x3cf1693e // ldr.q v30, R9, R17
+	WORD $0x4e3ecf48 // fmla v8, v26, v30
+	WORD $0x3cf1695f // ldr.q v31, R10, R17
+	WORD $0x4e3fcf4b // fmla v11, v26, v31
+	WORD $0x3cf1697c // ldr.q v28, R11, R17
+	WORD $0x4e3ccf4e // fmla v14, v26, v28
+	WORD $0x3cf1699d // ldr.q v29, R12, R17
+	WORD $0x4e3dcf51 // fmla v17, v26, v29
+	WORD $0x3cf169be // ldr.q v30, R13, R17
+	WORD $0x4e3ecf54 // fmla v20, v26, v30
+	WORD $0x3cf169df // ldr.q v31, R14, R17
+	WORD $0x4e3fcf57 // fmla v23, v26, v31
+	ADD $16, R17
+	SUB $1, R19
+	CBNZ R19, loop6
+	MOVD bounds+32(FP), R20
+	CBZ R20, skip7
+	VLD1R.P 4(R20), [V28.S4]
+	WORD $0x4e3cf400 // fmax v0, v0, v28
+	WORD $0x4e3cf421 // fmax v1, v1, v28
+	WORD $0x4e3cf442 // fmax v2, v2, v28
+	WORD $0x4e3cf463 // fmax v3, v3, v28
+	WORD $0x4e3cf484 // fmax v4, v4, v28
+	WORD $0x4e3cf4a5 // fmax v5, v5, v28
+	WORD $0x4e3cf4c6 // fmax v6, v6, v28
+	WORD $0x4e3cf4e7 // fmax v7, v7, v28
+	WORD $0x4e3cf508 // fmax v8, v8, v28
+	WORD $0x4e3cf529 // fmax v9, v9, v28
+	WORD $0x4e3cf54a // fmax v10, v10, v28
+	WORD $0x4e3cf56b // fmax v11, v11, v28
+	WORD $0x4e3cf58c // fmax v12, v12, v28
+	WORD $0x4e3cf5ad // fmax v13, v13, v28
+	WORD $0x4e3cf5ce // fmax v14, v14, v28
+	WORD $0x4e3cf5ef // fmax v15, v15, v28
+	WORD $0x4e3cf610 // fmax v16, v16, v28
+	WORD $0x4e3cf631 // fmax v17, v17, v28
+	WORD $0x4e3cf652 // fmax v18, v18, v28
+	WORD $0x4e3cf673 // fmax v19, v19, v28
+	WORD $0x4e3cf694 // fmax v20, v20, v28
+	WORD $0x4e3cf6b5 // fmax v21, v21, v28
+	WORD $0x4e3cf6d6 // fmax v22, v22, v28
+	WORD $0x4e3cf6f7 // fmax v23, v23, v28
+	VLD1R.P 4(R20), [V28.S4]
+	WORD $0x4ebcf400 // fmin v0, v0, v28
+	WORD $0x4ebcf421 // fmin v1, v1, v28
+	WORD $0x4ebcf442 // fmin v2, v2, v28
+	WORD $0x4ebcf463 // fmin v3, v3, v28
+	WORD $0x4ebcf484 // fmin v4, v4, v28
+	WORD $0x4ebcf4a5 // fmin v5, v5, v28
+	WORD $0x4ebcf4c6 // fmin v6, v6, v28
+	WORD $0x4ebcf4e7 // fmin v7, v7, v28
+	WORD $0x4ebcf508 // fmin v8, v8, v28
+	WORD $0x4ebcf529 // fmin v9, v9, v28
+	WORD $0x4ebcf54a // fmin v10, v10, v28
+	WORD $0x4ebcf56b // fmin v11, v11, v28
+	WORD $0x4ebcf58c // fmin v12, v12, v28
+	WORD $0x4ebcf5ad // fmin v13, v13, v28
+	WORD $0x4ebcf5ce // fmin v14, v14, v28
+	WORD $0x4ebcf5ef // fmin v15, v15, v28
+	WORD $0x4ebcf610 // fmin v16, v16, v28
+	WORD $0x4ebcf631 // fmin v17, v17, v28
+	WORD $0x4ebcf652 // fmin v18, v18, v28
+	WORD $0x4ebcf673 // fmin v19, v19, v28
+	WORD $0x4ebcf694 // fmin v20, v20, v28
+	WORD $0x4ebcf6b5 // fmin v21, v21, v28
+	WORD $0x4ebcf6d6 // fmin v22, v22, v28
+	WORD $0x4ebcf6f7 // fmin v23, v23, v28
+skip7:
+	MOVD R0, R20
+	CBZ R6, skip8
+	FMOVQ (R20), F28
+	WORD $0x4e3cd400 // fadd v0, v0, v28
+skip8:
+	FMOVQ.P F0, 16(R20)
+	CBZ R6, skip9
+	FMOVQ (R20), F28
+	WORD $0x4e3cd421 // fadd v1, v1, v28
+skip9:
+	FMOVQ.P F1, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial10
+	CBZ R6, skip12
+	FMOVQ (R20), F28
+	WORD $0x4e3cd442 // fadd v2, v2, v28
+skip12:
+	FMOVQ.P F2, 16(R20)
+	B stored11
+partial10:
+loop13:
+	CBZ R6, skip14
+	FMOVS (R20), F28
+	WORD $0x4e3cd442 // fadd v2, v2, v28
+skip14:
+	FMOVS.P F2, 4(R20)
+	WORD $0x6e022042 // ext.4 v2, v2, v2
+	SUB $1, R21
+	CBNZ R21, loop13
+stored11:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip15
+	FMOVQ (R20), F28
+	WORD $0x4e3cd463 // fadd v3, v3, v28
+skip15:
+	FMOVQ.P F3, 16(R20)
+	CBZ R6, skip16
+	FMOVQ (R20), F28
+	WORD $0x4e3cd484 // fadd v4, v4, v28
+skip16:
+	FMOVQ.P F4, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial17
+	CBZ R6, skip19
+	FMOVQ (R20), F28
+	WORD $0x4e3cd4a5 // fadd v5, v5, v28
+skip19:
+	FMOVQ.P F5, 16(R20)
+	B stored18
+partial17:
+loop20:
+	CBZ R6, skip21
+	FMOVS (R20), F28
+	WORD $0x4e3cd4a5 // fadd v5, v5, v28
+skip21:
+	FMOVS.P F5, 4(R20)
+	WORD $0x6e0520a5 // ext.4 v5, v5, v5
+	SUB $1, R21
+	CBNZ R21, loop20
+stored18:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip22
+	FMOVQ (R20), F28
+	WORD $0x4e3cd4c6 // fadd v6, v6, v28
+skip22:
+	FMOVQ.P F6, 16(R20)
+	CBZ R6, skip23
+	FMOVQ (R20), F28
+	WORD $0x4e3cd4e7 // fadd v7, v7, v28
+skip23:
+	FMOVQ.P F7, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial24
+	CBZ R6, skip26
+	FMOVQ (R20), F28
+	WORD $0x4e3cd508 // fadd v8, v8, v28
+skip26:
+	FMOVQ.P F8, 16(R20)
+	B stored25
+partial24:
+loop27:
+	CBZ R6, skip28
+	FMOVS (R20), F28
+	WORD $0x4e3cd508 // fadd v8, v8, v28
+skip28:
+	FMOVS.P F8, 4(R20)
+	WORD $0x6e082108 // ext.4 v8, v8, v8
+	SUB $1, R21
+	CBNZ R21, loop27
+stored25:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip29
+	FMOVQ (R20), F28
+	WORD $0x4e3cd529 // fadd v9, v9, v28
+skip29:
+	FMOVQ.P F9, 16(R20)
+	CBZ R6, skip30
+	FMOVQ (R20), F28
+	WORD $0x4e3cd54a // fadd v10, v10, v28
+skip30:
+	FMOVQ.P F10, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial31
+	CBZ R6, skip33
+	FMOVQ (R20), F28
+	WORD $0x4e3cd56b // fadd v11, v11, v28
+skip33:
+	FMOVQ.P F11, 16(R20)
+	B stored32
+partial31:
+loop34:
+	CBZ R6, skip35
+	FMOVS (R20), F28
+	WORD $0x4e3cd56b // fadd v11, v11, v28
+skip35:
+	FMOVS.P F11, 4(R20)
+	WORD $0x6e0b216b // ext.4 v11, v11, v11
+	SUB $1, R21
+	CBNZ R21, loop34
+stored32:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip36
+	FMOVQ (R20), F28
+	WORD $0x4e3cd58c // fadd v12, v12, v28
+skip36:
+	FMOVQ.P F12, 16(R20)
+	CBZ R6, skip37
+	FMOVQ (R20), F28
+	WORD $0x4e3cd5ad // fadd v13, v13, v28
+skip37:
+	FMOVQ.P F13, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial38
+	CBZ R6, skip40
+	FMOVQ (R20), F28
+	WORD $0x4e3cd5ce // fadd v14, v14, v28
+skip40:
+	FMOVQ.P F14, 16(R20)
+	B stored39
+partial38:
+loop41:
+	CBZ R6, skip42
+	FMOVS (R20), F28
+	WORD $0x4e3cd5ce // fadd v14, v14, v28
+skip42:
+	FMOVS.P F14, 4(R20)
+	WORD $0x6e0e21ce // ext.4 v14, v14, v14
+	SUB $1, R21
+	CBNZ R21, loop41
+stored39:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip43
+	FMOVQ (R20), F28
+	WORD $0x4e3cd5ef // fadd v15, v15, v28
+skip43:
+	FMOVQ.P F15, 16(R20)
+	CBZ R6, skip44
+	FMOVQ (R20), F28
+	WORD $0x4e3cd610 // fadd v16, v16, v28
+skip44:
+	FMOVQ.P F16, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial45
+	CBZ R6, skip47
+	FMOVQ (R20), F28
+	WORD $0x4e3cd631 // fadd v17, v17, v28
+skip47:
+	FMOVQ.P F17, 16(R20)
+	B stored46
+partial45:
+loop48:
+	CBZ R6, skip49
+	FMOVS (R20), F28
+	WORD $0x4e3cd631 // fadd v17, v17, v28
+skip49:
+	FMOVS.P F17, 4(R20)
+	WORD $0x6e112231 // ext.4 v17, v17, v17
+	SUB $1, R21
+	CBNZ R21, loop48
+stored46:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip50
+	FMOVQ (R20), F28
+	WORD $0x4e3cd652 // fadd v18, v18, v28
+skip50:
+	FMOVQ.P F18, 16(R20)
+	CBZ R6, skip51
+	FMOVQ (R20), F28
+	WORD $0x4e3cd673 // fadd v19, v19, v28
+skip51:
+	FMOVQ.P F19, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial52
+	CBZ R6, skip54
+	FMOVQ (R20), F28
+	WORD $0x4e3cd694 // fadd v20, v20, v28
+skip54:
+	FMOVQ.P F20, 16(R20)
+	B stored53
+partial52:
+loop55:
+	CBZ R6, skip56
+	FMOVS (R20), F28
+	WORD $0x4e3cd694 // fadd v20, v20, v28
+skip56:
+	FMOVS.P F20, 4(R20)
+	WORD $0x6e142294 // ext.4 v20, v20, v20
+	SUB $1, R21
+	CBNZ R21, loop55
+stored53:
+	ADD R1, R0
+	SUB $1, R2
+	CBZ R2, done2
+	MOVD R0, R20
+	CBZ R6, skip57
+	FMOVQ (R20), F28
+	WORD $0x4e3cd6b5 // fadd v21, v21, v28
+skip57:
+	FMOVQ.P F21, 16(R20)
+	CBZ R6, skip58
+	FMOVQ (R20), F28
+	WORD $0x4e3cd6d6 // fadd v22, v22, v28
+skip58:
+	FMOVQ.P F22, 16(R20)
+	MOVD lastLanes+80(FP), R21
+	TBZ $2, R21, partial59
+	CBZ R6, skip61
+	FMOVQ (R20), F28
+	WORD $0x4e3cd6f7 // fadd v23, v23, v28
+skip61:
+	FMOVQ.P F23, 16(R20)
+	B stored60
+partial59:
+loop62:
+	CBZ R6, skip63
+	FMOVS (R20), F28
+	WORD $0x4e3cd6f7 // fadd v23, v23, v28
+skip63:
+	FMOVS.P F23, 4(R20)
+	WORD $0x6e1722f7 // ext.4 v23, v23, v23
+	SUB $1, R21
+	CBNZ R21, loop62
+stored60:
 	ADD R1, R0
 	SUB $1, R2
 	CBZ R2, done2

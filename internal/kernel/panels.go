@@ -19,11 +19,8 @@ func PanelWidth(cols int) int {
 }
 
 // Resize makes p a matrix of the given size and unspecified contents.
-func (p *Panels) Resize(rows, cols int, channelwise bool) {
+func (p *Panels) Resize(rows, cols int) {
 	p.rows, p.cols, p.width = rows, cols, PanelWidth(cols)
-	if channelwise {
-		p.width = active.lanes
-	}
 	Grow(&p.data, rows*Padded(cols))
 }
 

@@ -26,7 +26,7 @@ type Product struct {
 	// Range, unless it is nil, clamps C in the end.
 	Range *Range
 	// Channelwise gives each column its own A, A[Rows[i] + Cols[k] + j], as
-	// in a depthwise convolution. B must have been sized for it.
+	// in a depthwise convolution.
 	Channelwise bool
 }
 
@@ -67,7 +67,7 @@ func (p *Product) runPanel(i, k0, k int, bounds *float32) {
 	var a *float32
 	switch {
 	case p.Channelwise && active.channelwise != nil:
-		routine, a = active.channelwise, firstWithSlack(p.A[col:], reach+n)
+		routine, a = active.channelwise[vectors-1], firstWithSlack(p.A[col:], reach+n)
 	case !p.Channelwise && active.product != nil:
 		routine, a = active.product[vectors-1], first(p.A, reach+1)
 	default:

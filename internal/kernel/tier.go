@@ -14,7 +14,7 @@ type Tier struct {
 	tileRows int // rows that a product computes at once
 
 	product     []productFunc // by vectors in a panel, from 1
-	channelwise productFunc
+	channelwise []productFunc // likewise
 	gather      []gatherFunc // by pieces, from 1
 	compact     compactFunc
 	maxPool     maxPoolFunc

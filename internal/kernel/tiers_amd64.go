@@ -10,7 +10,12 @@ var avx512 = Tier{
 		product3AVX512,
 		product4AVX512,
 	},
-	channelwise: channelwiseAVX512,
+	channelwise: []productFunc{
+		channelwise1AVX512,
+		channelwise2AVX512,
+		channelwise3AVX512,
+		channelwise4AVX512,
+	},
 	gather: []gatherFunc{
 		gather1AVX512,
 		gather2AVX512,
@@ -110,7 +115,11 @@ var avx2 = Tier{
 		product2AVX2,
 		product3AVX2,
 	},
-	channelwise: channelwiseAVX2,
+	channelwise: []productFunc{
+		channelwise1AVX2,
+		channelwise2AVX2,
+		channelwise3AVX2,
+	},
 	gather: []gatherFunc{
 		gather1AVX2,
 		gather2AVX2,

@@ -82,7 +82,7 @@ func search(ctx context.Context, pool *parallel.Pool, queries Matrix, asked []in
 	const block, strip = 48, 2048
 	panels, cols := make([]kernel.Panels, kernel.CeilDiv(len(among), strip)), kernel.Strided(points.Cols, 1)
 	for i := range panels {
-		panels[i].Resize(points.Cols, min(strip, len(among)-i*strip), false)
+		panels[i].Resize(points.Cols, min(strip, len(among)-i*strip))
 		panels[i].PackTransposed(0, points.Cols, picked.View().From(i*strip, 0))
 	}
 	scratch := make([]Matrix, pool.Threads())

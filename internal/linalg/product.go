@@ -85,7 +85,7 @@ func multiply(pool *parallel.Pool, dst Matrix, a, b Factor, symmetric bool) {
 
 // pack fills panels with n rows of b, from row k on.
 func pack(pool *parallel.Pool, panels *kernel.Panels, b Factor, k, n, cols int) {
-	panels.Resize(n, cols, false)
+	panels.Resize(n, cols)
 	pool.Split(panels.Count(), func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			_, col, _ := panels.Panel(i)

@@ -39,7 +39,7 @@ func (d *direct) setFilters(v filterView) {
 	d.takePanels(d.groups)
 	v.transposed = v.transposed || d.depthwise
 	for g := range d.groups {
-		d.panels[g].Resize(d.taps.Len(), d.outputs, d.depthwise)
+		d.panels[g].Resize(d.taps.Len(), d.outputs)
 		v.pack(d.Env, &d.panels[g], g, d.inputs)
 	}
 }
@@ -63,7 +63,7 @@ func (d *direct) addWeightGrad(part int, b patch.Band, loaded, outGrad []float32
 	first, n := d.summing.slice(b.Slice)
 	grad := kernel.Rows(outGrad, d.filters).From((b.Image*d.out.Y+b.Row)*d.out.X, first)
 	sums := d.weightSums.of(part, d.taps.Len()*n)
-	panels.Resize(positions, n/d.groups, d.depthwise)
+	panels.Resize(positions, n/d.groups)
 	for g := range d.groups {
 		panels.Pack(0, positions, grad.From(0, g*d.outputs))
 		p := kernel.Product{C: kernel.Rows(sums[g*d.outputs:], n), A: loaded[g*d.inputs:],

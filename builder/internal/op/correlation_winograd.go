@@ -123,12 +123,12 @@ func (w *winograd) setFilters(v filterView) {
 // rows to whole vectors, which products store faster than parts of one.
 func (w *winograd) transformFilters(transformed *kernel.Panels, v filterView, rows, cols int) {
 	plain := &w.plainFilters
-	plain.Resize(w.grid.Kernel.Area()*rows, cols, false)
+	plain.Resize(w.grid.Kernel.Area()*rows, cols)
 	if last, _, n := plain.Panel(plain.Count() - 1); n < last.Stride {
 		clear(last.Data)
 	}
 	v.pack(w.Env, plain, 0, rows)
-	transformed.Resize(w.Points()*odd(rows), kernel.Padded(cols), false)
+	transformed.Resize(w.Points()*odd(rows), kernel.Padded(cols))
 	w.pool.Split(rows, func(_, lo, hi int) {
 		for i := range plain.Count() {
 			from, _, _ := plain.Panel(i)

@@ -52,7 +52,7 @@ func (w *winograd) addWeightGrad(part, slice int, grad, in kernel.Tiles) {
 	first, count := w.returning.slice(slice)
 	panels, n, width := &w.scratch[part].panels, grad.Corners.Len(), kernel.Padded(count)
 	rows := odd(n)
-	panels.Resize(w.Points()*rows, width, false)
+	panels.Resize(w.Points()*rows, width)
 	for i := range panels.Count() {
 		panel, col, cols := panels.Panel(i)
 		step, channels := rows*panel.Stride, in

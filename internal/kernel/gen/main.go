@@ -40,7 +40,9 @@ func main() {
 		fmt.Fprintf(&tiers, "product: []productFunc{%s},\n", each(x.widest, func(n int) string {
 			return x.product(n, false)
 		}))
-		fmt.Fprintf(&tiers, "channelwise: %s,\n", x.product(1, true))
+		fmt.Fprintf(&tiers, "channelwise: []productFunc{%s},\n", each(x.widest, func(n int) string {
+			return x.product(n, true)
+		}))
 		fmt.Fprintf(&tiers, "gather: []gatherFunc{%s},\n", each(maxPieces, x.gather))
 		fmt.Fprintf(&tiers, "compact: %s,\n", x.compact())
 		fmt.Fprintf(&tiers, "maxPool: %s,\n", x.maxPool())

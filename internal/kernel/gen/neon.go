@@ -18,7 +18,9 @@ func writeNEON() {
 	fmt.Fprintf(&tier, "product: []productFunc{%s},\n", each(neonTileVectors, func(n int) string {
 		return a.product(n, false)
 	}))
-	fmt.Fprintf(&tier, "channelwise: %s,\n", a.product(1, true))
+	fmt.Fprintf(&tier, "channelwise: []productFunc{%s},\n", each(neonTileVectors, func(n int) string {
+		return a.product(n, true)
+	}))
 	fmt.Fprintf(&tier, "gather: []gatherFunc{%s},\n", each(maxPieces, a.gather))
 	fmt.Fprintf(&tier, "maxPool: %s,\n", a.maxPool())
 	fmt.Fprintf(&tier, "transforms: []transformFunc{%s},\n", each(len(transforms), func(n int) string {
@@ -65,20 +67,23 @@ func (a *a64) product(vectors int, channelwise bool) string {
 	}
 
 	b, cols, col := a.param("b"), a.param("cols"), a.register()
-	load, multiplyAdd := oneFloat.load, fmlaFirst
-	if channelwise {
-		load, multiplyAdd = wholeVector.load, fmla
-	}
 	a.repeat(a.param("k"), func() {
 		a.emit("MOVW.P 4(%v), %v", cols, col)
 		a.emit("LSL $2, %v", col)
 		for v := range vreg(vectors) {
 			a.emit("FMOVQ.P 16(%v), F%d", b, right+v)
 		}
-		for r, row := range rows {
-			a.transfer(load, left+vreg(r%4), row, col)
+		for v := 0; channelwise && v < vectors; v++ {
+			for r, row := range rows {
+				a.transfer(wholeVector.load, left+vreg(r%4), row, col)
+				a.vector(fmla, sum(r, v), right+vreg(v), left+vreg(r%4))
+			}
+			a.emit("ADD $16, %v", col)
+		}
+		for r := 0; !channelwise && r < len(rows); r++ {
+			a.transfer(oneFloat.load, left+vreg(r%4), rows[r], col)
 			for v := range vectors {
-				a.vector(multiplyAdd, sum(r, v), right+vreg(v), left+vreg(r%4))
+				a.vector(fmlaFirst, sum(r, v), right+vreg(v), left+vreg(r%4))
 			}
 		}
 	})

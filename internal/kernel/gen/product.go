@@ -11,7 +11,7 @@ import (
 
 func productName(vectors int, channelwise bool) string {
 	if channelwise {
-		return "channelwise"
+		return fmt.Sprint("channelwise", vectors)
 	}
 	return fmt.Sprint("product", vectors)
 }
@@ -84,16 +84,19 @@ func (x isa) tile(height, vectors int, channelwise bool, ahead reg.Register) [][
 				right = append(right, x.load(at(b).Offset((term*vectors+v)*x.bytes())))
 			}
 			for r, row := range rows {
-				var left Op = indexed(row, col)
+				var left Op
 				if !channelwise {
-					left = x.broadcast(left)
+					left = x.broadcast(indexed(row, col))
 				}
 				for v := range vectors {
+					if channelwise {
+						left = indexed(row, col).Offset(v * x.bytes())
+					}
 					VFMADD231PS(left, right[v], sums[r][v])
 				}
 			}
 		}
-		if vectors > 1 {
+		if vectors > 1 && !channelwise {
 			PREFETCHT1(at(ahead))
 			ADDQ(slot("aheadStep"), ahead)
 		}
