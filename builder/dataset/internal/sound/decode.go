@@ -40,7 +40,12 @@ type stream struct {
 
 // Decode reads the first seconds of a file, whose content tells its format. It
 // averages the channels, and removes any constant offset.
-func Decode(file io.Reader, seconds float64) (Clip, error) {
+func Decode(file io.Reader, seconds float64) (_ Clip, err error) {
+	defer func() { // a fault in another's decoder must cost one file, not the run
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the sound is damaged: %v", cause)
+		}
+	}()
 	s, err := open(bufio.NewReader(file))
 	if err != nil {
 		return Clip{}, err
