@@ -15,7 +15,7 @@ type Tier struct {
 
 	product     []productFunc // by vectors in a panel, from 1
 	channelwise []productFunc // likewise
-	gather      []gatherFunc // by pieces, from 1
+	gather      []gatherFunc  // by pieces, from 1
 	compact     compactFunc
 	maxPool     maxPoolFunc
 	argMax      argMaxFunc

@@ -61,8 +61,8 @@ func (s Standard) Apply(x Matrix) Matrix {
 const mostDirections, mostWeights = 384, 1_120_000
 
 // Project finds the directions in which samples differ most from each other, for
-// how much each differs from a changed view of itself. The views go through the samples from
-// the first, in part or several times, and both are overwritten. Without views, which then have no rows, those are the principal directions.
+// how much each differs from a changed view of itself. The views go through the samples from the first, in part
+// or several times, and both are overwritten. With no rows of views, those are the principal directions.
 // A floor, as a share of the mean variance, is added to the differences in every direction.
 func (e Env) Project(plain, views Matrix, floor float64, seed uint64) (Linear, error) {
 	// With as many directions as samples, every sample would be equally far from all others.
