@@ -160,7 +160,8 @@ func (t trial) chooseChange(ctx context.Context, c change, p embedding.Pooling) 
 	if c.symmetry && p.Down && len(t.Poolings()) > 1 {
 		strengths, much = []float64{1}, 0.07
 	} else if c.symmetry {
-		strengths, much = []float64{1}, -1
+		// Equally good heads are 2.5 apart once in twenty times, while classes that swap are far beyond this.
+		strengths, clearly, much = []float64{1}, 3.7, -1
 		half := t.maps.Rows / 2
 		x, err := changed(head(t.unlabelled, half), 1)
 		if err != nil {
