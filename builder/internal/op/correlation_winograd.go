@@ -35,10 +35,10 @@ func (c *correlation) cheapest(g patch.Geometry, poolRows int) (best kernel.Wino
 // tiled returns the work on one point of all tiles.
 func (c *correlation) tiled(w kernel.Winograd, g patch.Geometry, poolRows int) workload {
 	out, rows := wholeTiles(g.Out, w.OutSide(), poolRows)
-	weights, transforming := g.Channels*kernel.Padded(c.filters), 3*w.TileSide
+	weights := g.Channels * kernel.Padded(c.filters)
 	work := workload{units: g.Images * out.Y / rows, positions: rows * out.X / (w.OutSide() * w.OutSide()),
 		columns: c.filters, weights: weights, reading: readingCost(w.Points() * weights),
-		preparing: transforming * (kernel.Padded(g.Channels) + kernel.Padded(c.filters))}
+		preparing: 2*w.TileSide*kernel.Padded(g.Channels) + (w.TileSide+w.OutSide())*kernel.Padded(c.filters)}
 	if !c.fixed {
 		work.reading *= 4 // transforming them anew in every step
 	}
