@@ -87,6 +87,9 @@ func (l *loader) assemble(name string, c *catalogue) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
+	if format.sampleBytes() == 0 {
+		return nil, fmt.Errorf("%s has samples of the shape %v, which hold no values", name, format.shape)
+	}
 	data := &Data{}
 	sets := map[split]**Set{trainSplit: &data.Train, valSplit: &data.Val, testSplit: &data.Test,
 		unlabeledSplit: &data.Unlabeled}

@@ -43,6 +43,8 @@ func FuzzArchive(f *testing.F) {
 	f.Add(arrays.Zip(), uint8(2))
 	f.Add(arrays.Tar(), uint8(0))
 	f.Add(arrays["x.npy"], uint8(3))
+	f.Add(fixture.IDX(nil, 0), uint8(3))
+	f.Add(fixture.NPY("<f4", []float32{}, 3, 0), uint8(3))
 	f.Fuzz(func(t *testing.T, content []byte, kind uint8) {
 		checkConsistent(t, fstest.MapFS{"data" + []string{".tar", ".zip", ".npz", ".npy"}[kind%4]: {Data: content}})
 	})
