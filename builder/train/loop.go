@@ -49,6 +49,8 @@ type Loop struct {
 	outputs   int
 	workers   []worker
 	guesses   []Guess
+	// statistics are the normalisations' before the step.
+	statistics []float32
 }
 
 // minimise trains the part of m that learns, which shares m's tensors.
@@ -114,7 +116,11 @@ func (l *Loop) step(ctx context.Context) error {
 	if err := l.fill(ctx); err != nil {
 		return err
 	}
+	l.statistics = append(l.statistics[:0], l.trainer.Statistics()...)
 	loss, err := l.trainer.Run(l.Step)
+	if err == nil {
+		err = l.measureUnchanged()
+	}
 	if err != nil {
 		return err
 	}

@@ -188,3 +188,16 @@ func TestAStepAllocatesNothingOfTheBatchesSize(t *testing.T) {
 		t.Errorf("a step allocates %d bytes", each)
 	}
 }
+
+func TestStatisticsAreThoseOfUnchangedSamples(t *testing.T) {
+	_, _, set := noise(32, 1, 8, 8)
+	variance := func(a dataset.Augment) []float32 {
+		m := build(t, "conv4k3,bn,relu", 1, 8, 8)
+		fit(t, m, set, Options{Steps: 150, Batch: 32, Rate: 1e-9, Augment: a})
+		return m.Tensors[m.Normalisation(m.Layers()[0]).Input(4)].Floats
+	}
+	// Turning noise blurs away much of its variance.
+	if err := testenv.Close(variance(dataset.Augment{Rotate: 20}), variance(dataset.Augment{}), 0.01); err != nil {
+		t.Error(err)
+	}
+}

@@ -74,6 +74,11 @@ func (l *Loop) fill(ctx context.Context) error {
 	if err := l.objective.Examples(ctx, l, l.batch); err != nil {
 		return err
 	}
+	return l.read(true)
+}
+
+// read gives the trainer the samples and targets that the examples describe.
+func (l *Loop) read(augment bool) error {
 	lo, hi := l.opts.Group.Share(len(l.batch))
 	size := len(l.trainer.Input) / (hi - lo)
 	return l.pool.Try(hi-lo, func(part, own int) error {
@@ -83,7 +88,7 @@ func (l *Loop) fill(ctx context.Context) error {
 				graph.FormatShape(l.model.Input.Shape))
 		}
 		copy(l.trainer.Targets[own*l.outputs:][:l.outputs], e.Target)
-		if e.Augment == (dataset.Augment{}) {
+		if !augment || e.Augment == (dataset.Augment{}) {
 			return e.Set.Read(e.Index, sample)
 		}
 		err := e.Set.Read(e.Index, kernel.Grow(&w.sample, size))

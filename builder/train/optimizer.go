@@ -60,7 +60,7 @@ func newOptimizer(m *graph.Model, t *engine.Trainer, opts Options, pool *paralle
 
 // update follows the gradient, and reports whether all values are still finite.
 func (o *optimizer) update(step int, rate float64) bool {
-	statistics := o.Values[len(o.Grads):]
+	statistics := o.Statistics()
 	if !finite(statistics) {
 		return false
 	}

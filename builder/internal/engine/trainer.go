@@ -143,6 +143,20 @@ func (t *Trainer) Run(step int) (loss float32, err error) {
 	return t.loss.data[0], nil
 }
 
+// Statistics returns the part of Values that follows the parameters.
+func (t *Trainer) Statistics() []float32 { return t.Values[len(t.Grads):] }
+
+// Measure sets the Statistics to those of the samples in Input.
+func (t *Trainer) Measure() (err error) {
+	defer contain(&err)
+	t.plan.env.Measuring = true
+	for _, s := range t.plan.steps {
+		s.forward()
+	}
+	t.plan.env.Measuring = false
+	return nil
+}
+
 // Load reads the weights from the model's tensors.
 func (t *Trainer) Load() {
 	for _, w := range t.plan.weights {

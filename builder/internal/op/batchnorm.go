@@ -127,13 +127,16 @@ func (n *batchNorm) Forward(in [][]float32, out []float32) {
 	}
 	n.Group.Sum64(n.sums)
 	n.count = own * float64(n.Whole) / float64(n.Batch)
+	renewed := 1 - n.momentum
+	if n.Measuring {
+		renewed = 1
+	}
 	for i := range n.channels {
 		n.mean[i] = sums[i] / n.count
 		variance := max(0, squares[i]/n.count-n.mean[i]*n.mean[i])
 		n.inverseDeviation[i] = 1 / math.Sqrt(variance+n.epsilon)
-		in[normMean][i] += float32((1 - n.momentum) * (n.mean[i] - float64(in[normMean][i])))
-		in[normVariance][i] += float32((1 - n.momentum) * (variance*n.count/max(1,
-			n.count-1) - float64(in[normVariance][i])))
+		in[normMean][i] += float32(renewed * (n.mean[i] - float64(in[normMean][i])))
+		in[normVariance][i] += float32(renewed * (variance*n.count/max(1, n.count-1) - float64(in[normVariance][i])))
 	}
 	scale := n.spread(&n.scaleRow, func(i int) float32 { return in[normScale][i] * float32(n.inverseDeviation[i]) })
 	shift := n.spread(&n.shiftRow, func(i int) float32 { return in[normShift][i] - float32(n.mean[i])*n.scaleRow[i] })

@@ -12,6 +12,8 @@ import (
 type Env struct {
 	Opset    int
 	Training bool
+	// Measuring makes normalisations replace their running statistics by the batch's.
+	Measuring bool
 	// Batch is the number of samples, and Written the number that the graph is written for.
 	Batch, Written int
 	// Seed and Step decide every random choice, so that a step can be repeated.
