@@ -18,7 +18,7 @@ import (
 // Left alone, such a model drifts: one class swallows another. So guesses are
 // made afresh in each round, are corrected for the model's leaning, and give
 // small classes as many turns as the others. Only the surest are kept at first,
-// and nearly all by the end.
+// and by the end nearly as many as are likely to be right.
 type SelfTraining struct {
 	// Batch is the number of such samples in a step. Zero turns it off.
 	Batch int `json:"batch"`
@@ -148,7 +148,8 @@ func (o *selfTraining) guess(ctx context.Context, l *Loop, progress float64) err
 	if err != nil {
 		return err
 	}
-	guesses := surest(rows, o.smoothing, firstShare+(lastShare-firstShare)*progress)
+	share := (firstShare + (lastShare-firstShare)*progress) * (1 - Doubt(rows, o.smoothing))
+	guesses := surest(rows, o.smoothing, max(share, firstShare/2))
 	for i, g := range guesses {
 		guesses[i].Sample = int32(samples[g.Sample])
 	}

@@ -43,7 +43,7 @@ func crossValidateSmall(ctx context.Context, labelled *dataset.Set, change datas
 	const parts = 3
 	fold, outputs := folds(labelled, nil, w.Seed), linalg.New(labelled.Len(), len(labelled.Classes))
 	_, shape, err := frontEnd(labelled)
-	layers := knownArch(compactArch(shape, 16)).Layers
+	layers := knownArch(compactArch(shape, 16, 0)).Layers
 	for part := 0; part < parts && err == nil; part++ {
 		out := func(i int) bool { return max(fold[i], 0)%parts == part }
 		m, err := build(layers, 0, labelled, labelled.Classes, w.Seed)

@@ -30,7 +30,7 @@ func defaultRecipe(p problem) Recipe {
 		WeightDecay: 0.1, Smoothing: 0.1}
 	// With more labels, backprop needs less help: from augmentation, from the pool and from advice.
 	need := min(10*float64(p.classes)/float64(p.labelled), 1)
-	r.Checked = max(math.Pow(need, 0.2), 0.5)
+	r.Checked = min(max(2*math.Pow(need, 0.3), 0.5), 1)
 	shown := min(max(20*p.labelled, min(300*p.labelled, 96_000), 20_000), 480_000)
 	if p.pool >= 2*p.labelled {
 		guessed := 32 + int(16*math.Sqrt(need))
@@ -46,9 +46,9 @@ func defaultRecipe(p problem) Recipe {
 		o.Optimizer, o.Rate, o.WeightDecay = train.AdamW, 0.0003, 0.05
 		shown = min(shown/2, max(int(1.2e12/p.imported), 3200))
 	case p.shape[0] > 1 && p.pool >= 20_000: // so many samples in colour can feed a larger network
-		r.Arch = knownArch(compactArch(p.shape, 64))
+		r.Arch, shown = knownArch(compactArch(p.shape, 64, 1)), shown-shown/8
 	default:
-		r.Arch = knownArch(compactArch(p.shape, 32))
+		r.Arch = knownArch(compactArch(p.shape, 32, 0))
 	}
 	o.Steps = max(shown, p.labelled) / (o.Batch + o.SelfTraining.Batch)
 	if r.Finetune = o; p.labelled >= 200*p.classes {
@@ -70,8 +70,8 @@ func (r *Recipe) paceHead(p problem) {
 }
 
 // compactArch halves the sample until little is left, with more filters each
-// time. Pooling comes straight after convolution, where it saves the most work.
-func compactArch(shape []int, filters int) string {
+// time. Extra layers keep that size. Pooling comes straight after convolution, where it saves the most work.
+func compactArch(shape []int, filters, extra int) string {
 	var words []string
 	sides := slices.Clone(shape[1:])
 	window := func(word string, size, stride int) {
@@ -106,6 +106,9 @@ func compactArch(shape []int, filters int) string {
 	stage(first, stride, pool, false)
 	for stage(kernel, 1, pool, false); slices.Min(sides) >= 4*pool; {
 		stage(kernel, 1, pool, true)
+	}
+	for range extra {
+		stage(kernel, 1, 1, true)
 	}
 	stage(kernel, 1, 1, false)
 	if side := slices.Min(sides); side > 3 {
