@@ -146,7 +146,9 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 	trust := opts.SelfTraining.TrustAt(expected) / mostTrust
 	if share = limit(float32(leastShare + 2*usualShare*trust)); estimated {
 		// Training takes up to a quarter off the solved model's error, and nothing at chance.
-		expected += min(64*expected*expected, 1) * (validated*(3+validated/chance)/4 - expected)
+		// A few labels can cross-validate luckily, so that counts only above what the doubt itself suggests.
+		likely := max(validated*(3+validated/chance)/4, min(1.4*expected, chance))
+		expected += min(64*expected*expected, 1) * (likely - expected)
 	}
 	logits := blend(share)
 	return share, embedding.FindScale(func(scale float32) bool {
