@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -173,11 +174,9 @@ func (t trial) chooseChange(ctx context.Context, c change, p embedding.Pooling) 
 		if err != nil {
 			return 0, "", err
 		}
-		// Where changed samples stand out, the labels have to speak for the change.
-		if standOut := told.Error() < 0.45; standOut && t.labelled == nil {
+		// Labels that are hard to learn would not notice that the data has an up or a left.
+		if told.Error() < 0.5-1.5/math.Sqrt(float64(x.Rows)) {
 			return 0, c.name + ": left out; changed samples are unlike the others", nil
-		} else if standOut {
-			clearly = 1.5
 		}
 	}
 	if t.labelled == nil {

@@ -119,11 +119,11 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 		w.note("the trained network gets %.0f%% of its own labelled samples wrong: it needs more steps or "+
 			"less augmentation, or the labels contradict each other", 100*taught.Error)
 	}
-	var validated float64
+	var validated, atMost float64
 	estimated := w.Findings != nil && w.Findings.Tried != nil
 	if estimated {
 		e, _ := w.Findings.Evaluation(w.Train)
-		validated = e.Error
+		validated, atMost = e.Error, e.Interval[1]
 	}
 	limit := func(share float32) float32 {
 		if solved == nil {
@@ -146,8 +146,9 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 	trust := opts.SelfTraining.TrustAt(expected) / mostTrust
 	if share = limit(float32(leastShare + 2*usualShare*trust)); estimated {
 		// Training takes up to a quarter off the solved model's error, and nothing at chance.
-		// A few labels can cross-validate luckily, so that counts only above what the doubt itself suggests.
-		likely := max(validated*(3+validated/chance)/4, min(1.4*expected, chance))
+		after := func(solved float64) float64 { return solved * (3 + solved/chance) / 4 }
+		// A few labels can cross-validate luckily: within their interval, the doubt says how much so.
+		likely := max(after(validated), min(1.4*expected, after(min(atMost, chance))))
 		expected += min(64*expected*expected, 1) * (likely - expected)
 	}
 	logits := blend(share)

@@ -140,3 +140,13 @@ func TestTheFirstLayerTellsTheMeanWhereLabelsCannot(t *testing.T) {
 		}
 	}
 }
+
+func TestSamplesWithAnUpAreNotTurnedWhateverTheLabels(t *testing.T) {
+	t.Parallel()
+	sky := func(_, _, y int, chance float64) float64 { return 0.5 * float64(min(y/(4+int(8*chance)), 1)) }
+	samples := must(drawn(200, 1, sky).Identify(t.Context(), 1))
+	space := must(LearnSpace(t.Context(), samples, SpaceOptions{Labelled: samples.Spread(21)}))
+	if space.Changes.Turn || !space.Changes.Flip {
+		t.Errorf("the choices are %q", space.Choices)
+	}
+}
