@@ -145,8 +145,8 @@ func (f finish) byEstimate(ctx context.Context, trained, solved *graph.Model, w 
 	expected := train.Doubt(embedding.Soften(blend(0), 1), opts.Smoothing)
 	trust := opts.SelfTraining.TrustAt(expected) / mostTrust
 	if share = limit(float32(leastShare + 2*usualShare*trust)); estimated {
-		// Training takes up to a quarter off the solved model's error, and nothing at chance.
-		after := func(solved float64) float64 { return solved * (3 + solved/chance) / 4 }
+		// Training gains on the solved model as far as it is free of the advice, and nothing at chance.
+		after := func(solved float64) float64 { return solved * (1 - 0.9*(1-trust)*max(1-solved/chance, 0)) }
 		// A few labels can cross-validate luckily: within their interval, the doubt says how much so.
 		likely := max(after(validated), min(1.4*expected, after(min(atMost, chance))))
 		expected += min(64*expected*expected, 1) * (likely - expected)
